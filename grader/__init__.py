@@ -1,0 +1,1 @@
+"""A self-hosted autograder for machine-learning labs."""

@@ -1,0 +1,1 @@
+"""The rules of a course: accounts, assignments, submissions and grades."""

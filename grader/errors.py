@@ -1,0 +1,9 @@
+"""The two ways in which a request fails. Each message is written for the person who will read it."""
+
+
+class Refused(Exception):
+    """The input or the request is at fault. Commands exit with status 2."""
+
+
+class GraderFault(Exception):
+    """We are at fault, so no score may come of it. Commands exit with status 3."""

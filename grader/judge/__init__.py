@@ -1,0 +1,1 @@
+"""Runs a lab's checks against a sandboxed file, and scores and explains the result."""

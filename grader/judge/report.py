@@ -1,0 +1,135 @@
+"""The one report model. `grader submit` loads it too, so it imports nothing heavy."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from fractions import Fraction
+from typing import Any, Literal
+
+import msgspec
+
+Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    WRONG = "wrong"
+    RAISED = "raised"
+    TIMED_OUT = "timed_out"
+    OUT_OF_MEMORY = "out_of_memory"
+    NOT_RUN = "not_run"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Series to draw on one pair of axes, each against its index."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    id: str
+    title: str
+    outcome: Outcome
+    points: str  # An exact fraction such as "10/3": totals are never summed from floats.
+    score: float = 0.0
+    max_score: float = 0.0
+    feedback: str = ""  # Plain text, which may quote the student.
+    line: int | None = None  # In the student's source.
+    follows: str | None = None  # The id of the failed check that is this failure's root cause.
+    visibility: Visibility = "visible"
+    curve: Curve | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome is Outcome.PASSED
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    title: str
+    checks: list[CheckResult]
+    score: float = 0.0
+    max_score: float = 0.0
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    id: str  # The same for every file with this fault, so that a class's can be counted.
+    kind: Literal["mistake", "leak"]
+    message: str
+    checks: list[str] = field(default_factory=list)  # The failed checks that it explains.
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    lab: str
+    score: float = 0.0
+    max_score: float = 0.0
+    sandbox: str = ""
+    sections: list[Section] = field(default_factory=list)
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+    seed: int = 0
+    image: str | None = None  # The id of the container image, under Docker.
+    output: str = ""  # The start of what the file printed during public checks.
+    unreadable: bool = False  # Python could not compile the file, so it uses no attempt.
+    fault: str | None = None  # For staff only: why the lab's own code failed. The score then does not count.
+    withheld: int = 0  # How many checks this view leaves out.
+
+    def checks(self) -> Iterator[CheckResult]:
+        return (check for section in self.sections for check in section.checks)
+
+    def exact_score(self) -> Fraction:
+        return _total(check for check in self.checks() if check.passed)
+
+    def exact_max_score(self) -> Fraction:
+        return _total(self.checks())
+
+    def scored(self, points: Mapping[str, Fraction] | None = None) -> "Report":
+        """Derive every score from the outcomes, with `points` replacing the worth of the checks that it names."""
+        sections = [_scored_section(section, points or {}) for section in self.sections]
+        report = replace(self, sections=sections)
+        return replace(report, score=float(report.exact_score()), max_score=float(report.exact_max_score()))
+
+    def for_student(self, *, due: bool, published: bool) -> "Report":
+        """Leave out what is for staff, and the checks that the lab hides at this stage, with their points."""
+        shown = {"visible": True, "after_due_date": due, "after_published": published, "hidden": False}
+        hidden = {check.id for check in self.checks() if not shown[check.visibility]}
+        if not hidden:
+            return replace(self, fault=None)
+        sections = [replace(s, checks=[c for c in s.checks if c.id not in hidden]) for s in self.sections]
+        return replace(
+            self,
+            sections=[section for section in sections if section.checks],
+            diagnoses=[d for d in self.diagnoses if not d.checks or not hidden.issuperset(d.checks)],
+            fault=None,
+            withheld=len(hidden),
+        ).scored()
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = msgspec.to_builtins(self)
+        return plain
+
+    @classmethod
+    def from_dict(cls, data: object) -> "Report":
+        return msgspec.convert(data, cls)
+
+
+def _total(checks: Iterable[CheckResult]) -> Fraction:
+    return sum((Fraction(check.points) for check in checks), Fraction())
+
+
+def _scored_section(section: Section, points: Mapping[str, Fraction]) -> Section:
+    checks = []
+    for check in section.checks:
+        worth = Fraction(points.get(check.id, check.points))
+        checks.append(replace(check, points=str(worth), max_score=float(worth), score=float(worth * check.passed)))
+    earned = _total(check for check in checks if check.passed)
+    return replace(section, checks=checks, score=float(earned), max_score=float(_total(checks)))

@@ -1,0 +1,1 @@
+"""The one job function, and the embedded and Celery pools that run it."""
