@@ -43,7 +43,7 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     solution: str = "solution.py"
     points: Positive | None = None  # Scale the checks so that they add up to this.
     public: bool = False  # Give full feedback even for checks that take no `rng`.
-    packages: list[str] = ["numpy"]
+    packages: tuple[str, ...] = ("numpy",)
     data: list[str] = []  # Files of the lab that the student's code may read from its working folder.
     limits: Limits = Limits()
     sections: dict[str, str] = {}  # Ids and titles, in the order of the report.
