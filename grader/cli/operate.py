@@ -1,0 +1,5 @@
+"""Commands for whoever runs the service."""
+
+import typer
+
+app = typer.Typer()
