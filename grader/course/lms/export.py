@@ -1,0 +1,109 @@
+"""Writes grades as the CSV file that each system imports."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import StrEnum
+from fractions import Fraction
+
+from grader.course.lms.layouts import GRADE_SUFFIX, IDENTITY, Layout, identity_key
+
+
+class NoScore(StrEnum):
+    MISSING = "missing"  # Nothing was handed in.
+    PENDING = "pending"  # Handed in and not yet graded.
+    EXCUSED = "excused"
+
+
+Grade = float | Fraction | Decimal | NoScore
+
+
+@dataclass(frozen=True)
+class GradeColumn:
+    title: str
+    max_score: float | Fraction
+
+
+@dataclass(frozen=True)
+class GradeRow:
+    name: str
+    email: str | None
+    grades: Sequence[Grade]  # One for each column.
+    login: str | None = None
+    student_id: str | None = None
+    section: str | None = None
+    identity: Mapping[str, str] = field(default_factory=dict)  # From `RosterRow.identity`.
+
+
+# The other systems take only numbers in a grade column, so there all three are blank, and never zero.
+_WORDS: dict[Layout, dict[NoScore, str]] = {
+    Layout.PLAIN: {state: state.value for state in NoScore},
+    Layout.GRADESCOPE: {state: state.value for state in NoScore},
+    Layout.CANVAS: {NoScore.EXCUSED: "EX"},
+}
+# A spreadsheet set to another separator starts a new cell after a semicolon, tab or line break too.
+_FORMULA_START = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@＝＋－＠])')
+
+
+def write_grades(
+    layout: Layout, columns: Sequence[GradeColumn], rows: Sequence[GradeRow], grade_headings: Sequence[str] = ()
+) -> bytes:
+    """`grade_headings` come from the rosters read. With them, grades land in the LMS's column of the same title."""
+    known = _known_headings(layout, grade_headings)
+    # Brightspace matches on every identity column that is present, so one that nobody has is left out.
+    people = [_identity(layout, row) for row in rows]
+    headings = list(IDENTITY[layout])
+    if layout is Layout.BRIGHTSPACE:
+        headings = [heading for heading in headings if any(person[heading] for person in people)] or headings
+    suffix = " Points Grade" if layout is Layout.BRIGHTSPACE else ""
+    table = [[*headings, *(_inert(known.get(column.title.casefold(), column.title + suffix)) for column in columns)]]
+    if layout is Layout.CANVAS:
+        # A points cell changes the maximum in Canvas, so only columns that are new to it get one.
+        points = ["" if column.title.casefold() in known else _number(column.max_score) for column in columns]
+        if any(points):
+            table.append(["    Points Possible", *[""] * (len(headings) - 1), *points])
+    words = _WORDS.get(layout, {})
+    for person, row in zip(people, rows, strict=True):
+        grades = [words.get(grade, "") if isinstance(grade, NoScore) else _number(grade) for grade in row.grades]
+        table.append([*(_inert(person[heading]) for heading in headings), *grades])
+    if layout is Layout.BRIGHTSPACE:
+        table = [[*line, "#" if index else "End-of-Line Indicator"] for index, line in enumerate(table)]
+    file = io.StringIO()
+    csv.writer(file).writerows(table)
+    text = file.getvalue()
+    # Excel reads accents rightly only after a byte-order mark.
+    return text.encode("utf-8-sig" if layout in _WORDS and not text.isascii() else "utf-8")
+
+
+def _known_headings(layout: Layout, grade_headings: Sequence[str]) -> dict[str, str]:
+    suffix = GRADE_SUFFIX.get(layout)
+    return {suffix.sub("", h).casefold(): h for h in grade_headings if suffix and suffix.search(h)}
+
+
+def _identity(layout: Layout, row: GradeRow) -> dict[str, str]:
+    """The system's own cells where the student came from it, and otherwise the best that we know."""
+    own = {heading: row.identity.get(identity_key(layout, heading), "") for heading in IDENTITY[layout]}
+    if any(own.values()) and layout is not Layout.GRADESCOPE:
+        return own
+    first, _, last = row.name.rpartition(" ")
+    ours = {
+        "name": row.name,
+        "first": first,
+        "last": last,
+        "email": row.email,
+        "login": row.login or row.email,
+        "student_id": row.student_id,
+        "section": row.section,
+    }
+    return {heading: own[heading] or ours.get(holds or "") or "" for heading, holds in IDENTITY[layout].items()}
+
+
+def _number(score: float | Fraction | Decimal) -> str:
+    return f"{float(score):z.4f}".rstrip("0").removesuffix(".")
+
+
+def _inert(text: str) -> str:
+    return _FORMULA_START.sub("'", text)
