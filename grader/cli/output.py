@@ -1,0 +1,119 @@
+"""How `grade` and `submit` print reports and choose their exit status.
+
+printer = Printer(format, min_score)
+for path in paths:
+    printer.add(path, source, report)
+raise typer.Exit(printer.finish())
+"""
+
+import io
+import math
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.judge.intake import Source
+from grader.judge.report import Report
+from grader.reports.github import render_annotations, render_summary
+from grader.reports.graded import GradedFile
+from grader.reports.gradescope import render_gradescope
+from grader.reports.inert import for_log, json_line, one_line
+from grader.reports.junit import render_junit
+from grader.reports.text import render_text
+
+# GitHub drops a larger job summary whole.
+_MAX_JOB_SUMMARY_BYTES = 2**20
+_COLOURS = {"✓": "green", "✗": "red"}
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    JUNIT = "junit"
+    GITHUB = "github"
+    GRADESCOPE = "gradescope"
+
+
+def finite(number: float) -> float:
+    if not math.isfinite(number):
+        raise typer.BadParameter("It must be a number.")
+    return number
+
+
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the report.")]
+MinScoreOption = Annotated[
+    float,
+    typer.Option("--min-score", metavar="POINTS", min=0, callback=finite, help="Exit with status 1 below this score."),
+]
+
+
+class Printer:
+    """Prints each report as it is added, except under `junit`, which is one document for all files."""
+
+    def __init__(self, format: Format, min_score: float = 0) -> None:
+        self._format = format
+        self._min_score = min_score
+        self._for_junit: list[GradedFile] = []
+        self._count = 0
+        self._status = 0
+        # A redirected stream on Windows has a code page without ✓ or Greek letters.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+
+    def add(self, path: Path | str, source: Source | None, report: Report, url: str | None = None) -> None:
+        file = GradedFile(str(path), source, report, url)
+        match self._format:
+            case Format.TEXT:
+                self._print_text(file)
+            case Format.JSON:
+                typer.echo(json_line({"file": file.name, **report.to_dict()}))
+            case Format.JUNIT:
+                self._for_junit.append(file)
+            case Format.GRADESCOPE:
+                typer.echo(render_gradescope(file))
+            case Format.GITHUB:
+                self._print_text(file)
+                typer.echo("\n".join(render_annotations(file, _repository_path(file.name))))
+                add_to_job_summary(render_summary(file))
+        self._count += 1
+        self._status = max(self._status, 3 if report.fault is not None else int(report.score < self._min_score))
+
+    def finish(self) -> int:
+        """The exit status: 3 if the grader failed on any file, else 1 if any is below the minimum, else 0."""
+        if self._format is Format.JUNIT:
+            typer.echo(render_junit(self._for_junit))
+        return self._status
+
+    def _print_text(self, file: GradedFile) -> None:
+        lines = [""] if self._count else []
+        lines.append(typer.style(for_log(one_line(file.name)), bold=True))
+        for line in for_log(render_text(file.report, file.source)).rstrip("\n").split("\n"):
+            colour = _COLOURS.get(line.lstrip()[:1])
+            lines.append(typer.style(line, fg=colour) if colour else line)
+        typer.echo("\n".join(lines), color=False if os.environ.get("NO_COLOR") else None)
+
+
+def tell(message: str) -> None:
+    """For the person, beside whichever format is on standard output."""
+    typer.echo(for_log(message), err=True)
+
+
+def add_to_job_summary(markdown: str) -> None:
+    if name := os.environ.get("GITHUB_STEP_SUMMARY"):
+        content = markdown.encode() + b"\n"
+        with Path(name).open("ab") as summary:
+            if summary.tell() + len(content) <= _MAX_JOB_SUMMARY_BYTES:
+                summary.write(content)
+            else:
+                tell("The job summary is full, so this report is only in the log.")
+
+
+def _repository_path(name: str) -> str:
+    """Annotations name files from the repository's root, whatever the step's working folder."""
+    path = Path(name).resolve()
+    root = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else name

@@ -1,0 +1,85 @@
+"""GitHub's annotations, and the Markdown of a job summary or a pull-request comment."""
+
+from collections.abc import Iterator
+from typing import Literal
+from urllib.parse import quote
+
+from grader.reports.graded import GradedFile, out_of
+from grader.reports.inert import code_block, code_span, for_log, markdown_text
+from grader.reports.order import root_causes
+
+# A comment takes 65,536 characters.
+MAX_SUMMARY_CHARACTERS = 60_000
+_FEEDBACK_CHARACTERS = 4_000
+# GitHub shows ten annotations of each level for a step.
+_ERRORS_SHOWN = 10
+
+
+def annotation(level: Literal["error", "warning", "notice"], message: str, **properties: str | int | None) -> str:
+    def escape(text: str) -> str:
+        return for_log(text).replace("%", "%25").replace("\n", "%0A")
+
+    listed = ",".join(
+        f"{name}={escape(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in properties.items()
+        if value is not None
+    )
+    return f"::{level}{' ' if listed else ''}{listed}::{escape(message[:_FEEDBACK_CHARACTERS])}"
+
+
+def render_annotations(file: GradedFile, path: str) -> Iterator[str]:
+    """One for each cause, not for each failure. `path` is the file's place in the repository."""
+    report = file.report
+    if report.fault is not None:
+        yield annotation("error", report.fault, title="The grader failed")
+        return
+    for index, (title, message, line) in enumerate(_findings(file)):
+        level: Literal["error", "warning"] = "error" if index < _ERRORS_SHOWN else "warning"
+        yield annotation(level, message, file=path, line=file.file_line(line), title=title)
+    yield annotation("notice", f"{file.name}: {out_of(report.score, report.max_score)}", title="Score")
+
+
+def render_summary(file: GradedFile) -> str:
+    report = file.report
+    if report.fault is not None:
+        fault = code_block(report.fault[:_FEEDBACK_CHARACTERS])
+        return f"## {code_span(file.name)}: not graded\n\nThe grader failed, so there is no score.\n\n{fault}\n"
+    rows = [
+        f"| {'✓' if all(check.passed for check in section.checks) else '✗'} | {markdown_text(section.title)} "
+        f"| {out_of(section.score, section.max_score)} |"
+        for section in report.sections
+    ]
+    parts = [f"## {code_span(file.name)}: {out_of(report.score, report.max_score)}"]
+    if file.url:
+        parts.append(report_link(file.url))
+    parts.append("\n".join(["| | Section | Points |", "| --- | --- | ---: |", *rows]))
+    if report.withheld:
+        parts.append(f"Checks not shown yet, nor counted above: {report.withheld}.")
+    room = MAX_SUMMARY_CHARACTERS - sum(map(len, parts))
+    findings = list(_findings(file))
+    for index, (title, message, _) in enumerate(findings):
+        part = f"### ✗ {markdown_text(title)}\n\n{code_block(message[:_FEEDBACK_CHARACTERS])}"
+        room -= len(part) + 2
+        if room < 0:
+            parts.append(f"The log has {len(findings) - index} more.")
+            break
+        parts.append(part)
+    return "\n\n".join(parts) + "\n"
+
+
+def report_link(url: str) -> str:
+    return f"[Open the full report]({quote(url, safe=':/?=&%')})"
+
+
+def _findings(file: GradedFile) -> Iterator[tuple[str, str, int | None]]:
+    """The title, message and line of each thing to mend."""
+    diagnoses = file.report.diagnoses
+    causes = root_causes(file.report)
+    roots = {check.id for check, _ in causes}
+    for diagnosis in diagnoses:
+        if roots.isdisjoint(diagnosis.checks):
+            yield diagnosis.kind.capitalize(), diagnosis.message, diagnosis.line
+    for check, followers in causes:
+        line = check.line or next((d.line for d in diagnoses if check.id in d.checks and d.line), None)
+        also = f"\nOther checks that fail because of this: {len(followers)}." if followers else ""
+        yield check.title, file.explain(check) + also, line

@@ -1,0 +1,30 @@
+"""A report together with the file that it is about."""
+
+from dataclasses import dataclass
+
+from grader.judge.intake import Source
+from grader.judge.report import CheckResult, Report
+
+
+@dataclass(frozen=True)
+class GradedFile:
+    name: str
+    source: Source | None
+    report: Report
+    url: str | None = None  # The report's page, when a server graded the file.
+
+    def explain(self, check: CheckResult) -> str:
+        """Why a check failed, whole in itself, for formats that show each check apart from the others."""
+        named = [d.message for d in self.report.diagnoses if check.id in d.checks and d.message not in check.feedback]
+        parts = [*named, check.feedback or check.outcome.replace("_", " ").capitalize() + "."]
+        if check.line and self.source:
+            parts.append(f"See {self.source.place(check.line)}.")
+        return "\n".join(parts)
+
+    def file_line(self, line: int | None) -> int | None:
+        """A notebook's code is not on the same lines of its file."""
+        return None if self.source and self.source.cells else line
+
+
+def out_of(score: float, maximum: float) -> str:
+    return f"{round(score, 2):g} / {round(maximum, 2):g}"
