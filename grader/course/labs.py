@@ -1,0 +1,61 @@
+"""Lab versions. The database holds them, so a worker needs no shared disk and an upgrade changes no grade."""
+
+from fractions import Fraction
+from functools import lru_cache
+from pathlib import Path
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from grader.db.database import take_turns
+from grader.db.models import CheckSpec, LabVersion
+from grader.judge.labs import Lab, builtin_labs
+from grader.judge.report import Report
+from grader.settings import Settings
+
+_load = lru_cache(maxsize=256)(Lab.load)
+
+
+def add_lab_version(session: Session, lab: Lab, report: Report | None = None) -> tuple[LabVersion, bool]:
+    """Store a lab, and say whether it was new. Any `report` of it, even a blank one, tells what its checks are.
+
+    Checks are trusted code, so only the command line reaches this.
+    """
+    take_turns(session, "labs")
+    version = session.scalar(select(LabVersion).where(LabVersion.digest == lab.digest))
+    new = version is None
+    if version is None:
+        newest = session.scalar(select(func.max(LabVersion.number)).where(LabVersion.lab_id == lab.id))
+        version = LabVersion(
+            lab_id=lab.id,
+            number=(newest or 0) + 1,
+            digest=lab.digest,
+            title=lab.title,
+            filename=lab.filename,
+            points=Fraction(str(lab.manifest.points)) if lab.manifest.points else None,
+            archive=lab.pack(),
+        )
+        session.add(version)
+    if report:
+        learn_checks(version, report)
+    session.flush()
+    return version, new
+
+
+def add_builtin_labs(session: Session) -> list[LabVersion]:
+    return [add_lab_version(session, lab)[0] for lab in builtin_labs().values()]
+
+
+def learn_checks(version: LabVersion, report: Report) -> None:
+    if version.checks is None and report.sections and not report.fault:
+        version.checks = [
+            CheckSpec(id=c.id, title=c.title, section=section.title, points=c.points, visibility=c.visibility)
+            for section in report.sections
+            for c in section.checks
+        ]
+
+
+def lab_of(settings: Settings, version: LabVersion) -> Lab:
+    """The version's files, unpacked on first use. Call it while the version's session is open."""
+    folder: Path = settings.data_folder() / "labs" / version.digest
+    return _load(folder) if folder.is_dir() else Lab.unpack(version.archive, folder)

@@ -1,0 +1,44 @@
+"""The two ends of a run: asking for one, and keeping its result. The queue does everything in between."""
+
+from sqlalchemy.orm import Session
+
+from grader.course.labs import learn_checks
+from grader.db.database import instance_secret
+from grader.db.models import LabVersion, Priority, Run, RunStatus, Submission
+from grader.db.types import utcnow
+from grader.judge.report import Report
+from grader.judge.seeds import file_seed
+
+
+def add_run(session: Session, submission: Submission, version: LabVersion, regrade_id: int | None = None) -> Run:
+    """Queue a run. Wake the dispatcher once the transaction is committed."""
+    run = Run(
+        submission_id=submission.id,
+        user_id=submission.user_id,
+        lab_version_id=version.id,
+        regrade_id=regrade_id,
+        priority=Priority.REGRADE if regrade_id else Priority.LIVE,
+        seed=file_seed(instance_secret(session), version.lab_id, submission.file_hash),
+    )
+    session.add(run)
+    return run
+
+
+def record_report(run: Run, report: Report) -> None:
+    """Finish `run`: graded, or failed if the lab's own code was at fault. The caller holds its lease."""
+    version = run.lab_version
+    learn_checks(version, report)
+    passed = {check.id: check.passed for check in report.checks()}
+    known = [check["id"] for check in version.checks or []]
+    run.error = report.fault
+    if not (report.fault or report.unreadable):
+        if known and passed.keys() == set(known):
+            run.passed = format(sum(passed[check] << bit for bit, check in enumerate(known)), "x")
+        else:
+            run.error = "The lab gave no checks, or other checks than it did before."
+    run.status = RunStatus.FAILED if run.error else RunStatus.GRADED
+    run.sandbox, run.image = report.sandbox, report.image
+    run.diagnosis_ids = [diagnosis.id for diagnosis in report.diagnoses]
+    run.report = report.to_dict()
+    run.finished_at = utcnow()
+    run.lease_token = run.lease_expires_at = None

@@ -1,0 +1,139 @@
+"""Connections and transactions. Each `with` block is one transaction, committed before the block is left."""
+
+import secrets
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
+from typing import Any, Self
+
+from sqlalchemy import URL, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, DatabaseError
+from sqlalchemy.orm import Session
+
+from grader import bundled
+from grader.db.models import Instance
+from grader.errors import GraderFault, Refused
+from grader.settings import Settings
+
+_BUSY_SECONDS = 30
+
+
+class Database:
+    def __init__(self, url: str | URL) -> None:
+        """Connect lazily and migrate nothing. Most callers want `Database.open`."""
+        self.engine = _engine(url)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite makes a second writer sleep and try again. Within one process, a lock hands over at once.
+        self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._snapshots = (
+            self.engine.execution_options(isolation_level="REPEATABLE READ") if not self.is_sqlite else self.engine
+        )
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        database = cls(
+            settings.database_url or URL.create("sqlite", database=str(settings.data_folder() / "grader.db"))
+        )
+        try:
+            database.migrate()
+        except DatabaseError as error:
+            database.close()
+            raise GraderFault(f"Cannot open the database {database.engine.url}: {error.orig}") from None
+        return database
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """One consistent snapshot, which blocks no writer. Nothing is saved."""
+        with Session(self._snapshots, autoflush=False, info={"database": self}) as session:
+            if self.is_sqlite:
+                session.connection().exec_driver_sql("BEGIN")
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """Never nest these. SQLite runs them one at a time; on PostgreSQL, lock the rows that a decision rests on."""
+        with self._writer, Session(self.engine, expire_on_commit=False, info={"database": self}) as session:
+            if self.is_sqlite:
+                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+            yield session
+            session.commit()
+
+    @cached_property
+    def secret(self) -> bytes:
+        with self.read() as session:
+            return session.get_one(Instance, 1).secret
+
+    def migrate(self) -> None:
+        """Processes that start together take turns, and all but the first find nothing to do."""
+        from alembic import command, config, util  # Slow to import, and a worker's child processes never need it.
+
+        with self.write() as session:
+            take_turns(session, "migrate")
+            alembic = config.Config(attributes={"connection": session.connection()})
+            alembic.set_main_option("script_location", str(bundled.MIGRATIONS).replace("%", "%%"))
+            try:
+                command.upgrade(alembic, "head")
+            except util.CommandError as error:
+                raise Refused(f"The database was written by a newer release of grader: {error}.") from None
+            if not session.get(Instance, 1):
+                session.add(Instance(id=1, secret=secrets.token_bytes(32)))
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def instance_secret(session: Session) -> bytes:
+    database: Database = session.info["database"]
+    return database.secret
+
+
+def take_turns(session: Session, name: str) -> None:
+    """Hold back other writers that give this name until the transaction ends, where there is no row to lock."""
+    if not session.info["database"].is_sqlite:
+        session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
+
+
+def _engine(address: str | URL) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        raise Refused("The database address is not a URL such as postgresql://user:password@host/name.") from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_size=10,
+            max_overflow=10,
+            pool_pre_ping=True,
+            hide_parameters=True,
+            connect_args={"connect_timeout": 5},
+        )
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise Refused("The database must be PostgreSQL or an SQLite file.")
+    engine = create_engine(
+        url,
+        pool_size=16,
+        max_overflow=-1,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
+    )
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")
+    # When two processes switch a new file to WAL at once, SQLite refuses one without waiting.
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)

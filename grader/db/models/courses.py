@@ -1,0 +1,59 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from grader.db.models.accounts import User
+from grader.db.models.base import Base
+from grader.db.types import Json, choice, utcnow
+
+
+class Course(Base):
+    __tablename__ = "courses"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    title: Mapped[str]
+    timezone: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=utcnow)
+
+
+class Role(StrEnum):
+    STUDENT = "student"
+    TA = "ta"
+    INSTRUCTOR = "instructor"
+
+
+class Enrollment(Base):
+    __tablename__ = "enrollments"
+
+    course_id: Mapped[str] = mapped_column(ForeignKey("courses.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True, index=True)
+    role: Mapped[Role] = mapped_column(choice(Role))
+    student_id: Mapped[str] = mapped_column(default="")  # The campus's number, as text: 00429 stays 00429.
+    section: Mapped[str] = mapped_column(default="")
+    identity: Mapped[dict[str, str]] = mapped_column(Json, default=dict)  # The roster's own columns, for exports.
+    dropped: Mapped[bool] = mapped_column(default=False)
+
+    user: Mapped[User] = relationship()
+
+
+class AuditEntry(Base):
+    """Append-only. An action has one entry, and one more for each student whose grade it changed."""
+
+    __tablename__ = "audit_log"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    course_id: Mapped[str] = mapped_column(ForeignKey("courses.id"), index=True)
+    assignment_id: Mapped[str | None] = mapped_column(ForeignKey("assignments.id"))
+    student_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    actor_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    at: Mapped[datetime] = mapped_column(default=utcnow)
+    action: Mapped[str]
+    detail: Mapped[str] = mapped_column(default="")
+    reason: Mapped[str] = mapped_column(default="")
+    before: Mapped[str | None]  # The grade as it was shown, such as "70" or "missing".
+    after: Mapped[str | None]
+
+    actor: Mapped[User] = relationship(foreign_keys=[actor_id])
+    student: Mapped[User | None] = relationship(foreign_keys=[student_id])

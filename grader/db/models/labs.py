@@ -1,0 +1,34 @@
+from datetime import datetime
+from fractions import Fraction
+from typing import TypedDict
+
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from grader.db.models.base import Base
+from grader.db.types import Json, utcnow
+
+
+class CheckSpec(TypedDict):
+    id: str
+    title: str
+    section: str
+    points: str
+    visibility: str
+
+
+class LabVersion(Base):
+    __tablename__ = "lab_versions"
+    __table_args__ = (UniqueConstraint("lab_id", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    lab_id: Mapped[str]
+    number: Mapped[int]
+    digest: Mapped[str] = mapped_column(unique=True)
+    title: Mapped[str]
+    filename: Mapped[str]
+    points: Mapped[Fraction | None]  # As the manifest states it, for use until `checks` is known.
+    # Collecting checks takes a judge, which a web process may lack, so the first report fills this in.
+    checks: Mapped[list[CheckSpec] | None] = mapped_column(Json)
+    created_at: Mapped[datetime] = mapped_column(default=utcnow)
+    archive: Mapped[bytes] = mapped_column(deferred=True)
