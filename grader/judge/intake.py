@@ -1,4 +1,4 @@
-"""Turns uploaded bytes into source text, or says why they are not a Python file. Nothing here compiles them."""
+"""Turns uploaded bytes into source text, or says why they are neither Python nor a notebook. Nothing compiles them."""
 
 import codecs
 import importlib.util
@@ -7,6 +7,7 @@ import tokenize
 from dataclasses import dataclass
 
 from grader.errors import Refused
+from grader.judge.notebook import code_lines, is_notebook
 
 MAX_FILE_BYTES = 2**20
 TOO_LARGE = "The file is larger than the limit of 1 MiB. Take out pasted data or, in a notebook, clear the outputs."
@@ -17,6 +18,7 @@ _NOT_SOURCE = {
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
     b"{\\rtf": "rich text (RTF)",
+    b"<!DOCTYPE html": "a web page",
     codecs.BOM_UTF16_LE: "saved as UTF-16, which Python cannot read",
     codecs.BOM_UTF16_BE: "saved as UTF-16, which Python cannot read",
 }
@@ -50,6 +52,9 @@ def read_source(content: bytes) -> Source:
     text = _decode(content)
     if not text.strip():
         raise Refused("The file is empty. Save your work, then upload it again.")
+    if is_notebook(text):
+        lines = code_lines(text)
+        return Source("".join(f"{line.text}\n" for line in lines), tuple((line.cell, line.line) for line in lines))
     return Source(text)
 
 
