@@ -64,7 +64,7 @@ class Printer:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
 
-    def add(self, path: Path | str, source: Source | None, report: Report, url: str | None = None) -> None:
+    def add(self, path: Path | str, source: Source | None, report: Report, url: str | None = None) -> GradedFile:
         file = GradedFile(str(path), source, report, url)
         match self._format:
             case Format.TEXT:
@@ -81,6 +81,7 @@ class Printer:
                 add_to_job_summary(render_summary(file))
         self._count += 1
         self._status = max(self._status, 3 if report.fault is not None else int(report.score < self._min_score))
+        return file
 
     def finish(self) -> int:
         """The exit status: 3 if the grader failed on any file, else 1 if any is below the minimum, else 0."""

@@ -42,8 +42,7 @@ def render_annotations(file: GradedFile, path: str) -> Iterator[str]:
 def render_summary(file: GradedFile) -> str:
     report = file.report
     if report.fault is not None:
-        fault = code_block(report.fault[:_FEEDBACK_CHARACTERS])
-        return f"## {code_span(file.name)}: not graded\n\nThe grader failed, so there is no score.\n\n{fault}\n"
+        return render_notice(file.name, "the grader failed", report.fault)
     rows = [
         f"| {'✓' if all(check.passed for check in section.checks) else '✗'} | {markdown_text(section.title)} "
         f"| {out_of(section.score, section.max_score)} |"
@@ -51,7 +50,7 @@ def render_summary(file: GradedFile) -> str:
     ]
     parts = [f"## {code_span(file.name)}: {out_of(report.score, report.max_score)}"]
     if file.url:
-        parts.append(report_link(file.url))
+        parts.append(_link(file.url))
     parts.append("\n".join(["| | Section | Points |", "| --- | --- | ---: |", *rows]))
     if report.withheld:
         parts.append(f"Checks not shown yet, nor counted above: {report.withheld}.")
@@ -67,8 +66,14 @@ def render_summary(file: GradedFile) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def report_link(url: str) -> str:
-    return f"[Open the full report]({quote(url, safe=':/?=&%')})"
+def render_notice(name: str, state: str, message: str, url: str | None = None) -> str:
+    """The summary of a file that has no score to show."""
+    link = f"\n{_link(url)}\n" if url else ""
+    return f"## {code_span(name)}: {state}\n\n{code_block(message[:_FEEDBACK_CHARACTERS])}\n{link}"
+
+
+def _link(url: str) -> str:
+    return f"[Open it on the course's server]({quote(url, safe=':/?=&%')})"
 
 
 def _findings(file: GradedFile) -> Iterator[tuple[str, str, int | None]]:

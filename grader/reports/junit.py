@@ -16,7 +16,7 @@ def render_junit(files: Iterable[GradedFile]) -> str:
         _add_suite(root, file, names)
     _count(root)
     indent(root)
-    document = tostring(root, encoding="us-ascii").decode()
+    document: str = tostring(root, encoding="us-ascii").decode()
     # Character references parse to the same text, and are no workflow commands.
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + document.replace("::", ":&#58;").replace("##", "#&#35;")
 

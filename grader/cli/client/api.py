@@ -1,0 +1,147 @@
+"""Uploads a file and waits for its report, through restarts of the server and rate limits."""
+
+import random
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from grader.errors import GraderFault, Refused
+from grader.judge.report import Report
+
+# Well inside the patience for an outage, so that a server which has gone silent is noticed in time.
+_LONG_POLL_SECONDS = 10
+_LONGEST_PAUSE_SECONDS = 4
+
+
+class ConfirmationRequired(Refused):
+    """The upload would spend an attempt or be late, and the student has not chosen that."""
+
+
+@dataclass(frozen=True)
+class Patience:
+    outage: float = 25  # Seconds with no answer from the server.
+    total: float = 600  # Seconds in all, while the server answers.
+
+
+class Submission(msgspec.Struct):
+    id: int | str
+    status: Literal["queued", "running", "graded", "failed"]
+    report: Report | None = None
+    url: str | None = None
+    error: str | None = None
+    feedback_withheld: bool = False
+
+    @property
+    def settled(self) -> bool:
+        return self.status in ("graded", "failed")
+
+
+class _Error(msgspec.Struct):
+    detail: Any = None
+    code: str = ""
+
+
+class Client:
+    def __init__(self, server: str, token: str, patience: Patience, tell: Callable[[str], None]) -> None:
+        self._server = _server_url(server)
+        self._token = token
+        self._patience = patience
+        self._tell = tell
+        self._deadline = time.monotonic() + patience.total
+
+    def submit(self, assignment: str, name: str, content: bytes, fields: Mapping[str, str]) -> Submission:
+        """Returns once the submission is graded or has failed. The server takes a repeated upload as the same one."""
+        with httpx.Client(base_url=self._server, headers={"Authorization": f"Bearer {self._token}"}) as http:
+            path = f"/api/v1/assignments/{quote(assignment, safe='')}/submissions"
+            submission = self._request(http, "POST", path, files={"file": (name, content)}, data=fields)
+            if not submission.settled:
+                self._tell(f"Handed in as submission {submission.id}. Waiting for its report.")
+            try:
+                while not submission.settled:
+                    if time.monotonic() >= self._deadline:
+                        raise GraderFault(f"There is no report after {self._patience.total:g} seconds.")
+                    time.sleep(0.2)  # A busy server may answer at once instead of holding the request.
+                    submission = self._request(http, "GET", f"/api/v1/submissions/{quote(str(submission.id))}")
+            except (GraderFault, Refused) as error:
+                where = f": {submission.url}" if submission.url else "."
+                raise GraderFault(f"{error} Your file is handed in and will be graded{where}") from None
+            return submission
+
+    def _request(self, http: httpx.Client, method: str, path: str, **body: Any) -> Submission:
+        give_up = time.monotonic() + self._patience.outage
+        pause = 0.25
+        warned = False
+        while True:
+            now = time.monotonic()
+            timeout = max(give_up - now, 1)
+            wait = max(int(min(_LONG_POLL_SECONDS, timeout / 2, self._deadline - now)), 0)
+            try:
+                response = http.request(method, path, params={"wait": wait}, timeout=timeout, **body)
+            except httpx.RequestError as error:
+                trouble = str(error) or type(error).__name__
+            else:
+                if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+                    self._wait_for_rate_limit(response)
+                    give_up = time.monotonic() + self._patience.outage
+                    continue
+                if not response.is_server_error and response.status_code != httpx.codes.REQUEST_TIMEOUT:
+                    return self._read(response)
+                trouble = _error(response).detail
+            left = give_up - time.monotonic()
+            if left <= 0:
+                raise GraderFault(f"{self._server} is not answering ({trouble}). It is safe to run this again.")
+            if not warned:
+                self._tell(f"{self._server} is not answering ({trouble}). Trying again for {left:.0f} seconds.")
+                warned = True
+            # At random, so that a whole class does not come back at the same instant.
+            time.sleep(min(pause * random.uniform(0.5, 1), left))
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+    def _wait_for_rate_limit(self, response: httpx.Response) -> None:
+        asked = response.headers.get("Retry-After", "")
+        seconds = max(float(asked), 1) if asked.isdecimal() else _LONGEST_PAUSE_SECONDS
+        reason = _error(response).detail
+        if time.monotonic() + seconds > self._deadline:
+            raise Refused(f"{reason} Run this again in {seconds:.0f} seconds, or raise --timeout.")
+        self._tell(f"{reason} Waiting {seconds:.0f} seconds.")
+        time.sleep(seconds)
+
+    def _read(self, response: httpx.Response) -> Submission:
+        if response.is_redirect:
+            # Following would turn the upload into a GET, or take the file to another host.
+            raise Refused(f"{self._server} redirects to {response.headers.get('Location')}. Check --server.")
+        if response.is_success:
+            try:
+                return msgspec.json.decode(response.content, type=Submission)
+            except msgspec.DecodeError as error:
+                raise GraderFault(f"{self._server} did not answer as a grader does ({error}).") from None
+        refusal = _error(response)
+        if refusal.code == "confirmation_required":
+            raise ConfirmationRequired(refusal.detail)
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            raise Refused(f"{refusal.detail} GRADER_TOKEN was not accepted: get a new token from {self._server}.")
+        raise Refused(refusal.detail)
+
+
+def _error(response: httpx.Response) -> _Error:
+    """A proxy in front of the server answers with pages of its own."""
+    try:
+        error = msgspec.json.decode(response.content, type=_Error)
+    except msgspec.DecodeError:
+        error = _Error()
+    return _Error(str(error.detail or f"HTTP {response.status_code} {response.reason_phrase}."), error.code)
+
+
+def _server_url(server: str) -> str:
+    try:
+        url = httpx.URL(server.strip())
+        if url.scheme in ("http", "https") and url.host and not url.userinfo and (url.port or 0) < 2**16:
+            return str(url.copy_with(query=None, fragment=None)).rstrip("/")
+    except (httpx.InvalidURL, UnicodeError):
+        pass
+    raise Refused("The server's address must look like https://grader.example.edu.")

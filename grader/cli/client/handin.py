@@ -1,0 +1,54 @@
+"""One hand-in from file to printed report, as `grader submit` and the GitHub Action both do it."""
+
+import os
+from pathlib import Path
+
+from grader.cli.client.api import Client, ConfirmationRequired, Submission
+from grader.cli.client.ci import Origin, how_to_confirm
+from grader.cli.output import Printer, tell
+from grader.errors import GraderFault, Refused
+from grader.judge.intake import MAX_FILE_BYTES, read_source
+from grader.reports.graded import GradedFile, out_of
+from grader.reports.inert import one_line
+
+WITHHELD = "Handed in. The score and feedback come when the course staff release them."
+
+
+def hand_in(
+    client: Client, assignment: str, path: Path, origin: Origin, printer: Printer, *, confirm: bool
+) -> tuple[Submission, GradedFile | None]:
+    """There is no graded file while the course withholds feedback."""
+    content = _read(path)
+    source = read_source(content)
+    fields = origin.fields() | ({"confirm": "true"} if confirm else {})
+    try:
+        submission = client.submit(assignment, one_line(path.name), content, fields)
+    except ConfirmationRequired as refusal:
+        raise Refused(f"Nothing was handed in. {refusal} {how_to_confirm()}") from None
+    page = f" {submission.url}" if submission.url else ""
+    if submission.status == "failed" or not (submission.report or submission.feedback_withheld):
+        raise GraderFault(f"Your file is handed in, and the server could not grade it. {submission.error or ''}{page}")
+    if not (report := submission.report):
+        tell(WITHHELD + page)
+        return submission, None
+    graded = printer.add(path, source, report, submission.url)
+    tell(f"Submission {submission.id}: {out_of(report.score, report.max_score)}.{page}")
+    return submission, graded
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if link := path if path.is_symlink() else next(filter(_could_be_planted_link, path.parents), None):
+            raise Refused(f"{link} is a symbolic link, so nothing was sent. Put the file itself there.")
+        if not path.is_file():
+            raise Refused(f"There is no file {path}. Check its name and folder, and in CI that it is committed.")
+        with path.open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _could_be_planted_link(path: Path) -> bool:
+    """A pull request can add a link to the runner's secrets. The system's own, such as /tmp on macOS, are fine."""
+    checkout = Path(os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR") or ".").resolve()
+    return path.is_symlink() and (not path.is_absolute() or path.parent.resolve().is_relative_to(checkout))
