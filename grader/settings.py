@@ -19,6 +19,10 @@ class Settings(BaseSettings):
     # Links are built from this and never from a request's Host header, which its sender chooses.
     public_url: Annotated[str, Field(pattern=r"^https?://[^/?#\s]+/?$")] = "http://127.0.0.1:8000"
 
+    workers: Annotated[int | None, Field(ge=0, le=256)] = None  # Cores that grade. None means all of them.
+    metrics_token: SecretStr | None = None
+    log_format: Literal["auto", "json", "text"] = "auto"
+
     session_days: Annotated[int, Field(ge=1, le=365)] = 14
     invitation_days: Annotated[int, Field(ge=1, le=365)] = 14
 

@@ -259,6 +259,8 @@ def upgrade() -> None:
         sa.Column("lease_token", sa.Text(), nullable=True),
         sa.Column("lease_expires_at", UtcDateTime(), nullable=True),
         sa.Column("queued_at", UtcDateTime(), nullable=False),
+        sa.Column("turn_at", UtcDateTime(), nullable=False),
+        sa.Column("slow", sa.Boolean(), nullable=False),
         sa.Column("started_at", UtcDateTime(), nullable=True),
         sa.Column("finished_at", UtcDateTime(), nullable=True),
         sa.Column("sandbox", sa.Text(), nullable=True),
@@ -274,7 +276,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
     )
     op.create_index(op.f("ix_runs_regrade_id"), "runs", ["regrade_id", "status"], unique=False)
-    op.create_index(op.f("ix_runs_status"), "runs", ["status", "priority", "user_id", "id"], unique=False)
+    op.create_index(op.f("ix_runs_status"), "runs", ["status", "priority", "turn_at", "id"], unique=False)
+    op.create_index(op.f("ix_runs_user_id"), "runs", ["user_id", "status", "priority", "turn_at"], unique=False)
+    op.create_index(op.f("ix_runs_finished_at"), "runs", ["finished_at"], unique=False)
     op.create_index(
         op.f("ix_runs_submission_id"),
         "runs",

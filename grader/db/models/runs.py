@@ -33,7 +33,9 @@ class Run(Base):
     __table_args__ = (
         # Holds all that a grade is derived from, so that the gradebook never touches the rows with their reports.
         Index(None, "submission_id", "id", "regrade_id", "status", "lab_version_id", "passed"),
-        Index(None, "status", "priority", "user_id", "id"),
+        Index(None, "status", "priority", "turn_at", "id"),
+        Index(None, "user_id", "status", "priority", "turn_at"),
+        Index(None, "finished_at"),
         Index(None, "regrade_id", "status"),
     )
 
@@ -50,6 +52,8 @@ class Run(Base):
     lease_token: Mapped[str | None]
     lease_expires_at: Mapped[datetime | None]
     queued_at: Mapped[datetime] = mapped_column(default=utcnow)
+    turn_at: Mapped[datetime] = mapped_column(default=utcnow)  # Its place in the queue: earlier turns go first.
+    slow: Mapped[bool] = mapped_column(default=False)  # It has given way to others once, and never has to again.
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
