@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 
@@ -71,10 +71,10 @@ def find_fields(header: Sequence[str]) -> dict[str, int]:
     return found
 
 
-def detect_layout(header: Sequence[str]) -> Layout:
+def detect_layout(header: Sequence[str], found: Iterable[str]) -> Layout:
     folded = {fold(heading) for heading in header}
-    fields = find_fields(header).keys()
-    if {"student", "id"} <= folded and (folded & {"sisloginid", "sisuserid"} or "email" not in fields):
+    fields = set(found)
+    if {"student", "id"} <= folded and (folded & {"sisloginid", "sisuserid"} or not fields & {"email", "login"}):
         return Layout.CANVAS
     if folded & {"orgdefinedid", "endoflineindicator"}:
         return Layout.BRIGHTSPACE

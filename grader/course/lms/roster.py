@@ -12,6 +12,8 @@ MAX_CELL_CHARACTERS = 200
 
 _STAFF_ROLES = {"instructor", "teacher", "noneditingteacher", "ta", "teachingassistant", "reader", "observer"}
 _NO_VALUE = {"-", "n/a", "#n/a"}
+_WHOLE_DECIMAL = re.compile(r"\d+\.0")
+_INVISIBLE = re.compile("[\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff]")
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
@@ -40,8 +42,7 @@ class Roster:
 def read_roster(content: bytes) -> Roster:
     """Raises `RosterRefused`, which lists every problem with its row."""
     sheet = read_sheet(content)
-    layout = detect_layout(sheet.header)
-    columns = _columns(sheet, layout)
+    layout, columns = _columns(sheet)
     people: list[RosterRow] = []
     problems: list[Problem] = []
     notes = []
@@ -51,7 +52,7 @@ def read_roster(content: bytes) -> Roster:
         )
     seen: dict[tuple[str, str], RosterRow] = {}
     for number, cells in sheet.rows:
-        values = {name: cells[index] if index < len(cells) else "" for name, index in columns.items()}
+        values = _values(cells, columns)
         if cells == sheet.header or (layout is Layout.CANVAS and _is_canvas_furniture(values)):
             continue
         if fold(values.get("role", "")) in _STAFF_ROLES:
@@ -78,24 +79,31 @@ def read_roster(content: bytes) -> Roster:
     return Roster(layout, people, notes, [h for h in sheet.header if suffix and len(h) < 500 and suffix.search(h)])
 
 
-def _columns(sheet: Sheet, layout: Layout) -> dict[str, int]:
+def _columns(sheet: Sheet) -> tuple[Layout, dict[str, int]]:
     columns = find_fields(sheet.header)
+    if "first" in columns and "last" not in columns and "name" in columns:
+        columns["last"] = columns.pop("name")  # "Vorname, Name".
+    if "email" not in columns and sheet.rows:
+        # Whatever its heading or language, a column of addresses is the email column.
+        addresses = [
+            i for i, cell in enumerate(sheet.rows[0][1]) if EMAIL.fullmatch(cell) and i not in columns.values()
+        ]
+        if len(addresses) == 1:
+            columns["email"] = addresses[0]
+    layout = detect_layout(sheet.header, columns)
     if layout is Layout.CANVAS:
         columns["canvas_id"] = [fold(heading) for heading in sheet.header].index("id")
         if columns["student_id"] == columns["canvas_id"]:
             del columns["student_id"]
-    if "first" in columns and "last" not in columns and "name" in columns:
-        columns["last"] = columns.pop("name")  # "Vorname, Name".
-    if "email" not in columns and layout is Layout.PLAIN:
-        # Whatever its heading or language, a column of addresses is the email column.
-        first = sheet.rows[0][1] if sheet.rows else []
-        addresses = [index for index, cell in enumerate(first) if EMAIL.fullmatch(cell)]
-        if len(addresses) == 1:
-            columns["email"] = addresses[0]
-            columns = {name: index for name, index in columns.items() if name == "email" or index != addresses[0]}
-        elif "login" not in columns:
-            raise RosterRefused(Problem(None, "The file needs one column headed Email, with each student's address."))
-    return columns
+    elif layout is Layout.PLAIN and not columns.keys() & {"email", "login"}:
+        raise RosterRefused(Problem(None, "The file needs one column headed Email, with each student's address."))
+    return layout, columns
+
+
+def _values(cells: list[str], columns: dict[str, int]) -> dict[str, str]:
+    values = {name: cells[index] if index < len(cells) else "" for name, index in columns.items()}
+    # pandas writes a column of ids with a gap in it as decimals.
+    return values | {n: v[:-2] for n, v in values.items() if n.endswith("_id") and _WHOLE_DECIMAL.fullmatch(v)}
 
 
 def _is_canvas_furniture(values: dict[str, str]) -> bool:
@@ -129,7 +137,7 @@ def _person(number: int, values: dict[str, str], layout: Layout) -> RosterRow:
 
 
 def _tidy(cell: str) -> str:
-    text = " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").replace("\ufeff", "").split())
+    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).split())
     return "" if text.lower() in _NO_VALUE else text
 
 
@@ -141,14 +149,12 @@ def _given_name_first(name: str) -> str:
 
 
 def _faults(person: RosterRow, values: dict[str, str]) -> Iterator[str]:
-    if any("\n" in value and "," in value and "@" in value for value in values.values()):
-        yield "a cell runs on into the next rows. Is a quotation mark left open?"
-    elif any(len(value) > MAX_CELL_CHARACTERS for value in values.values()):
-        yield f"a cell is longer than {MAX_CELL_CHARACTERS} characters. Is a quotation mark left open?"
+    if any(len(value) > MAX_CELL_CHARACTERS for value in values.values()):
+        yield f"a cell is longer than {MAX_CELL_CHARACTERS} characters."
     elif person.email and not (EMAIL.fullmatch(person.email) and person.email.isprintable()):
         yield f'"{person.email}" is not an email address.'
     elif not (person.email or person.login or values.get("canvas_id") or (person.student_id and "email" not in values)):
-        yield "there is no email address."
+        yield "there is no email address or login. If the row is not a student, delete it."
     elif person.student_id and _ROUNDED_NUMBER.fullmatch(person.student_id):
         yield f"a spreadsheet has rounded the student id to {person.student_id}. Upload the file as it was exported."
 

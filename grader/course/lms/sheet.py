@@ -65,6 +65,10 @@ def read_sheet(content: bytes) -> Sheet:
     rows = list(islice((row for row in _rows(text, separator) if row[0] > header_row), MAX_ROSTER_ROWS + 1))
     if len(rows) > MAX_ROSTER_ROWS:
         raise RosterRefused(Problem(None, f"The file has more than the limit of {MAX_ROSTER_ROWS:,} rows."))
+    for number, cells in rows:
+        # Such a cell has swallowed the students below it.
+        if any(line.count(separator) >= len(header) - 1 for cell in cells for line in cell.splitlines()[1:]):
+            raise RosterRefused(Problem(number, "a cell runs on into the next rows. Is a quotation mark left open?"))
     return Sheet(header, rows, guessed_encoding=decoded.encoding == "cp1252" and not text.isascii())
 
 
