@@ -5,8 +5,13 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-# An announcement can be lost, or made by a process that we do not hear, so sleepers look again this often.
-BACKSTOP_SECONDS = 5.0
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+
+from grader.db import Database
+from grader.db.models import Priority, Run, RunStatus
+
+_POLL_SECONDS = 1.0
 
 
 class Watch:
@@ -17,7 +22,7 @@ class Watch:
     async def wait(self, seconds: float) -> None:
         """Return when it is worth reading the database again: on a change, or after `seconds` at the latest."""
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(min(seconds, BACKSTOP_SECONDS)):
+            async with asyncio.timeout(seconds):
                 await self._changed.wait()
         self._changed.clear()
 
@@ -27,24 +32,45 @@ class Watch:
 
 
 class Changes:
-    def __init__(self) -> None:
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._lock = threading.Lock()
-        self._watches: dict[str, set[Watch]] = {}
+        self._watches: dict[int, set[Watch]] = {}
+        self._closing = threading.Event()
+        self._poller = threading.Thread(target=self._poll, daemon=True)
+        self._poller.start()
 
     @contextlib.contextmanager
-    def watch(self, submission_id: int | str) -> Iterator[Watch]:
-        key, watch = str(submission_id), Watch()
+    def watch(self, submission_id: int) -> Iterator[Watch]:
+        watch = Watch()
         with self._lock:
-            self._watches.setdefault(key, set()).add(watch)
+            self._watches.setdefault(submission_id, set()).add(watch)
         try:
             yield watch
         finally:
             with self._lock:
-                self._watches[key].remove(watch)
-                if not self._watches[key]:
-                    del self._watches[key]
+                self._watches[submission_id].remove(watch)
+                if not self._watches[submission_id]:
+                    del self._watches[submission_id]
 
-    def announce(self, submission_id: int | str) -> None:
+    def announce(self, submission_id: int) -> None:
         with self._lock:
-            for watch in self._watches.get(str(submission_id), ()):
+            for watch in self._watches.get(submission_id, ()):
                 watch.rouse()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._poller.join()
+
+    def _poll(self) -> None:
+        """An announcement can be lost, or made where we do not hear it. One query makes up for that, for everybody."""
+        unfinished = select(Run.submission_id).where(
+            Run.status.in_([RunStatus.QUEUED, RunStatus.RUNNING]), Run.priority == Priority.LIVE
+        )
+        while not self._closing.wait(_POLL_SECONDS):
+            with self._lock:
+                watched = set(self._watches)
+            if watched:
+                with contextlib.suppress(SQLAlchemyError), self._database.read() as session:
+                    for submission_id in watched.difference(session.scalars(unfinished)):
+                        self.announce(submission_id)

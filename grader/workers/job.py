@@ -1,0 +1,123 @@
+"""The one job: grade a claimed run in a slot, and store what came of it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from enum import Enum, auto
+from functools import partial
+
+from sqlalchemy.exc import OperationalError
+
+from grader.db.models import RunStatus
+from grader.db.types import utcnow
+from grader.errors import GraderFault
+from grader.judge.intake import read_source
+from grader.judge.slot import Slot
+from grader.workers.labs import Labs
+from grader.workers.leases import Claim, Leases
+
+log = logging.getLogger(__name__)
+
+
+class Interruption(Enum):
+    GIVE_WAY = auto()
+    LEASE_LOST = auto()
+    SHUTDOWN = auto()
+
+
+class Worker:
+    """One slot. One thread at a time drives it, and any thread may `interrupt` it."""
+
+    def __init__(self, slot: Slot, leases: Leases, labs: Labs, closing: threading.Event) -> None:
+        self.slot = slot
+        self.trouble: str | None = "The sandbox has not been tested yet."
+        self.claim: Claim | None = None
+        self.warmed: set[int] = set()
+        self._leases, self._labs, self._closing = leases, labs, closing
+        self._lock = threading.Lock()
+        self._interruption: Interruption | None = None
+        self._grading_since: float | None = None
+
+    def prove(self) -> bool:
+        """Try the sandbox's guards. Until they hold, this worker is given no run."""
+        self.warmed.clear()
+        try:
+            sandbox = self.slot.self_test()
+        except Exception as error:
+            if self.trouble != _reason(error) and not self._closing.is_set():
+                log.error("The sandbox does not work, so uploads wait", extra={"error": _reason(error)})
+            self.trouble = _reason(error)
+            return False
+        if self.trouble:
+            log.info("Slot ready", extra={"sandbox": sandbox})
+        self.trouble = None
+        return True
+
+    def warm(self, lab_version_id: int) -> None:
+        if lab_version_id not in self.warmed:
+            self.warmed.add(lab_version_id)  # First, so that a lab that cannot start is not tried for ever.
+            self._labs.learn(lab_version_id, self.slot.warm(self._labs.get(lab_version_id)))
+
+    def run(self, claim: Claim) -> None:
+        """Grade `claim`, which the pool has made this worker's own."""
+        started, waited = time.monotonic(), (utcnow() - claim.queued_at).total_seconds()
+        try:
+            status = self._grade(claim)
+        finally:
+            with self._lock:
+                self.claim = self._interruption = None
+        seconds = {"waited": round(waited, 3), "took": round(time.monotonic() - started, 3)}
+        log.info("Run ended", extra={**_names(claim), "status": status or "lease lost", **seconds})
+
+    def _grade(self, claim: Claim) -> RunStatus | None:
+        try:
+            self.warm(claim.lab_version_id)
+            self._grading_since = time.monotonic()
+            report = self.slot.grade(self._labs.get(claim.lab_version_id), read_source(claim.content), claim.seed)
+            self._labs.note_duration(claim.lab_version_id, time.monotonic() - self._grading_since)
+            self._grading_since = None
+            if report.fault:
+                log.error("The lab's own code failed", extra={**_names(claim), "error": report.fault})
+            return self._store(partial(self._leases.finish, claim, report))
+        except Exception as error:
+            self._grading_since = None
+            self.warmed.clear()
+            if self._interruption or self._closing.is_set() or not self.prove():
+                # Not this file's doing, so it uses up no try.
+                gave_way = self._interruption is Interruption.GIVE_WAY
+                return self._store(partial(self._leases.hand_back, claim, slow=gave_way))
+            unforeseen = not isinstance(error, GraderFault)
+            log.error("Grading broke", extra={**_names(claim), "error": _reason(error)}, exc_info=unforeseen)
+            return self._store(partial(self._leases.fail, claim, _reason(error)))
+
+    def _store(self, write: Callable[[], RunStatus | None]) -> RunStatus | None:
+        """Sit out a database that is down or full. Repeating is safe, since the first success ends the lease."""
+        while True:
+            try:
+                return write()
+            except OperationalError:
+                if self._closing.wait(0.5):
+                    return None
+
+    def overdue_seconds(self) -> float:
+        """By how much the file being graded has outlasted the lab's usual ones, if it may still be sent back."""
+        claim, since = self.claim, self._grading_since
+        if claim is None or since is None or claim.slow:
+            return 0
+        return max(0, time.monotonic() - since - self._labs.patience(claim.lab_version_id))
+
+    def interrupt(self, claim: Claim | None, why: Interruption) -> None:
+        """Stop grading `claim`, unless the worker has moved on since."""
+        with self._lock:
+            if claim is not None and claim is self.claim:
+                self._interruption = why
+                self.slot.cancel()
+
+
+def _names(claim: Claim) -> dict[str, int]:
+    return {"run": claim.run_id, "submission": claim.submission_id}
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, GraderFault) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,63 @@
+"""What a pool of workers knows of labs: their files, which will be wanted soon, and how long a file usually takes."""
+
+import statistics
+from collections import defaultdict, deque
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from grader.course.labs import lab_of, learn_checks
+from grader.db import Database
+from grader.db.models import Assignment, AssignmentKind, LabVersion
+from grader.db.types import utcnow
+from grader.judge.labs import Lab
+from grader.judge.report import Report
+from grader.settings import Settings
+
+_KEPT_WARM = 2
+_LEAST_PATIENCE_SECONDS = 2.0
+_TIMES_THE_MEDIAN = 4
+_ENOUGH_DURATIONS = 5
+
+
+class Labs:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database = settings, database
+        self._labs: dict[int, Lab] = {}
+        self._learned: set[int] = set()
+        self._durations: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=50))
+
+    def get(self, version_id: int) -> Lab:
+        if version_id not in self._labs:
+            with self._database.read() as session:
+                self._labs[version_id] = lab_of(self._settings, session.get_one(LabVersion, version_id))
+        return self._labs[version_id]
+
+    def learn(self, version_id: int, blank: Report) -> None:
+        """Record the lab's checks, so that pages can show them before the first upload."""
+        if version_id not in self._learned:
+            with self._database.write() as session:
+                learn_checks(session.get_one(LabVersion, version_id), blank)
+            self._learned.add(version_id)
+
+    def wanted_soon(self) -> list[int]:
+        """The versions behind the open assignments whose deadlines are nearest."""
+        now = utcnow()
+        query = select(Assignment.lab_version_id, Assignment.due_at).where(
+            Assignment.kind == AssignmentKind.LAB,
+            Assignment.opens_at.is_(None) | (Assignment.opens_at <= now),
+            Assignment.closes_at.is_(None) | (Assignment.closes_at > now),
+        )
+        with self._database.read() as session:
+            rows = sorted(session.execute(query), key=lambda row: abs(row[1] - now) if row[1] else timedelta(weeks=2))
+        return list(dict.fromkeys(version_id for version_id, _ in rows))[:_KEPT_WARM]
+
+    def note_duration(self, version_id: int, seconds: float) -> None:
+        self._durations[version_id].append(seconds)
+
+    def patience(self, version_id: int) -> float:
+        """For how many seconds a file may hold a slot that others are waiting for."""
+        durations = self._durations[version_id].copy()
+        if len(durations) < _ENOUGH_DURATIONS:
+            return max(_LEAST_PATIENCE_SECONDS, self.get(version_id).manifest.limits.call_seconds)
+        return max(_LEAST_PATIENCE_SECONDS, _TIMES_THE_MEDIAN * statistics.median(durations))

@@ -1,0 +1,182 @@
+"""The queue, which is the table of runs. A worker holds a run by a lease, and only the holder can finish it."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, bindparam, func, select, update
+from sqlalchemy.orm import Session, aliased, joinedload
+
+from grader.course.runs import record_report
+from grader.db import Database
+from grader.db.models import File, Priority, Run, RunStatus, Submission
+from grader.db.types import UtcDateTime, utcnow
+from grader.judge.report import Report
+
+LEASE = timedelta(seconds=10)
+MAX_TRIES = 5
+# A run that gave way lets later uploads overtake it for this long at most.
+SLOW_HANDICAP = timedelta(minutes=5)
+
+_other = aliased(Run)
+_NOW = bindparam("now", type_=UtcDateTime)
+_QUEUED = Run.status == RunStatus.QUEUED
+_RUNNING = Run.status == RunStatus.RUNNING
+_LIVE = Run.priority == Priority.LIVE
+_STUDENT_IS_FREE = Run.user_id.not_in(
+    select(_other.user_id).where(_other.status == RunStatus.RUNNING, _other.priority == Priority.LIVE)
+)
+
+
+def _first(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    content = select(File.content).join(Submission).where(Submission.id == Run.submission_id).scalar_subquery()
+    return (
+        select(Run.id, Run.submission_id, Run.lab_version_id, Run.user_id, Run.seed, Run.slow, Run.queued_at, content)
+        .where(_QUEUED, *conditions)
+        .order_by(Run.priority, Run.turn_at, Run.id)
+        .limit(1)
+        .with_for_update(skip_locked=True, of=Run)
+    )
+
+
+# Built once: building a statement costs more than running it.
+_FIRST_QUICK = _first(_LIVE, _STUDENT_IS_FREE, ~Run.slow)
+_FIRST_DUE = _first(_LIVE, _STUDENT_IS_FREE, ~Run.slow | (Run.turn_at <= _NOW))
+_FIRST_OF_ALL = _first()
+_TO_THE_BACK = (
+    update(Run)
+    .values(turn_at=_NOW)
+    .where(
+        Run.id.in_(
+            select(_other.id)
+            .where(_other.user_id == bindparam("student"), _other.status == RunStatus.QUEUED)
+            .where(_other.priority == Priority.LIVE, _other.turn_at < _NOW)
+            .with_for_update(skip_locked=True)
+        )
+    )
+)
+_HELD = (
+    select(Run)
+    .options(joinedload(Run.lab_version, innerjoin=True))
+    .where(Run.id == bindparam("run"), Run.lease_token == bindparam("token"), _RUNNING)
+    .with_for_update(of=Run)
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    run_id: int
+    submission_id: int
+    lab_version_id: int
+    user_id: int
+    seed: int
+    slow: bool
+    queued_at: datetime
+    content: bytes = field(repr=False)
+    token: str = field(default_factory=lambda: secrets.token_hex(16))
+
+
+class Leases:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lease_end = self._clock(LEASE)
+        self._expired = _RUNNING & (Run.lease_expires_at < self._clock(timedelta()))
+        self._take = (
+            update(Run)
+            .where(Run.id == bindparam("run"))
+            .values(status=RunStatus.RUNNING, tries=Run.tries + 1, started_at=_NOW)
+            .values(lease_token=bindparam("token"), lease_expires_at=self._lease_end)
+        )
+
+    def _clock(self, ahead: timedelta) -> ColumnElement[datetime]:
+        """Leases go by the database's clock, since the clocks of workers on other machines may disagree."""
+        if self._database.is_sqlite:
+            return bindparam(None, callable_=lambda: utcnow() + ahead, type_=UtcDateTime)
+        return func.now() + ahead
+
+    def claim(self, *, slow: bool, any_run: bool) -> Claim | None:
+        """Take the next upload of a student who has none running, and send their others to the back of the queue.
+
+        With `slow`, that includes runs that gave way and whose turn has come. With `any_run`, when there is no such
+        upload, take whatever is next: a student's further files, slow runs, and last of all regrades.
+        """
+        with self._database.write() as session:
+            execute, now = session.connection().execute, utcnow()
+            row = execute(_FIRST_DUE if slow else _FIRST_QUICK, {"now": now}).first()
+            if row is None and any_run:
+                row = execute(_FIRST_OF_ALL).first()
+            if row is None:
+                return None
+            claim = Claim(*row)
+            execute(self._take, {"run": claim.run_id, "token": claim.token, "now": now})
+            execute(_TO_THE_BACK, {"student": claim.user_id, "now": now})
+            return claim
+
+    def finish(self, claim: Claim, report: Report) -> RunStatus | None:
+        """None if the lease was lost: the run was cancelled, or is another worker's now."""
+        with self._database.write() as session:
+            if run := _held(session, claim):
+                record_report(run, report)
+            return run and run.status
+
+    def fail(self, claim: Claim, error: str) -> RunStatus | None:
+        with self._database.write() as session:
+            if run := _held(session, claim):
+                _retry_or_fail(run, error)
+            return run and run.status
+
+    def hand_back(self, claim: Claim, *, slow: bool = False) -> RunStatus | None:
+        """Queue the run again, with its try returned."""
+        with self._database.write() as session:
+            if run := _held(session, claim):
+                _requeue(run)
+                run.tries -= 1
+                if slow:
+                    run.slow, run.turn_at = True, utcnow() + SLOW_HANDICAP
+            return run and run.status
+
+    def renew(self, claims: Collection[Claim]) -> list[Claim]:
+        """Extend these leases, and return the claims that no longer hold one."""
+        mine = Run.id.in_(c.run_id for c in claims) & Run.lease_token.in_(c.token for c in claims) & _RUNNING
+        with self._database.write() as session:
+            execute = session.connection().execute
+            execute(update(Run).where(mine).values(lease_expires_at=self._lease_end))
+            held = set(execute(select(Run.lease_token).where(mine)).scalars())
+        return [claim for claim in claims if claim.token not in held]
+
+    def reap(self) -> list[Run]:
+        """Take runs away from workers that have gone silent."""
+        with self._database.read() as session:
+            if not session.scalar(select(Run.id).where(self._expired).limit(1)):
+                return []
+        with self._database.write() as session:
+            runs = list(session.scalars(select(Run).where(self._expired).with_for_update(skip_locked=True)))
+            for run in runs:
+                _retry_or_fail(run, "The worker stopped while it was grading this file.")
+            return runs
+
+    def is_kept_waiting(self, longer_than: timedelta) -> bool:
+        """Whether an upload that any free slot would take has waited so long."""
+        waiting = select(Run.id).where(_QUEUED, _LIVE, _STUDENT_IS_FREE, ~Run.slow)
+        with self._database.read() as session:
+            return bool(session.scalar(waiting.where(Run.turn_at < utcnow() - longer_than).limit(1)))
+
+
+def _held(session: Session, claim: Claim) -> Run | None:
+    return session.scalar(_HELD, {"run": claim.run_id, "token": claim.token})
+
+
+def _requeue(run: Run) -> None:
+    run.status = RunStatus.QUEUED
+    run.lease_token = run.lease_expires_at = run.started_at = None
+
+
+def _retry_or_fail(run: Run, error: str) -> None:
+    run.error = error
+    if run.tries < MAX_TRIES:
+        _requeue(run)
+    else:
+        run.status, run.finished_at = RunStatus.FAILED, utcnow()
+        run.lease_token = run.lease_expires_at = None

@@ -1,0 +1,186 @@
+"""A machine's workers: one for each core, and one more that only a student's sole, quick upload may fill."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from sqlalchemy.exc import OperationalError
+
+from grader.db import Database
+from grader.judge.slot import Slot
+from grader.settings import Settings
+from grader.workers.job import Interruption, Worker
+from grader.workers.labs import Labs
+from grader.workers.leases import LEASE, Claim, Leases
+
+log = logging.getLogger(__name__)
+
+_KEPT_WAITING = timedelta(seconds=1)
+
+
+class Pool:
+    def __init__(self, settings: Settings, database: Database, announce: Callable[[int], None]) -> None:
+        """`announce` is told the id of each submission whose run has ended."""
+        self._cores = settings.workers or _available_cores()
+        self._announce = announce
+        self._leases, self._labs = Leases(database), Labs(settings, database)
+        self._closing = threading.Event()
+        self._slots = contextlib.ExitStack()
+        instance = hashlib.sha256(database.secret + socket.gethostname().encode()).hexdigest()[:16]
+        slots = [self._slots.enter_context(Slot(settings.sandbox, instance)) for _ in range(self._cores + 1)]
+        self.workers = [Worker(slot, self._leases, self._labs, self._closing) for slot in slots]
+
+        self._lock = threading.Lock()  # Guards the next three, and is never held for long.
+        self._idle: list[Worker] = []  # The last is the one most recently used, so the warmest.
+        self._unproven = list(self.workers)
+        self._missed_wake = False
+        self._claiming = threading.Lock()
+        self._database_is_down = False
+
+        self._threads = ThreadPoolExecutor(len(self.workers), "grading")
+        chores = [
+            (self._renew, LEASE.total_seconds() / 5),
+            (self._look_around, 0.5),
+            (self._prove, 3),
+            (self._warm_up, 3),
+        ]
+        self._chores = [threading.Thread(target=self._repeat, args=chore, daemon=True) for chore in chores]
+        for thread in self._chores:
+            thread.start()
+
+    @property
+    def is_healthy(self) -> bool:
+        return not self._database_is_down and any(worker.trouble is None for worker in self.workers)
+
+    def wake(self) -> None:
+        """Have one of the pool's own threads do `work`."""
+        with self._lock:
+            if self._idle and not self._closing.is_set():
+                self._threads.submit(self.work)
+            else:
+                self._missed_wake = True
+
+    def work(self) -> None:
+        """Grade in the calling thread until the queue has nothing for it. Returns at once if no worker is idle."""
+        with self._lock:
+            if not self._idle:
+                self._missed_wake = True
+                return
+            worker = self._idle.pop()
+        backlog = False
+        with self._surviving(), self._borrowed(worker):
+            while claim := self._claim(worker):
+                if backlog:
+                    self.wake()
+                worker.run(claim)
+                self._announce(claim.submission_id)
+                backlog = True
+
+    def stop(self) -> None:
+        """Take no more runs and hand back those in hand, without waiting."""
+        with self._lock:
+            self._closing.set()
+        for worker in self.workers:
+            worker.interrupt(worker.claim, Interruption.SHUTDOWN)
+
+    def close(self) -> None:
+        self.stop()
+        for thread in self._chores:
+            thread.join()
+        # Again and again, because a worker that was just about to start grading misses an interruption.
+        while len(self._idle) + len(self._unproven) < len(self.workers):
+            time.sleep(0.05)
+            self.stop()
+        self._threads.shutdown()
+        self._slots.close()
+
+    def _claim(self, worker: Worker) -> Claim | None:
+        with self._claiming:
+            if self._closing.is_set() or worker.trouble:
+                return None
+            self._missed_wake = False
+            held = self._claims()
+            slow_has_room = sum(claim.slow for claim in held) < max(1, self._cores // 2)
+            worker.claim = self._leases.claim(slow=slow_has_room, any_run=len(held) < self._cores)
+            self._database_is_down = False
+            return worker.claim
+
+    def _claims(self) -> list[Claim]:
+        return [claim for worker in self.workers if (claim := worker.claim)]
+
+    @contextlib.contextmanager
+    def _borrowed(self, worker: Worker) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            with self._lock:
+                (self._unproven if worker.trouble else self._idle).append(worker)
+                missed, self._missed_wake = self._missed_wake, False
+            if missed:
+                self.wake()
+
+    @contextlib.contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """Whatever fails is tried again at the next tick, and a run left behind loses its lease."""
+        try:
+            yield
+        except OperationalError as error:
+            if not self._database_is_down:
+                log.error("The database does not answer, so grading waits", extra={"error": str(error.orig)})
+            self._database_is_down = True
+        except Exception:
+            log.exception("A worker's task failed")
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        while not self._closing.is_set():
+            with self._surviving():
+                chore()
+            self._closing.wait(seconds)
+
+    def _renew(self) -> None:
+        if held := self._claims():
+            for claim in self._leases.renew(held):
+                for worker in self.workers:
+                    worker.interrupt(claim, Interruption.LEASE_LOST)
+
+    def _look_around(self) -> None:
+        """Nothing depends on a wake-up call: runs that nobody announced, or whose worker died, are found here."""
+        for run in self._leases.reap():
+            log.warning("Lease expired", extra={"run": run.id, "submission": run.submission_id, "status": run.status})
+            self._announce(run.submission_id)
+        self.wake()
+        worker = max(self.workers, key=Worker.overdue_seconds)
+        claim = worker.claim
+        if not self._idle and worker.overdue_seconds() and self._leases.is_kept_waiting(_KEPT_WAITING):
+            worker.interrupt(claim, Interruption.GIVE_WAY)
+
+    def _prove(self) -> None:
+        while self._unproven and not self._closing.is_set():
+            with self._lock:
+                worker = self._unproven.pop(0)
+            with self._borrowed(worker):
+                if not worker.prove():
+                    return
+            self.wake()
+
+    def _warm_up(self) -> None:
+        """One worker at a time, so that an upload still finds an idle one."""
+        for version_id in self._labs.wanted_soon():
+            for worker in reversed(self._idle.copy()):
+                with self._lock:
+                    if version_id in worker.warmed or worker not in self._idle or self._closing.is_set():
+                        continue
+                    self._idle.remove(worker)
+                with self._surviving(), self._borrowed(worker):
+                    worker.warm(version_id)
+
+
+def _available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
