@@ -1,5 +1,6 @@
 """Every setting, each read from the environment as GRADER_<NAME>. docs/settings.md describes them."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -49,7 +50,8 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     try:
-        return Settings()
+        # A file in this folder stands in for the variable of the same name.
+        return Settings(_secrets_dir=os.environ.get("GRADER_SECRETS_DIR"))  # type: ignore[call-arg]
     except ValidationError as error:
         problems = (f"GRADER_{'_'.join(map(str, each['loc'])).upper()}: {each['msg']}" for each in error.errors())
         raise Refused("; ".join(problems)) from None

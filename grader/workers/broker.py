@@ -89,7 +89,7 @@ class RemoteWorkers(Outbox):
 
     def _listen(self, ended: Callable[[int], None]) -> None:
         while not self._closing.is_set():
-            with contextlib.suppress(redis.RedisError, OSError, ValueError), self._redis.pubsub() as channel:  # type: ignore[no-untyped-call]
+            with contextlib.suppress(redis.RedisError, OSError, ValueError), self._redis.pubsub() as channel:
                 channel.subscribe(_ENDED)
                 while not self._closing.is_set():
                     if message := channel.get_message(ignore_subscribe_messages=True, timeout=1):

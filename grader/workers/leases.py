@@ -119,13 +119,13 @@ class Leases:
         with self._database.write() as session:
             if run := _held(session, claim):
                 record_report(run, report)
-            return run and run.status
+            return run.status if run else None
 
     def fail(self, claim: Claim, error: str) -> RunStatus | None:
         with self._database.write() as session:
             if run := _held(session, claim):
                 _retry_or_fail(run, error)
-            return run and run.status
+            return run.status if run else None
 
     def hand_back(self, claim: Claim, *, slow: bool = False) -> RunStatus | None:
         """Queue the run again, with its try returned."""
@@ -135,7 +135,7 @@ class Leases:
                 run.tries -= 1
                 if slow:
                     run.slow, run.turn_at = True, utcnow() + SLOW_HANDICAP
-            return run and run.status
+            return run.status if run else None
 
     def renew(self, claims: Collection[Claim]) -> list[Claim]:
         """Extend these leases, and return the claims that no longer hold one."""
