@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("timezone", sa.Text(), nullable=False),
+        sa.Column("grade_headings", sa.Text(), nullable=False),
         sa.Column("created_at", UtcDateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_courses")),
     )
@@ -79,7 +80,6 @@ def upgrade() -> None:
         sa.Column("lab_version_id", sa.Integer(), nullable=False),
         sa.Column("points", sa.Text(), nullable=True),
         sa.Column("weights", sa.Text(), nullable=False),
-        sa.Column("lms_column", sa.Text(), nullable=False),
         sa.Column("created_at", UtcDateTime(), nullable=False),
         sa.Column("opens_at", UtcDateTime(), nullable=True),
         sa.Column("due_at", UtcDateTime(), nullable=True),
@@ -218,6 +218,7 @@ def upgrade() -> None:
         sa.Column("received_at", UtcDateTime(), nullable=False),
         sa.Column("filename", sa.Text(), nullable=False),
         sa.Column("file_hash", sa.Text(), nullable=False),
+        sa.Column("repeats_id", sa.Integer(), nullable=True),
         sa.Column("repository", sa.Text(), nullable=True),
         sa.Column("commit", sa.Text(), nullable=True),
         sa.Column("pull_request", sa.Integer(), nullable=True),
@@ -230,7 +231,7 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_submissions_assignment_id"),
         "submissions",
-        ["assignment_id", "user_id", "received_at", "id"],
+        ["assignment_id", "user_id", "received_at", "id", "uploaded_by_id", "repeats_id"],
         unique=False,
     )
     op.create_table(
@@ -275,13 +276,20 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_runs_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
     )
+    op.create_index(op.f("ix_runs_finished_at"), "runs", ["finished_at"], unique=False)
     op.create_index(op.f("ix_runs_regrade_id"), "runs", ["regrade_id", "status"], unique=False)
     op.create_index(op.f("ix_runs_status"), "runs", ["status", "priority", "turn_at", "id"], unique=False)
-    op.create_index(op.f("ix_runs_user_id"), "runs", ["user_id", "status", "priority", "turn_at"], unique=False)
-    op.create_index(op.f("ix_runs_finished_at"), "runs", ["finished_at"], unique=False)
     op.create_index(
         op.f("ix_runs_submission_id"),
         "runs",
         ["submission_id", "id", "regrade_id", "status", "lab_version_id", "passed"],
         unique=False,
+    )
+    op.create_index(op.f("ix_runs_user_id"), "runs", ["user_id", "status", "priority", "turn_at"], unique=False)
+    op.create_table(
+        "seen_commits",
+        sa.Column("submission_id", sa.Integer(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["submission_id"], ["submissions.id"], name=op.f("fk_seen_commits_submission_id")),
+        sa.PrimaryKeyConstraint("submission_id", "commit", name=op.f("pk_seen_commits")),
     )

@@ -14,7 +14,7 @@ from grader.db.models.base import MAX_ID, Base, Instance
 from grader.db.models.courses import AuditEntry, Course, Enrollment, Role
 from grader.db.models.labs import CheckSpec, LabVersion
 from grader.db.models.runs import Priority, Run, RunStatus
-from grader.db.models.submissions import Comment, File, Mark, Submission
+from grader.db.models.submissions import Comment, File, Mark, SeenCommit, Submission
 
 __all__ = [
     "MAX_ID",
@@ -42,6 +42,7 @@ __all__ = [
     "Role",
     "Run",
     "RunStatus",
+    "SeenCommit",
     "Strike",
     "Submission",
     "Token",

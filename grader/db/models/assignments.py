@@ -37,7 +37,6 @@ class Assignment(Base):
     lab_version_id: Mapped[int] = mapped_column(ForeignKey("lab_versions.id"))
     points: Mapped[Fraction | None]  # Grades are scaled to this. None keeps the lab's own total.
     weights: Mapped[dict[str, str]] = mapped_column(Json, default=dict)  # Exact points by check id; "0" voids.
-    lms_column: Mapped[str] = mapped_column(default="")  # The header by which an LMS knows this assignment.
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
 
     opens_at: Mapped[datetime | None]

@@ -15,6 +15,7 @@ class Course(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     title: Mapped[str]
     timezone: Mapped[str]
+    grade_headings: Mapped[list[str]] = mapped_column(Json, default=list)  # An LMS's own names for assignments.
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
 
 

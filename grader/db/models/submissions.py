@@ -21,7 +21,7 @@ class File(Base):
 
 class Submission(Base):
     __tablename__ = "submissions"
-    __table_args__ = (Index(None, "assignment_id", "user_id", "received_at", "id"),)
+    __table_args__ = (Index(None, "assignment_id", "user_id", "received_at", "id", "uploaded_by_id", "repeats_id"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     assignment_id: Mapped[str] = mapped_column(ForeignKey("assignments.id"))
@@ -30,6 +30,8 @@ class Submission(Base):
     received_at: Mapped[datetime] = mapped_column(default=utcnow)
     filename: Mapped[str]  # Display text only.
     file_hash: Mapped[str] = mapped_column(ForeignKey("files.hash"))
+    # An earlier upload of the same file, where only grading those in between can tell whether this is a duplicate.
+    repeats_id: Mapped[int | None]
     repository: Mapped[str | None]
     commit: Mapped[str | None]
     pull_request: Mapped[int | None]
@@ -38,6 +40,15 @@ class Submission(Base):
     user: Mapped[User] = relationship(foreign_keys=[user_id])
     uploaded_by: Mapped[User] = relationship(foreign_keys=[uploaded_by_id])
     file: Mapped[File] = relationship()
+
+
+class SeenCommit(Base):
+    """Each commit that sent a submission's file, so that running its job again changes nothing."""
+
+    __tablename__ = "seen_commits"
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), primary_key=True)
+    commit: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Comment(Base):
