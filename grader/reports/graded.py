@@ -17,8 +17,8 @@ class GradedFile:
         """Why a check failed, whole in itself, for formats that show each check apart from the others."""
         named = [d.message for d in self.report.diagnoses if check.id in d.checks and d.message not in check.feedback]
         parts = [*named, check.feedback or check.outcome.replace("_", " ").capitalize() + "."]
-        if check.line and self.source:
-            parts.append(f"See {self.source.place(check.line)}.")
+        if check.line and self.source and f"{(place := self.source.place(check.line))}: " not in check.feedback:
+            parts.append(f"See {place}.")
         return "\n".join(parts)
 
     def file_line(self, line: int | None) -> int | None:
