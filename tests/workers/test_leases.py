@@ -1,0 +1,141 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from grader.db.models import Run, RunStatus
+from grader.db.types import utcnow
+from grader.judge.report import CheckResult, Outcome, Report, Section
+from grader.workers.leases import MAX_TRIES, Leases
+
+
+@pytest.fixture
+def leases(classroom):
+    return Leases(classroom.database)
+
+
+def report(outcome=Outcome.PASSED):
+    return Report("small", sections=[Section("all", "All", [CheckResult("one", "One", outcome, "10")])]).scored()
+
+
+def claim_any(leases):
+    return leases.claim(slow=True, any_run=True)
+
+
+def drain(leases):
+    """Grade one at a time, and give the claims in their order."""
+    claims = []
+    while claim := claim_any(leases):
+        leases.finish(claim, report())
+        claims.append(claim)
+    return claims
+
+
+def set_all(classroom, **values):
+    with classroom.database.write() as session:
+        session.execute(update(Run).values(**values))
+
+
+def expire(classroom):
+    set_all(classroom, lease_expires_at=utcnow() - timedelta(seconds=1))
+
+
+def test_workers_that_race_never_share_a_run(classroom, leases):
+    for student in classroom.students:
+        classroom.upload(student, times=15)
+    with ThreadPoolExecutor(6) as threads:
+        claims = [claim for claims in threads.map(drain, [leases] * 6) for claim in claims]
+    claims += drain(leases)
+    assert sorted(claim.run_id for claim in claims) == [run.id for run in classroom.runs()]
+    assert {(run.status, run.tries) for run in classroom.runs()} == {(RunStatus.GRADED, 1)}
+
+
+def test_only_the_present_holder_of_a_lease_stores_a_result(classroom, leases):
+    submission = classroom.upload(classroom.students[0])
+    presumed_dead = claim_any(leases)
+    assert leases.reap() == []
+    expire(classroom)
+    assert len(leases.reap()) == 1
+    heir = claim_any(leases)
+    assert (heir.seed, heir.content) == (presumed_dead.seed, presumed_dead.content)
+
+    assert leases.renew([presumed_dead, heir]) == [presumed_dead]
+    assert leases.finish(presumed_dead, report(Outcome.WRONG)) is None
+    assert leases.fail(presumed_dead, "late") is None
+    assert leases.hand_back(presumed_dead) is None
+    assert leases.finish(heir, report()) is RunStatus.GRADED
+    assert leases.finish(heir, report(Outcome.WRONG)) is None
+    assert classroom.run_of(submission).report["score"] == 10
+
+
+def test_a_heartbeat_keeps_a_lease(classroom, leases):
+    classroom.upload(classroom.students[0])
+    claim = claim_any(leases)
+    expire(classroom)
+    assert leases.renew([claim]) == []
+    assert leases.reap() == []
+
+
+def test_a_run_that_keeps_killing_its_worker_fails_with_no_score(classroom, leases):
+    submission = classroom.upload(classroom.students[0])
+    for _ in range(MAX_TRIES):
+        assert claim_any(leases)
+        expire(classroom)
+        leases.reap()
+    assert claim_any(leases) is None
+    run = classroom.run_of(submission)
+    assert (run.status, run.passed, run.report) == (RunStatus.FAILED, None, None)
+    assert "worker stopped" in run.error
+
+
+def test_a_run_that_is_handed_back_uses_no_try(classroom, leases):
+    submission = classroom.upload(classroom.students[0])
+    for _ in range(MAX_TRIES + 1):
+        leases.hand_back(claim_any(leases))
+    assert leases.fail(claim_any(leases), "broke") is RunStatus.QUEUED
+    assert leases.finish(claim_any(leases), report()) is RunStatus.GRADED
+    assert classroom.run_of(submission).error is None
+
+
+def test_students_take_turns_and_each_one_s_files_keep_their_order(classroom, leases):
+    a, b, c, _ = classroom.students
+    classroom.upload(a, times=3)
+    classroom.upload(b, times=3)
+    classroom.upload(c)
+    claims = drain(leases)
+    assert [claim.user_id for claim in claims] == [a, b, c, a, b, a, b]
+    assert [claim.submission_id for claim in claims if claim.user_id == a] == [1, 2, 3]
+
+
+def test_regrades_come_after_every_upload(classroom, leases):
+    classroom.upload(classroom.students[0], times=2)
+    drain(leases)
+    classroom.regrade()
+    classroom.upload(classroom.students[1], times=2)
+    priorities = {run.id: run.priority for run in classroom.runs()}
+    assert [priorities[claim.run_id] for claim in drain(leases)] == ["live"] * 2 + ["regrade"] * 4
+
+
+def test_the_reserved_slot_takes_neither_a_second_file_nor_a_regrade(classroom, leases):
+    flooder, other, *_ = classroom.students
+    classroom.upload(flooder, times=3)
+    classroom.regrade()
+    assert leases.claim(slow=True, any_run=False).user_id == flooder
+    assert leases.claim(slow=True, any_run=False) is None
+    assert not leases.is_kept_waiting(timedelta())
+    classroom.upload(other)
+    assert leases.is_kept_waiting(timedelta())
+    assert leases.claim(slow=True, any_run=False).user_id == other
+
+
+def test_a_slow_run_is_overtaken_only_until_its_turn_comes(classroom, leases):
+    slow = classroom.upload(classroom.students[0])
+    leases.hand_back(claim_any(leases), slow=True)
+    quick = classroom.upload(classroom.students[1])
+    assert claim_any(leases).submission_id == quick
+    assert leases.claim(slow=True, any_run=False) is None
+
+    set_all(classroom, turn_at=utcnow())
+    classroom.upload(classroom.students[2])
+    assert leases.claim(slow=True, any_run=False).submission_id == slow
