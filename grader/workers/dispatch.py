@@ -1,7 +1,6 @@
 """What the web process knows of the workers, whether they are its own threads or Celery's."""
 
 from contextlib import AbstractContextManager
-from importlib.util import find_spec
 from typing import Protocol
 
 from grader.db import Database
@@ -47,7 +46,7 @@ def start_dispatcher(settings: Settings, database: Database) -> Dispatcher:
         from grader.workers.broker import RemoteWorkers
 
         return Dispatcher(changes, RemoteWorkers(settings.broker_url, changes.announce))
-    if settings.workers == 0 or not find_spec("grader.judge.slot"):
+    if settings.workers == 0:
         return Dispatcher(changes, None)
     from grader.workers.pool import Pool
 

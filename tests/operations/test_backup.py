@@ -22,9 +22,9 @@ def classroom(tmp_path, database_url):
         yield classroom
 
 
-def grader(environment, *arguments, **options):
+def grader(environment, *arguments, check=False, **options):
     command = [sys.executable, "-m", "grader", *map(str, arguments)]
-    return subprocess.run(command, env=environment, capture_output=True, **options)
+    return subprocess.run(command, env=environment, capture_output=True, check=check, **options)
 
 
 def contents(database):
