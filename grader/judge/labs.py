@@ -25,6 +25,7 @@ LabId = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z", max
 class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     call_seconds: Positive = 3
     import_seconds: Positive = 5
+    total_seconds: Positive = 60
     memory_mib: Annotated[int, msgspec.Meta(ge=64, le=2**20)] = 1024
     scratch_mib: Annotated[int, msgspec.Meta(ge=1, le=2**20)] = 32
 
@@ -44,7 +45,7 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     points: Positive | None = None  # Scale the checks so that they add up to this.
     public: bool = False  # Give full feedback even for checks that take no `rng`.
     packages: tuple[str, ...] = ("numpy",)
-    data: list[str] = []  # Files of the lab that the student's code may read from its working folder.
+    data: list[str] = []  # Files that the student's code finds in its working folder during secret checks.
     limits: Limits = Limits()
     sections: dict[str, str] = {}  # Ids and titles, in the order of the report.
     functions: dict[str, Function] = {}

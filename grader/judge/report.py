@@ -82,6 +82,7 @@ class Report:
     unreadable: bool = False  # Python could not compile the file, so it uses no attempt.
     fault: str | None = None  # For staff only: why the lab's own code failed. The score then does not count.
     withheld: int = 0  # How many checks this view leaves out.
+    student_seconds: float = 0.0  # For staff only: CPU time inside the student's functions, as the sandbox says.
 
     def checks(self) -> Iterator[CheckResult]:
         return (check for section in self.sections for check in section.checks)
@@ -103,13 +104,14 @@ class Report:
         shown = {"visible": True, "after_due_date": due, "after_published": published, "hidden": False}
         hidden = {check.id for check in self.checks() if not shown[check.visibility]}
         if not hidden:
-            return replace(self, fault=None)
+            return replace(self, fault=None, student_seconds=0.0)
         sections = [replace(s, checks=[c for c in s.checks if c.id not in hidden]) for s in self.sections]
         return replace(
             self,
             sections=[section for section in sections if section.checks],
             diagnoses=[d for d in self.diagnoses if not d.checks or not hidden.issuperset(d.checks)],
             fault=None,
+            student_seconds=0.0,
             withheld=len(hidden),
         ).scored()
 

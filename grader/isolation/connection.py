@@ -1,0 +1,113 @@
+"""The judge's end of one running sandbox, whichever launcher started it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
+
+from grader.errors import GraderFault
+from grader_sandbox.config import Config
+from grader_sandbox.frames import MAX_REPLY_BYTES, PROTOCOL, Ending, command, read_head
+from grader_sandbox.wire import Buffer, WireError
+
+_START_SECONDS = 120
+# The supervisor ends every exchange long before this, unless it is itself stuck.
+_SILENCE_FACTOR = 50
+
+
+class Link(Protocol):
+    """A byte stream to a runner. `write` and `read` raise OSError or EOFError when it is broken or silent."""
+
+    image: str | None
+
+    def write(self, pieces: Sequence[Buffer]) -> None: ...
+
+    def read(self, size: int, seconds: float) -> Buffer: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Exchange:
+    ending: Ending
+    status: int  # The child's exit status, or minus the signal that killed it.
+    answered: int
+    seconds: float
+    frames: Buffer
+
+
+class Sandbox:
+    def __init__(self, link: Link, config: Config) -> None:
+        """Tell the runner what to prepare, without waiting for it."""
+        self.link = link
+        self.fault: str | None = None  # Once set, the sandbox is of no more use.
+        self.hit_limit = False
+        self._landlock: int | None = None
+        self._children = 0
+        self._send([PROTOCOL, asdict(config)])
+
+    def wait_until_ready(self) -> int:
+        """Give the version of Landlock that holds its children, or 0."""
+        if self._landlock is None:
+            match self._receive(_START_SECONDS):
+                case ["ready", int(version)], _:
+                    self._landlock = version
+                case _:
+                    raise self._fault("it did not say that it was ready")
+        return self._landlock
+
+    def new_child(self) -> int:
+        self._children += 1
+        return self._children
+
+    def exchange(
+        self, child: int, frames: Sequence[Buffer], replies: int, seconds: float, meanwhile: Callable[[], object]
+    ) -> Exchange:
+        """Send frames to a child, which starts at its first, and gather replies that may take `seconds` each."""
+        self.wait_until_ready()
+        self._send(["call", child, replies, seconds], frames)
+        try:
+            meanwhile()
+        finally:
+            answer = self._receive(_SILENCE_FACTOR * max(seconds, 1) * replies)
+        match answer:
+            case [str(ending), int(status), int(answered), float(used)], body if ending in tuple(Ending):
+                if ending == Ending.FAULT:
+                    raise self._fault("the host killed its process, or left it no processor time")
+                self.hit_limit |= ending != Ending.DONE
+                return Exchange(Ending(ending), status, answered, used, body)
+        raise self._fault("its answer made no sense")
+
+    def stop(self, child: int) -> None:
+        self._send(["stop", child])
+
+    def finish(self) -> None:
+        """End every child of the current file, and prepare for the next."""
+        self._send(["finish"])
+
+    def close(self) -> None:
+        self.link.close()
+
+    def _send(self, head: list[Any], body: Sequence[Buffer] = ()) -> None:
+        if self.fault:
+            raise GraderFault(self.fault)
+        try:
+            self.link.write(command(head, body))
+        except (OSError, EOFError) as error:
+            raise self._fault(f"it stopped listening ({error})") from error
+
+    def _receive(self, seconds: float) -> tuple[Any, Buffer]:
+        try:
+            head, size = read_head(lambda count: self.link.read(count, seconds))
+            if size > 2 * MAX_REPLY_BYTES:
+                raise WireError("it is too large")
+            body = self.link.read(size, seconds)
+        except (OSError, EOFError, WireError, ValueError) as error:
+            raise self._fault(f"its answer did not arrive whole ({str(error) or 'the connection closed'})") from error
+        match head:
+            case ["error", str(reason)]:
+                raise self._fault(reason.rstrip("."))
+        return head, body
+
+    def _fault(self, reason: str) -> GraderFault:
+        self.fault = f"The sandbox failed: {reason}."
+        return GraderFault(self.fault)

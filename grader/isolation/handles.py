@@ -1,0 +1,122 @@
+"""The judge's table of one child's objects, and of the callbacks that the child may call."""
+
+import builtins
+import functools
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from grader.isolation.proxies import Handle, RemoteClass, attach, handle_of, make_class
+from grader_sandbox.values import TYPES
+from grader_sandbox.wire import WireError
+
+if TYPE_CHECKING:
+    from grader.isolation.process import Process
+
+MAX_CLASSES = 1000
+# Their exceptions mean nothing to pytest or unittest, so a check may safely catch them as themselves.
+_ERROR_MODULES = {"dataclasses", "decimal", "json.decoder", "numpy.exceptions", "numpy.linalg", "_queue", "queue", "re", "statistics"}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Something that the child finds by name."""
+
+    parts: list[str]
+
+
+class Handles:
+    def __init__(self, process: "Process") -> None:
+        self.process = process
+        self.callbacks: dict[int, Callable[..., Any]] = {}
+        self.callback_errors: list[Exception] = []
+        self._callback_numbers: dict[int, int] = {}
+        self.proxies: dict[int, Any] = {}
+        self._classes = 0
+
+    def refer(self, value: Any) -> list[Any]:
+        """What to send for something that is not data."""
+        reference = value if type(value) is Reference else getattr(type(value), "__reference__", lambda _: None)(value)
+        if type(reference) is Reference:
+            return reference.parts
+        if handle := handle_of(value):
+            if handle.table is self:
+                return ["object", handle.number]
+            if not isinstance(value, Exception):
+                raise WireError("it is an object from a run of the file that has ended")
+        if isinstance(value, Exception):
+            kind = next(base for base in type(value).__mro__ if TYPES.get(base.__name__) is base)
+            return ["error", kind, [arg if type(arg) in (int, float, str) else repr(arg) for arg in value.args]]
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return ["named tuple", type(value).__name__, list(value._fields), list(value)]
+        if isinstance(value, PurePath):
+            return ["path", str(value)]
+        if callable(value):
+            return ["callback", self._number(value, value)]
+        if isinstance(value, Iterator) and not hasattr(value, "read"):
+            return ["iterator", self._number(value, functools.partial(_advance, value))]
+        raise WireError(f"a {type(value).__name__} is not data, a function or an object of the student's")
+
+    def _number(self, owner: object, callback: Callable[..., Any]) -> int:
+        number = self._callback_numbers.setdefault(id(owner), len(self.callbacks))
+        self.callbacks.setdefault(number, callback)
+        return number
+
+    def resolve(self, reference: Any, originals: Sequence[Any]) -> Any:
+        """What an untrusted reference stands for. Any exception makes the message malformed."""
+        match reference:
+            case ["argument", int(number)] if number >= 0:
+                return originals[number]
+            case ["callback", int(number)]:
+                return self.callbacks[number]
+            case ["error", int(number), type() as kind, [*args], str(text)] if issubclass(kind, Exception):
+                return self._error(Handle(self, number), kind, args, text)
+            case ["tuple", int(number), RemoteClass() as kind, [*items]]:
+                return attach(tuple.__new__(kind, items), Handle(self, number))
+            case [_, int(number), *_] if number in self.proxies:
+                return self.proxies[number]
+            case ["object", int(number), RemoteClass() as kind]:
+                return self.proxies.setdefault(number, attach(object.__new__(kind), Handle(self, number)))
+            case ["object", int(number), type() as kind] if kind is tuple or issubclass(kind, BaseException):
+                raise WireError("it is an exception that would end Python")
+            case ["class", int(number), str(name), str(module), [*abilities], [*errors], base, bool(is_data)]:
+                self._classes += 1
+                if self._classes > MAX_CLASSES:
+                    raise WireError("it has too many classes")
+                if library := _library_error(module, name):
+                    errors = [library]
+                kind = make_class(Handle(self, number), name[:100], abilities, errors, base, is_data)
+                return self.proxies.setdefault(number, kind)
+        raise WireError("it refers to nothing")
+
+    @staticmethod
+    def _error(handle: Handle, kind: type[Exception], args: list[Any], text: str) -> Exception:
+        if issubclass(kind, builtins.BaseExceptionGroup):
+            return Exception(text)
+        if type(kind) is RemoteClass:
+            error = kind.__new__(kind)
+            vars(error)["__text__"] = text
+            attach(error, handle)
+        else:
+            try:
+                error = kind(*args)  # This sets attributes such as `errno`.
+            except (TypeError, ValueError):
+                error = Exception()
+            if type(error) is not kind:
+                error = kind.__new__(kind)
+        BaseException.__setattr__(error, "args", tuple(args))
+        return error
+
+
+def _advance(iterator: Iterator[Any]) -> Any:
+    return next(iterator)
+
+
+def _library_error(module: str, name: str) -> type[Exception] | None:
+    if module in _ERROR_MODULES and module in sys.modules:
+        kind = vars(sys.modules[module]).get(name)
+        if isinstance(kind, type) and issubclass(kind, Exception):
+            return kind
+    return None

@@ -1,0 +1,106 @@
+"""The stand-in for the student's module, which is what a check gets as `student` or by importing it."""
+
+import types
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from grader.isolation.handles import Reference
+from grader.isolation.process import Process
+from grader.isolation.proxies import READABLE_SPECIALS, patching
+from grader.isolation.stops import Cause, Stopped
+
+_MODULE = Reference(["module"])
+
+
+class StudentFunction:
+    """One of the module's functions. It is called by name, so it outlives the process that it was found in."""
+
+    def __init__(self, process: Process, name: str) -> None:
+        self.__process__ = process
+        self.__name__ = name
+
+    def __reference__(self) -> Reference:
+        return Reference(["function", self.__name__])
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__process__.ask(self.__name__, "call", self.__reference__(), *args, kwargs=kwargs)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in READABLE_SPECIALS - {"__name__"}:
+            return self.__process__.ask(self.__name__, "getattr", self.__reference__(), name)
+        return super().__getattribute__(name)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "pytestmark":
+            raise AttributeError(name)
+        return self.__process__.ask(f"{self.__name__}.{name}", "getattr", self.__reference__(), name)
+
+    def __repr__(self) -> str:
+        return f"<function {self.__name__}>"
+
+
+class Missing:
+    """What a suite imports in place of a name that the student lacks, so that only its users fail."""
+
+    def __init__(self, fail: Callable[[], Stopped]) -> None:
+        self.__fail__ = fail
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        raise self.__fail__()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "pytestmark":
+            raise AttributeError(name)
+        raise self.__fail__()
+
+    __bool__ = __eq__ = __ne__ = __iter__ = __instancecheck__ = __call__
+    __hash__ = object.__hash__
+
+
+class StudentModule(types.ModuleType):
+    def __init__(self, process: Process, reference: Mapping[str, Any]) -> None:
+        super().__init__(process.upload.terms.filename.removesuffix(".py"))
+        # A star import gets only the reference's own names, or a file could replace a test's `abs` or `pytest`.
+        exported = reference.get("__all__") or [
+            name
+            for name, value in reference.items()
+            if not name.startswith("_")
+            and (not callable(value) or getattr(value, "__module__", None) == reference["__name__"])
+        ]
+        vars(self).update(
+            __process__=process, __expected__=reference, __all__=exported, __collecting__=False, __functions__={}
+        )
+
+    def __reference__(self) -> Reference:
+        return _MODULE
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name.endswith("__"):
+            raise AttributeError(name)
+        process: Process = self.__process__
+        if self.__collecting__ and isinstance(self.__expected__.get(name), types.ModuleType):
+            return self.__expected__[name]
+        names = process.names()
+        if name not in names:
+            return self.__absent(name)
+        # What is a function in the reference is called by name, even if a cache or a class wraps it here.
+        if names[name] is None and not isinstance(self.__expected__.get(name), types.FunctionType):
+            return process.ask(name, "getattr", _MODULE, name)
+        return self.__functions__.setdefault(name, StudentFunction(process, name))
+
+    def __absent(self, name: str) -> Missing:
+        stop = Stopped(Cause.MISSING, "is not defined in your file. Check the spelling of its name", name)
+        upload = self.__process__.upload
+        if name not in self.__expected__:
+            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+        if not self.__collecting__:
+            raise upload.stopping(stop)
+        return Missing(lambda: upload.stopping(stop))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("__"):
+            raise patching(self.__process__.upload.stopping, name)
+        super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return list(self.__process__.names())

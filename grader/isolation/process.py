@@ -1,0 +1,261 @@
+"""One import of the student's file in a child of the sandbox, and the requests that it answers.
+
+A child that is stopped is replaced at the next request. Functions are called by name, so they outlive it; the
+student's other objects do not.
+"""
+
+import contextlib
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from grader.isolation.connection import Exchange
+from grader.isolation.handles import Handles, Reference
+from grader.isolation.stops import Cause, Stopped, cannot_cross, explain
+from grader.isolation.upload import Reply, Upload
+from grader_sandbox import wire
+from grader_sandbox.arguments import containers, overwrite
+from grader_sandbox.frames import Ending, frame, split_frames
+
+MAX_CALLBACKS = 20_000  # In one call.
+MAX_CALLBACK_DEPTH = 20
+
+Arguments = tuple[Any, ...]
+
+
+def _nothing() -> None:
+    pass
+
+
+class Process:
+    def __init__(self, upload: Upload, prelude_data: Any = None, files: dict[str, bytes] | None = None) -> None:
+        self.upload = upload
+        self.prelude_data = prelude_data
+        self.files = files or {}
+        self._child: int | None = None
+        self._names: dict[str, int | None] = {}
+        self._handles = Handles(self)
+        self._depth = 0
+        self.lost_objects = False  # Whatever still holds one of the student's objects is of no more use.
+
+    def names(self) -> dict[str, int | None]:
+        """Import the file if need be. Give its names, each with its first line if it is a plain function."""
+        if self._child is None:
+            if self.upload.import_stop:
+                raise self.upload.stopping(self.upload.import_stop)
+            try:
+                self._import()
+            except Stopped as stop:
+                self.close()
+                if self.prelude_data is None:
+                    self.upload.import_stop = stop
+                raise self.upload.stopping(stop) from None
+        return self._names
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        self.lost_objects |= bool(self._handles.proxies)
+        self._handles = Handles(self)
+        if child is not None and not self.upload.sandbox.fault:
+            self.upload.sandbox.stop(child)
+
+    def ask(self, label: str, operation: str, *args: Any, kwargs: dict[str, Any] | None = None) -> Any:
+        """Do one thing as if the student's code were here: give its value, or raise what it raised."""
+        kwargs = kwargs or {}
+        self._prepare(label)
+        is_call = operation == "call"
+        reply = Reply(label, args[1:] if is_call and not kwargs else None)
+        originals = containers([*args[1:], *kwargs.values()]) if is_call else []
+        changes = self._converse(reply, [operation, list(args), kwargs, True], originals)
+        if changes:
+            self._carry(reply, changes, originals, args, kwargs)
+        if is_call or reply.error:
+            self.upload.answered(reply)
+        if reply.error:
+            raise reply.error
+        return reply.value
+
+    def each(self, name: str, cases: Sequence[Arguments], meanwhile: Callable[[], object] = _nothing) -> list[Reply]:
+        """Call a function on copies of each case, in one exchange. `meanwhile` runs while the sandbox works."""
+        self._prepare(name)
+        function = Reference(["function", name])
+        requests = [["call", [function, *case], {}, False] for case in cases]
+        replies = [Reply(name, case) for case in cases]
+        messages = self._exchange(replies, requests, self.upload.terms.call_seconds, meanwhile)
+        for reply, case, message in zip(replies, cases, messages, strict=True):
+            if changes := self._read(reply, message):
+                owners = [position for position, argument in enumerate(case) for _ in containers([argument])]
+                reply.changed = sorted({owner for number, owner in enumerate(owners) if number in changes})
+            self.upload.answered(reply)
+        return replies
+
+    def _prepare(self, label: str) -> None:
+        self.names()
+        self.upload.admit(label)
+
+    def _import(self) -> None:
+        upload, terms = self.upload, self.upload.terms
+        upload.admit("")
+        self._child = upload.sandbox.new_child()
+        seed = int.from_bytes(hashlib.sha256(f"{upload.seed} {self.prelude_data is None}".encode()).digest()[:8])
+        prelude = "" if self.prelude_data is None else terms.prelude
+        requests = [
+            ["compile", [terms.filename, upload.text, self.files], {}, False],
+            ["import", [terms.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False],
+        ]
+        replies = [Reply("", None), Reply("", None)]
+        messages = self._exchange(replies, requests, terms.import_seconds)
+        # The first reply was sent before any of the student's code ran.
+        for reply, message, cause in zip(replies, messages, (Cause.SYNTAX, Cause.IMPORT), strict=True):
+            self._read(reply, message)
+            if reply.error:
+                raise Stopped(cause, "raised", line=reply.line, error=reply.error)
+        names = replies[1].value
+        if type(names) is not dict or any(
+            type(k) is not str or type(v) not in (int, type(None)) for k, v in names.items()
+        ):
+            raise self._garbled(replies[1], "it is not a list of names")
+        self._names = names
+        upload.lines = upload.lines or {name: line for name, line in names.items() if line}
+
+    def _converse(self, reply: Reply, request: list[Any], originals: list[Any]) -> dict[int, Any]:
+        """Send one request, and serve the student's calls of the check's callbacks until it is answered."""
+        spent = 0.0
+        for _ in range(MAX_CALLBACKS + 1):
+            before = self.upload.used_seconds
+            (message,) = self._exchange([reply], [request], self.upload.terms.call_seconds, spent=spent, own=originals)
+            match message:
+                case ["callback", int(number), [*args], {**kwargs}]:
+                    request = self._call_back(reply, number, args, kwargs)
+                case _:
+                    return self._read(reply, message)
+            spent += self.upload.used_seconds - before
+            if spent > self.upload.terms.call_seconds:
+                break
+        raise self._stop(reply, Cause.TIME, "kept calling the function that it was given, without end")
+
+    def _call_back(self, reply: Reply, number: int, args: list[Any], kwargs: dict[str, Any]) -> list[Any]:
+        handles = self._handles
+        if number not in handles.callbacks:
+            raise self._garbled(reply, "it calls a function that it was not given")
+        if self._depth >= MAX_CALLBACK_DEPTH:
+            raise self._stop(reply, Cause.CRASH, f"nested callbacks more than {MAX_CALLBACK_DEPTH} deep")
+        self._depth += 1
+        try:
+            answer = ["callback returned", handles.callbacks[number](*args, **kwargs)]
+        except Exception as error:
+            handles.callback_errors.append(error)
+            answer = ["callback raised", len(handles.callback_errors) - 1, error]
+        except BaseException:
+            self.close()  # The child would wait for ever in the middle of its call.
+            raise
+        finally:
+            self._depth -= 1
+        if handles is not self._handles:
+            raise self._stop(reply, Cause.CRASH, "was stopped inside a callback")
+        return answer
+
+    def _exchange(
+        self,
+        replies: list[Reply],
+        requests: Sequence[list[Any]],
+        limit: float,
+        meanwhile: Callable[[], object] = _nothing,
+        spent: float = 0.0,
+        own: Sequence[Any] = (),
+    ) -> list[Any]:
+        try:
+            pieces = [piece for request in requests for piece in frame(wire.encode(request, self._handles.refer))]
+        except wire.WireError as error:
+            if self._depth or spent:
+                self.close()
+            raise self.upload.stopping(
+                cannot_cross(f"The check passes something that cannot be sent: {error}")
+            ) from None
+        assert self._child is not None
+        exchange = self.upload.sandbox.exchange(self._child, pieces, len(requests), limit - spent, meanwhile)
+        self.upload.count(exchange.seconds, len(exchange.frames))
+        if exchange.ending is not Ending.DONE:
+            cause, what = explain(exchange, limit)
+            raise self._stop(replies[min(exchange.answered, len(replies) - 1)], cause, what, _last_line(exchange))
+        messages: list[Any] = []
+        handles = self._handles
+        try:
+            for message in split_frames(exchange.frames):
+                messages.append(wire.decode(message, lambda reference: handles.resolve(reference, own)))
+            if len(messages) != len(replies):
+                raise wire.WireError("it is cut off")
+        except wire.WireError as error:
+            raise self._garbled(replies[min(len(messages), len(replies) - 1)], str(error)) from None
+        return messages
+
+    def _read(self, reply: Reply, message: Any) -> dict[int, Any]:
+        """Fill in the reply, and give the changes to its arguments."""
+        match message:
+            case [str(outcome), value, changes, float(seconds), str(out), str(err)] if type(changes) is dict:
+                self.upload.student_seconds += seconds if reply.function and math.isfinite(seconds) else 0
+                if out or err:
+                    self.upload.on_output(out, err)
+                self._read_outcome(reply, outcome, value)
+                return changes
+            case ["unsendable", str(reason)]:
+                raise self._stop(reply, Cause.CRASH, f"returned a value that cannot be sent back: {reason[:100]}")
+        raise self._garbled(reply, "it is not a reply")
+
+    def _read_outcome(self, reply: Reply, outcome: str, value: Any) -> None:
+        if outcome == "returned":
+            reply.value = value
+            return
+        match outcome, value:
+            case "raised", [error, line, origin] if issubclass(type(error), Exception):
+                reply.line, reply.error = _line(line), error
+                if type(origin) is int and 0 <= origin < len(self._handles.callback_errors):
+                    reply.error = self._handles.callback_errors[origin]
+            case "out of memory", [line]:
+                what = f"needed more than {self.upload.terms.memory_mib} MiB of memory"
+                raise self._stop(reply, Cause.MEMORY, what, _line(line))
+            case "exited", [str(name), line]:
+                what = "called exit()" if name == "SystemExit" else f"raised {name[:50]}, which would end Python"
+                raise self._stop(reply, Cause.CRASH, what, _line(line))
+            case _:
+                raise self._garbled(reply, "it is not a reply")
+
+    def _carry(
+        self, reply: Reply, changes: dict[int, Any], originals: list[Any], args: Arguments, kwargs: dict[str, Any]
+    ) -> None:
+        if type(args[0]) is Reference and not self.upload.terms.may_change(reply.function, args[1:], kwargs):
+            what = "changed an argument that it was given. Work on a copy"
+            raise self.upload.stopping(Stopped(Cause.CHANGED_ARGUMENT, what, reply.function, None, reply.arguments))
+        try:
+            for number, container in enumerate(originals):
+                if number in changes:
+                    overwrite(container, changes[number])
+        except ValueError as error:
+            raise self._garbled(reply, str(error)) from None
+
+    def _garbled(self, reply: Reply, reason: str) -> Stopped:
+        return self._stop(reply, Cause.CRASH, f"gave a result that the grader cannot read: {reason}")
+
+    def _stop(self, reply: Reply, cause: Cause, what: str, line: int | None = None) -> Stopped:
+        self.close()
+        stop = Stopped(cause, what, reply.function, line, reply.arguments)
+        # Running into these again would cost seconds each time.
+        return self.upload.overran(stop) if cause in (Cause.TIME, Cause.MEMORY) else self.upload.stopping(stop)
+
+
+def _line(value: Any) -> int | None:
+    return value if type(value) is int and 0 < value < 2**24 else None
+
+
+def _last_words(exchange: Exchange) -> Iterator[Any]:
+    with contextlib.suppress(wire.WireError):
+        for message in list(split_frames(exchange.frames))[exchange.answered :]:
+            yield wire.decode(message)
+
+
+def _last_line(exchange: Exchange) -> int | None:
+    match next(_last_words(exchange), None):
+        case ["stopped", line]:
+            return _line(line)
+    return None

@@ -1,0 +1,169 @@
+"""A lab made ready for grading: its reference, its checks and a launcher, all kept warm between files."""
+
+import functools
+import gc
+import os
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from grader.errors import GraderFault, Refused
+from grader.isolation.connection import Sandbox
+from grader.isolation.launchers import Launcher
+from grader.isolation.upload import Terms
+from grader.judge.collecting import Collected, StandIn, collect
+from grader.judge.examination import Examination, Examined
+from grader.judge.intake import Source
+from grader.judge.labs import Lab
+from grader.judge.matching import Variant, load_variants
+from grader.judge.outline import Check, assemble, outline
+from grader.judge.reference import Solution
+from grader.judge.report import Outcome, Report
+from grader.judge.trial import Trial
+
+
+def load_reference(lab: Lab) -> Solution:
+    try:
+        reference = Solution(lab.solution, lab.text("prelude.py"), str(lab.path / lab.manifest.solution))
+        _ = reference.module
+    except Exception as error:
+        raise Refused(
+            f"The solution cannot be imported:\n{''.join(traceback.format_exception(error, limit=-2))}"
+        ) from None
+    return reference
+
+
+def terms_of(lab: Lab, reference: Solution, *, imported: bool) -> Terms:
+    limits = lab.manifest.limits
+    terms = Terms(
+        lab.filename,
+        limits.call_seconds,
+        limits.import_seconds,
+        limits.total_seconds,
+        limits.memory_mib,
+        lab.text("prelude.py"),
+        reference.special_methods(),
+    )
+    # A check hands the same inputs to the reference next, and an existing suite expects what plain pytest does.
+    return terms if imported else replace(terms, may_change=reference.changes_arguments)
+
+
+def with_bench(lab: Lab, launcher: Launcher, then: Callable[["Bench"], None]) -> None:
+    """Raises Refused if the lab is broken. Collected checks live only inside pytest's session, hence `then`."""
+    reference = load_reference(lab)
+    stand_in = StandIn(lab.module, reference.module)
+    suite: list[Check] = []
+
+    def ready(collected: Collected) -> None:
+        sys.meta_path.remove(stand_in)
+        sys.modules.pop(lab.module, None)
+        if collected.errors:
+            raise Refused("The checks cannot be collected:\n" + "\n".join(collected.errors))
+        checks = outline(lab, collected.items)
+        if stand_in.imported:
+            suite.extend(checks)
+        else:
+            then(Bench(lab, launcher, reference, checks, collected))
+
+    sys.meta_path.insert(0, stand_in)
+    if not collect(lab, ready).started:
+        raise Refused("pytest could not start on the checks. Run pytest in the lab's folder to see why.")
+    if suite:
+        then(Bench(lab, launcher, reference, suite, None))
+
+
+@dataclass
+class _FromFork:
+    examined: Examined | None
+    fault: str | None
+    hit_limit: bool
+
+
+class Bench:
+    def __init__(
+        self, lab: Lab, launcher: Launcher, reference: Solution, checks: list[Check], collected: Collected | None
+    ) -> None:
+        self.lab, self.launcher, self.reference, self.checks, self.collected = (
+            lab,
+            launcher,
+            reference,
+            checks,
+            collected,
+        )
+        self.terms = terms_of(lab, reference, imported=collected is None)
+        gc.freeze()
+
+    @functools.cached_property
+    def variants(self) -> list[Variant]:
+        return load_variants(self.lab)
+
+    def warm(self) -> Report:
+        """Do now what the first faulty file would otherwise wait for, and give a report with nothing run."""
+        self.launcher.prepare()
+        for variant in self.variants:
+            _ = variant.solution
+        gc.freeze()
+        return assemble(self.lab, self.checks, {}, sandbox=self.launcher.name)
+
+    def grade(self, source: Source, seed: int, reveal: bool) -> Report:
+        examined = self._examine(source, seed, self.checks, reveal)
+        if not examined.doubts:
+            return examined.report
+        # If the reference fails those checks too, with the same inputs, the student is not to blame.
+        control = self._examine(Source(self.lab.solution), seed, self.checks, reveal=True)
+        broken = {c.id: c for c in control.report.checks() if c.id in examined.doubts and not c.passed}
+        if not broken:
+            return examined.report
+        results = {check.id: check for check in examined.report.checks()}
+        for id in broken:
+            feedback = "This check is broken. That is not your fault, and the staff can see why."
+            results[id] = replace(results[id], outcome=Outcome.FAULT, feedback=feedback, line=None, follows=None)
+        fault = "\n".join(f"{id}: {control.doubts.get(id, check.feedback)}" for id, check in broken.items())
+        sections = assemble(self.lab, self.checks, results).sections
+        return replace(examined.report, sections=sections, fault=fault[:10_000])
+
+    def _examine(self, source: Source, seed: int, checks: Sequence[Check], reveal: bool) -> Examined:
+        sandbox = self.launcher.acquire()
+
+        def examine() -> Examined:
+            trial = Trial(self.lab, self.reference, self.terms, sandbox, source, seed)
+            return Examination(trial, checks, self.collected, reveal).run(lambda: self.variants)
+
+        try:
+            examined = examine() if self.collected else _in_fork(examine, sandbox)
+        finally:
+            self.launcher.release(sandbox)
+        examined.report = replace(examined.report, seed=seed, sandbox=self.launcher.name, image=sandbox.link.image)
+        return examined
+
+
+def _in_fork(examine: Callable[[], Examined], sandbox: Sandbox) -> Examined:
+    """A suite binds the student's values as it is collected, and a fork leaves none of them behind."""
+    reading, writing = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            gc.disable()
+            try:
+                outcome = _FromFork(examine(), sandbox.fault, sandbox.hit_limit)
+            except Exception as error:
+                fault = str(error) if isinstance(error, GraderFault) else traceback.format_exc(limit=-3)
+                outcome = _FromFork(None, fault, True)
+            with open(writing, "wb") as pipe:
+                pipe.write(msgspec.msgpack.encode(outcome))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        answer = pipe.read()
+    os.waitpid(pid, 0)
+    outcome = msgspec.msgpack.decode(answer, type=_FromFork) if answer else _FromFork(None, None, True)
+    sandbox.hit_limit = outcome.hit_limit
+    if outcome.examined is None:
+        sandbox.fault = outcome.fault or "The judge died while it ran the checks."
+        raise GraderFault(sandbox.fault)
+    sandbox.fault = outcome.fault
+    return outcome.examined

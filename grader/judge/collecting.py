@@ -1,0 +1,104 @@
+"""Starts pytest on a lab's checks, and runs collected items with none of its reporting."""
+
+import contextlib
+import importlib.abc
+import importlib.machinery
+import sys
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from grader.isolation.stops import Stopped
+from grader.judge import fixtures
+from grader.judge.labs import Lab
+
+_UNUSED_PLUGINS = """
+    cacheprovider stepwise doctest junitxml pastebin faulthandler unraisableexception threadexception warnings
+    setuponly setupplan terminalprogress
+"""
+
+
+class Collected:
+    """A live pytest session."""
+
+    def __init__(self, then: Callable[["Collected"], None]) -> None:
+        self.items: list[pytest.Item] = []
+        self.errors: list[str] = []
+        self.crash: BaseException | None = None
+        self.started = False
+        self._then = then
+        self._raised: list[tuple[str, BaseException]] = []
+
+    def run(self, item: pytest.Item, following: pytest.Item | None) -> list[tuple[str, BaseException]]:
+        """Give what each stage raised. Fixtures that `following` shares are kept."""
+        self._raised = []
+        runtestprotocol(item, log=False, nextitem=following)
+        return self._raised
+
+    @staticmethod
+    def tear_down(item: pytest.Item, following: pytest.Item | None) -> None:
+        """End the fixtures that `following` does not share."""
+        with contextlib.suppress(Exception, Stopped):
+            item.session._setupstate.teardown_exact(following)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.errors.append(report.longreprtext)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self.items, self.started = session.items, True
+        try:
+            self._then(self)
+        except BaseException as error:  # pytest would print it and carry on.
+            self.crash = error
+        return True
+
+    # After unittest's hook, which finds a TestCase's failure, and instead of pytest's, which would format it slowly.
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
+        if call.excinfo:
+            self._raised.append((call.when, call.excinfo.value))
+        failed = call.excinfo is not None and call.when != "call"
+        return pytest.TestReport(item.nodeid, ("", None, ""), {}, "failed" if failed else "passed", None, call.when)  # type: ignore[arg-type]
+
+
+def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:
+    """Collect the checks and call `then`, inside the session. Afterwards the lab's modules are forgotten."""
+    collected = Collected(then)
+    folder = lab.path / "checks"
+    patterns = "*.py" if folder.is_dir() else "test*.py *_test.py *_tests.py"
+    options = [
+        *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split()),
+        *("--disable-plugin-autoload", "--capture=no", "--tb=short", "--continue-on-collection-errors"),
+        *("-qq", "--no-header", "--no-summary", "-c", "/dev/null", f"--rootdir={lab.path}", f"--confcutdir={lab.path}"),
+        *("-o", f"python_files={patterns}", f"--ignore={lab.path / lab.manifest.solution}"),
+    ]
+    try:
+        pytest.main([*options, str(folder if folder.is_dir() else lab.path)], plugins=[fixtures, collected])
+    finally:
+        for name, module in list(sys.modules.items()):
+            if str(vars(module).get("__file__") if module else "").startswith(f"{lab.path}/"):
+                del sys.modules[name]
+    if collected.crash:
+        raise collected.crash
+    return collected
+
+
+class StandIn(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Answers an import of the student's module with the reference, and notes that there was one."""
+
+    def __init__(self, name: str, reference: ModuleType) -> None:
+        self._name, self._reference = name, reference
+        self.imported = False
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: Any = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        return importlib.machinery.ModuleSpec(name, self) if name == self._name else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        self.imported = True
+        vars(module).update({k: v for k, v in vars(self._reference).items() if k not in ("__name__", "__spec__")})

@@ -1,0 +1,144 @@
+"""Finds the cause of each failed public check, and which failures only follow from another."""
+
+import graphlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from grader.judge import patterns
+from grader.judge.evidence import CheckFailed, Finding, Observation, describe_error
+from grader.judge.matching import Variant, best_matches, leaves_alone
+from grader.judge.report import Outcome
+from grader.judge.trial import Trial
+
+
+@dataclass
+class Cause:
+    findings: list[Finding] = field(default_factory=list)
+    follows: str | None = None
+
+
+def diagnose(trial: Trial, failures: Mapping[str, CheckFailed], variants: Sequence[Variant]) -> dict[str, Cause]:
+    """`failures` is by check id. The result is too, with each root cause ahead of what follows from it."""
+    diagnosis = _Diagnosis(trial, variants)
+    builds_on = {name: function.builds_on for name, function in trial.lab.manifest.functions.items()}
+    order = list(graphlib.TopologicalSorter(builds_on).static_order())
+    for function in dict.fromkeys([*order, *(failure.function for failure in failures.values())]):
+        own = {check: one for check, one in failures.items() if one.function == function and not one.follows}
+        if own:
+            diagnosis.explain(function, own, _foundations(function, builds_on))
+    causes = diagnosis.causes
+    for check, failure in failures.items():
+        if failure.follows:
+            causes[check] = Cause(follows=causes.get(failure.follows, Cause()).follows or failure.follows)
+    return causes
+
+
+def _foundations(function: str, builds_on: Mapping[str, list[str]]) -> list[str]:
+    direct = builds_on.get(function, [])
+    return [*(deeper for name in direct for deeper in _foundations(name, builds_on)), *direct]
+
+
+class _Diagnosis:
+    def __init__(self, trial: Trial, variants: Sequence[Variant]) -> None:
+        self.trial, self.variants = trial, variants
+        self.causes: dict[str, Cause] = {}
+        self.roots: dict[object, str] = {}  # The first check to show each finding, or each exception at a line.
+        self.matched: dict[str, list[Variant]] = {}
+        self.spoiled: dict[str, str] = {}  # The root cause of each function whose results cannot be relied on.
+
+    def explain(self, function: str, failures: Mapping[str, CheckFailed], foundations: list[str]) -> None:
+        seen = [one for one in self.trial.observations if one.call.function == function]
+        seen = [one for one in seen if _error_key(one.call.reply.error, one.call.reply.line) not in self.roots]
+        wrong = [one for one in seen if one.failed]
+        # A function that gives other results for the same call explains nothing by its values.
+        erratic = [check for check, one in failures.items() if one.finding and _is_erratic(one.finding)]
+        named = self._named(function, seen, foundations) if wrong else {}
+        unexplained = [one for one in wrong if one not in named]
+        blamed = erratic[0] if erratic else self._blamed(foundations, unexplained)
+        for check in sorted(failures, key=lambda check: check not in erratic):
+            failure = failures[check]
+            own = [one for one in wrong if one.check == check]
+            findings = list(dict.fromkeys(named[one] for one in own if one in named))
+            if failure.finding and not (blamed and not erratic and _is_erratic(failure.finding)):
+                findings = [failure.finding]
+            key = _error_key(failure.error, failure.line)
+            if key in self.roots:
+                cause = Cause(self.causes[self.roots[key]].findings, self.roots[key])
+            elif findings:
+                cause = Cause(findings)
+            elif blamed and not isinstance(failure.error, NotImplementedError):
+                cause = Cause(follows=self.causes[blamed].follows or blamed)
+            else:
+                cause = self._described(function, failure, own, seen, unexplained)
+            self._record(check, cause, key)
+            if own or check in erratic or failure.outcome is not Outcome.WRONG:
+                self.spoiled.setdefault(function, cause.follows or check)
+
+    def _record(self, check: str, cause: Cause, error_key: object) -> None:
+        if cause.findings and all(finding.id in self.roots for finding in cause.findings):
+            cause.follows = cause.follows or self.roots[cause.findings[0].id]
+        for key in (error_key, *(finding.id for finding in cause.findings)):
+            if key is not None:
+                self.roots.setdefault(key, cause.follows or check)
+        self.causes[check] = cause
+
+    def _named(self, function: str, seen: list[Observation], foundations: list[str]) -> dict[Observation, Finding]:
+        """A mistake that was found in a foundation comes first, if it accounts for everything here too."""
+        inherited = [variant for name in foundations for variant in self.matched.get(name, [])]
+        matches = best_matches(dict.fromkeys(inherited), seen)
+        explained = {one for match in matches for one in match.explained}
+        if any(one.failed and one not in explained for one in seen):
+            own = [variant for variant in self.variants if function in variant.mistake.functions]
+            matches += [match for match in best_matches(own, seen) if not match.explained <= explained]
+        self.matched[function] = [match.variant for match in matches]
+        return {
+            one: Finding(match.variant.mistake.id, match.variant.mistake.message)
+            for match in reversed(matches)
+            for one in match.explained
+        }
+
+    def _blamed(self, foundations: list[str], unexplained: list[Observation]) -> str | None:
+        """The root cause in a foundation, unless that is a known mistake which could not have done this."""
+        for name in foundations:
+            known = self.matched.get(name, [])
+            harmless = known and unexplained and all(leaves_alone(variant, unexplained[:1]) for variant in known)
+            if name in self.spoiled and not harmless:
+                return self.spoiled[name]
+        return None
+
+    def _described(
+        self,
+        function: str,
+        failure: CheckFailed,
+        own: list[Observation],
+        seen: list[Observation],
+        unexplained: list[Observation],
+    ) -> Cause:
+        if failure.error is not None:
+            return Cause([_raises(function, failure.error)])
+        returned = [one for one in own if one.mismatch]
+        if not returned:
+            return Cause(follows=self.spoiled.get(function))
+        part = returned[0].part
+        failed = [one for one in unexplained if one.part == part and one.mismatch]
+        passed = [one for one in seen if one.part == part and not one.failed]
+        if finding := patterns.describe(failed, passed, self.trial.reference.parameters(function)):
+            return Cause([finding])
+        first = self.roots.setdefault((function, part), returned[0].check)
+        return Cause(follows=first if first != returned[0].check else None)
+
+
+def _is_erratic(finding: Finding) -> bool:
+    return finding.id.endswith("-not-repeatable")
+
+
+def _error_key(error: Exception | None, line: int | None) -> tuple[type, int] | None:
+    return (type(error), line) if error is not None and line else None
+
+
+def _raises(function: str, error: Exception) -> Finding:
+    if isinstance(error, NotImplementedError):
+        return Finding(f"{function}-not-written", f"{function} is not written yet: it raises NotImplementedError.")
+    builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+    name = describe_error(error).partition(":")[0]
+    return Finding(f"{function}-raises-{builtin.__name__}", f"{function} raises {name} on valid input.")

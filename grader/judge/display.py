@@ -1,0 +1,94 @@
+"""Values and calls as feedback shows them: short, and valid Python wherever they fit."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+MAX_CALL_CHARACTERS = 1500
+MAX_VALUE_CHARACTERS = 200
+
+# Control characters, lone surrogates, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BRACKETS = {list: "[]", tuple: "()", set: "{}"}
+
+
+def printable(text: str, limit: int) -> str:
+    clean = _UNPRINTABLE.sub("�", text[:limit].replace("\r\n", "\n").replace("\r", "\n"))
+    return clean + "…" if len(text) > limit else clean
+
+
+def show_value(value: Any, limit: int = MAX_VALUE_CHARACTERS) -> str:
+    text = ""
+    for piece in _pieces(value):
+        text += piece[: limit + 1]
+        if len(text) > limit:
+            break
+    return printable(text, limit)
+
+
+def show_call(function: str, arguments: Sequence[Any]) -> str:
+    shown = [show_value(argument, MAX_CALL_CHARACTERS) for argument in arguments]
+    if sum(map(len, shown)) > MAX_CALL_CHARACTERS:
+        long = [len(text) > MAX_VALUE_CHARACTERS for text in shown]
+        shown = [f"<{kind_of(arguments[n])}>" if long[n] else text for n, text in enumerate(shown)]
+    return f"{function}({', '.join(shown)})"
+
+
+def show_numbers(*numbers: float) -> list[str]:
+    """With six digits, or as many more as it takes to tell them apart."""
+    for digits in (6, 9, 12):
+        texts = [f"{number:.{digits}g}" for number in numbers]
+        if len(set(texts)) == len(texts):
+            return texts
+    return [repr(float(number)) for number in numbers]
+
+
+def kind_of(value: Any) -> str:
+    """What a value is, as in "got a list of 3"."""
+    kind = type(value)
+    if value is None:
+        return "None"
+    if kind is np.ndarray:
+        return f"an array of shape {value.shape}"
+    if kind in (list, tuple, dict, set):
+        return f"a {kind.__name__} of {len(value)}" if value else f"an empty {kind.__name__}"
+    if issubclass(kind, int | float | np.floating | np.integer) and kind is not bool:
+        return "a single number"
+    return f"an object of type {printable(kind.__name__, 50)}"
+
+
+def _pieces(value: Any) -> Iterator[str]:
+    """Lazily, so that a huge reply costs no more than a small one. The student's `__repr__` is never asked."""
+    kind = type(value)
+    if kind in _BRACKETS and value:
+        yield from _joined(_BRACKETS[kind], map(_pieces, value), "," if kind is tuple and len(value) == 1 else "")
+    elif kind is dict:
+        yield from _joined("{}", (chain(_pieces(key), [": "], _pieces(item)) for key, item in value.items()))
+    elif kind is np.ndarray:
+        yield from (
+            chain(["np.array("], _pieces(value.tolist()), [")"]) if value.size <= 1000 else [f"<{kind_of(value)}>"]
+        )
+    elif issubclass(kind, np.number | np.bool_) and value.itemsize <= 8:
+        yield from _pieces(value.item())
+    elif kind is float and not math.isfinite(value):
+        yield f"float('{value}')"
+    elif kind is int and value.bit_length() > 4000:
+        yield "<a huge integer>"
+    elif kind in (str, bytes):
+        yield repr(value[:MAX_CALL_CHARACTERS])
+    elif kind in (type(None), bool, int, float, complex, range, *_BRACKETS) or kind.__module__ == "datetime":
+        yield repr(value)
+    else:
+        yield f"<{kind.__name__}>"
+
+
+def _joined(brackets: str, items: Iterable[Iterable[str]], tail: str = "") -> Iterator[str]:
+    yield brackets[0]
+    for position, item in enumerate(items):
+        yield ", " if position else ""
+        yield from item
+    yield tail + brackets[1]

@@ -1,0 +1,69 @@
+"""Turns whatever ended a check into a failure that a student can read."""
+
+import re
+
+import pytest
+
+from grader.isolation.stops import Cause, Stopped
+from grader.isolation.upload import raised_by
+from grader.judge.display import printable, show_call, show_value
+from grader.judge.evidence import CheckFailed, Finding, describe_error, raised
+from grader.judge.report import Outcome
+from grader.judge.trial import Trial
+
+_OUTCOMES = {
+    Cause.TIME: Outcome.TIMED_OUT,
+    Cause.MEMORY: Outcome.OUT_OF_MEMORY,
+    Cause.MISSING: Outcome.NOT_RUN,
+    Cause.CHANGED_ARGUMENT: Outcome.WRONG,
+    Cause.CANNOT_CROSS: Outcome.NOT_RUN,
+}
+# The lines of pytest's explanation that quote the check's own expressions.
+_QUOTED_SOURCE = re.compile(r"^ *\+ +(where|and) .*\n?|^ *Use -v .*", re.MULTILINE)
+
+
+def failure_of(trial: Trial, stage: str, error: BaseException) -> tuple[CheckFailed, bool]:
+    """Give the failure, and whether it may be the lab's own fault, which only a run of the reference can tell."""
+    if isinstance(error, Stopped):
+        return stopped(trial, error), error.cause is Cause.CANNOT_CROSS
+    if isinstance(error, CheckFailed):
+        return error, False
+    if reply := raised_by(error):
+        return raised(reply), False
+    last = trial.upload.last
+    details, function = [], ""
+    if last is not None and last.arguments is not None:
+        result = f"raised {describe_error(last.error)}" if last.error else f"returned {show_value(last.value)}"
+        details, function = [show_call(last.function, last.arguments), result], last.function
+    if stage == "call" and isinstance(error, AssertionError | pytest.fail.Exception):
+        said = printable(_QUOTED_SOURCE.sub("", str(error)[:5000]).strip(), 600)
+        return CheckFailed([*details, said] if said else details, function), False
+    return CheckFailed([*details, f"The check could not use the result ({describe_error(error)})."], function), True
+
+
+def stopped(trial: Trial, stop: Stopped) -> CheckFailed:
+    outcome = _OUTCOMES.get(stop.cause, Outcome.RAISED)
+    if stop.cause is Cause.CANNOT_CROSS:
+        return CheckFailed([f"{stop.what}."], outcome=outcome)
+    if stop.error is not None:
+        return CheckFailed([], "", _at_import(trial, stop.cause, stop.error), outcome, stop.line)
+    function = printable(stop.function, 100)
+    # Only a name of the lab's may go into an id, or no two students' would be alike.
+    subject = function if function in vars(trial.reference.module) else "code" if function else "import"
+    message = f"{function or 'While it was being imported, your file'} {printable(stop.what, 300)}."
+    details = [] if stop.arguments is None or not function else [show_call(function, stop.arguments)]
+    finding = Finding(f"{subject}-{stop.cause.name.lower().replace('_', '-')}", message)
+    return CheckFailed(details, function, finding, outcome, stop.line)
+
+
+def _at_import(trial: Trial, cause: Cause, error: Exception) -> Finding:
+    problem = describe_error(error)
+    if cause is Cause.SYNTAX:
+        return Finding("syntax-error", f"Python cannot compile your file ({problem}). Mend that and upload it again.")
+    guard = 'Move code that runs at the top level under `if __name__ == "__main__":`.'
+    if isinstance(error, EOFError):
+        return Finding("import-reads-input", f"Your file calls input() when imported, and nobody is typing. {guard}")
+    if isinstance(error, ImportError):
+        allowed = ", ".join(["the standard library", *trial.lab.manifest.packages])
+        return Finding("import-not-allowed", f"An import failed ({problem}). Remove it: this lab allows {allowed}.")
+    return Finding("import-raises", f"Importing your file raised {problem}. {guard}")

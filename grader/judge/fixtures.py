@@ -1,0 +1,55 @@
+"""The pytest plugin that gives checks their fixtures, in the judge and under plain pytest alike."""
+
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import pytest
+
+from grader.isolation.proxies import is_proxy
+from grader.judge.outline import MARKS
+from grader.judge.seeds import derived_seed
+from grader.judge.trial import Trial
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for name in MARKS:
+        config.addinivalue_line("markers", f"{name}: see grader.lab.{name}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(obj: object) -> list[pytest.Item] | None:
+    """A student's function or class is never a check, whatever its name."""
+    return [] if is_proxy(obj) or type(obj).__module__ == "grader.isolation.module" else None
+
+
+@pytest.fixture(scope="session")
+def student() -> ModuleType:
+    """The student's module, in the sandbox."""
+    return Trial.current().student
+
+
+@pytest.fixture(scope="session")
+def reference() -> ModuleType:
+    """The lab's solution."""
+    return Trial.current().reference.module
+
+
+@pytest.fixture
+def rng() -> np.random.Generator:
+    """Random numbers for this file and this check alone."""
+    trial = Trial.current()
+    return np.random.default_rng(derived_seed(trial.seed, trial.check))
+
+
+@pytest.fixture(scope="module")
+def shared_rng(request: pytest.FixtureRequest) -> np.random.Generator:
+    """The same, for a fixture that a file's checks share."""
+    trial = Trial.current()
+    return np.random.default_rng(derived_seed(trial.seed, f"{request.path.name} {trial.secret}"))
+
+
+@pytest.fixture(scope="session")
+def lab_folder() -> Path:
+    """The lab's folder. A check that takes it is secret."""
+    return Trial.current().lab.path

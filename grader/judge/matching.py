@@ -1,0 +1,120 @@
+"""Tells which of a lab's known mistakes a file has, by running each on the calls that the file was given."""
+
+import functools
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from grader.judge.compare import Mismatch, Misshapen, Tolerance
+from grader.judge.evidence import Call, Observation
+from grader.judge.labs import Lab
+from grader.judge.mistakes import Mistake, load_mistakes
+from grader.judge.reference import Solution
+
+# How much of its distance from the right answer a file may be from a variant. Faulty formulas magnify rounding.
+_SLACK = 1e-3
+# Plain Python raises these where numpy gives inf or nan.
+_BLOW_UPS = (ArithmeticError, ValueError)
+
+
+class Variant:
+    def __init__(self, mistake: Mistake, source: str, prelude: str) -> None:
+        self.mistake = mistake
+        self._source, self._prelude = source, prelude
+
+    @functools.cached_property
+    def solution(self) -> Solution:
+        return Solution(self._source, self._prelude)
+
+    def result(self, call: Call) -> Any:
+        """What it returns, or the exception that it raises."""
+        try:
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                return self.solution.call(call.function, call.arguments, call.prelude)
+        except Exception as error:
+            return error
+
+
+@dataclass(frozen=True)
+class Match:
+    variant: Variant
+    explained: frozenset[Observation]
+
+
+def load_variants(lab: Lab) -> list[Variant]:
+    prelude = lab.text("prelude.py")
+    return [Variant(mistake, source, prelude) for mistake in load_mistakes(lab) for source in mistake.sources(lab)]
+
+
+def best_matches(variants: Iterable[Variant], observations: Sequence[Observation]) -> list[Match]:
+    """The mistakes that reproduce one function's failures. Two that explain the same are both left unsaid."""
+    matches = [match for variant in variants if (match := _match(variant, observations))]
+    best: dict[str, Match] = {}
+    for match in matches:
+        rivals = (other for other in matches if other.variant.mistake is not match.variant.mistake)
+        if not any(match.explained <= rival.explained for rival in rivals):
+            best.setdefault(match.variant.mistake.id, match)
+    return list(best.values())
+
+
+def leaves_alone(variant: Variant, observations: Iterable[Observation]) -> bool:
+    return all(_difference(one, variant.result(one.call)) is None for one in observations)
+
+
+def _match(variant: Variant, observations: Sequence[Observation]) -> Match | None:
+    """Wherever the variant is wrong, the file must be wrong in the same way. Elsewhere it may have other faults."""
+    result = functools.cache(variant.result)
+    explained = set()
+    for one in sorted(observations, key=lambda one: not one.failed):
+        if not one.failed and not explained:
+            return None
+        theirs = result(one.call)
+        difference = _difference(one, theirs)
+        if difference is None:
+            continue
+        if one.failed and _alike(one, theirs, difference):
+            explained.add(one)
+        elif one.call.reply.error is None:
+            return None
+    if explained and all(map(_blew_up, explained)):
+        # Every overflow looks alike, so all that tells them apart is which inputs set them off.
+        parts = {one.part for one in explained}
+        same_parts = [one for one in observations if one.part in parts]
+        if all(one.failed for one in same_parts) or any(_blew_up(one) and one not in explained for one in same_parts):
+            return None
+    return Match(variant, frozenset(explained)) if explained else None
+
+
+def _difference(one: Observation, result: Any) -> Mismatch | None:
+    if isinstance(result, Exception):
+        return Mismatch("result", "raised")
+    return one.call.compare(result, one.call.expected, one.part, one.tolerance)
+
+
+def _not_finite(mismatch: Mismatch | None) -> bool:
+    return mismatch is not None and mismatch.actual is not None and not np.isfinite(mismatch.actual).all()
+
+
+def _blew_up(one: Observation) -> bool:
+    return one.call.reply.error is not None or _not_finite(one.mismatch)
+
+
+def _alike(one: Observation, theirs: Any, difference: Mismatch) -> bool:
+    error = one.call.reply.error
+    if isinstance(theirs, _BLOW_UPS) or _not_finite(difference):
+        return isinstance(error, _BLOW_UPS) or _not_finite(one.mismatch)
+    if error is not None or isinstance(theirs, Exception):
+        return error is not None and isinstance(theirs, Exception) and isinstance(error, type(theirs))
+    tolerance = one.tolerance
+    if difference.actual is not None and difference.expected is not None:
+        distance = float(np.abs(difference.actual - difference.expected).max())
+        # The cap keeps two clipped losses apart, though both are equally far from a huge right one.
+        slack = _SLACK * min(distance, max(float(np.abs(difference.actual).max()), tolerance.absolute))
+        tolerance = Tolerance(max(tolerance.absolute, slack), tolerance.relative)
+    try:
+        return one.call.compare(one.call.reply.value, theirs, one.part, tolerance) is None
+    except Misshapen:  # The variant lacks this part too.
+        return one.mismatch is not None and one.mismatch.text == difference.text

@@ -1,0 +1,50 @@
+"""A lab's known mistakes, each written as a small edit of its reference."""
+
+import runpy
+from collections.abc import Mapping, Sequence
+
+from grader.errors import Refused
+from grader.judge.labs import Lab
+
+
+class Mistake:
+    """`edits` maps text of the reference to its replacement. Several of them are other spellings of one mistake."""
+
+    def __init__(self, id: str, function: str | Sequence[str], message: str, *edits: Mapping[str, str]) -> None:
+        if not edits:
+            raise Refused(f"The mistake {id} has no edit.")
+        self.id = id
+        self.functions = [function] if isinstance(function, str) else list(function)
+        self.message = message
+        self.edits = edits
+
+    @property
+    def function(self) -> str:
+        return self.functions[0]
+
+    def sources(self, lab: Lab) -> list[str]:
+        solution = lab.solution
+        return [self._edited(solution, edit) for edit in self.edits]
+
+    def source(self, lab: Lab) -> str:
+        return self.sources(lab)[0]
+
+    def _edited(self, text: str, edit: Mapping[str, str]) -> str:
+        for old, new in edit.items():
+            if text.count(old) != 1:
+                raise Refused(
+                    f"The mistake {self.id} replaces {old!r}, which the solution has {text.count(old)} times."
+                )
+            text = text.replace(old, new)
+        return text
+
+
+def load_mistakes(lab: Lab) -> list[Mistake]:
+    """Runs the lab's `mistakes.py`, if it has one, and gives its list `MISTAKES`."""
+    file = lab.path / "mistakes.py"
+    if not file.is_file():
+        return []
+    mistakes = runpy.run_path(str(file)).get("MISTAKES")
+    if not isinstance(mistakes, list) or not all(isinstance(mistake, Mistake) for mistake in mistakes):
+        raise Refused(f"{file} must define MISTAKES, a list of Mistake.")
+    return mistakes

@@ -1,0 +1,116 @@
+"""The warm judge process of one lab version. Its standard input is a socket to its slot."""
+
+import contextlib
+import os
+import resource
+import select
+import signal
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import msgspec
+
+from grader.errors import GraderFault, Refused
+from grader.isolation import launchers
+from grader.judge.labs import Lab
+from grader.judge.messages import Answer, Close, Grade, Request, Start, Warm
+from grader.judge.report import Report
+from grader_sandbox.config import NICENESS, Config
+
+# Beyond the lab's own memory limit. A check that tries to expand a crafted reply gets a MemoryError.
+_JUDGE_MEMORY_BYTES = 2 * 2**30
+
+
+def sandbox_config(lab: Lab, hidden: list[str], guards_off: list[str]) -> Config:
+    limits = lab.manifest.limits
+    data_bytes = sum((lab.path / name).stat().st_size for name in lab.manifest.data)
+    return Config(
+        packages=list(lab.manifest.packages),
+        memory_bytes=limits.memory_mib * 2**20,
+        scratch_bytes=limits.scratch_mib * 2**20 + data_bytes,
+        cpu_seconds=int(10 * (limits.total_seconds + limits.call_seconds + limits.import_seconds)),
+        hidden=[str(lab.path), *hidden],
+        guards_off=guards_off,
+    )
+
+
+def main() -> None:
+    slot = Connection(os.dup(0))
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for standard in (0, 1):
+        os.dup2(nothing, standard)
+    threading.Thread(target=_die_with_slot, args=[slot], daemon=True).start()
+    os.nice(max(0, NICENESS - os.nice(0)))
+    start = msgspec.msgpack.decode(slot.recv_bytes(), type=Start)
+    try:
+        lab = Lab.load(Path(start.folder))
+        # The sandbox starts while pytest and numpy are imported.
+        launcher = launchers.start(start.sandbox, sandbox_config(lab, start.hidden, start.guards_off), start.instance)
+    except (GraderFault, Refused) as error:
+        slot.recv_bytes()
+        slot.send_bytes(msgspec.json.encode(Answer(fault=str(error))))
+        return
+    with contextlib.closing(launcher):
+        _judge(slot, lab, launcher)
+
+
+def _judge(slot: Connection, lab: Lab, launcher: launchers.Launcher) -> None:
+    from grader.judge.bench import Bench, with_bench
+
+    _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+    if ceiling == resource.RLIM_INFINITY and sys.platform == "linux":
+        resource.setrlimit(
+            resource.RLIMIT_DATA, (_JUDGE_MEMORY_BYTES + 2 * lab.manifest.limits.memory_mib * 2**20, ceiling)
+        )
+    os.chdir(lab.path)
+    sys.stderr = sys.stdout  # What students and checks print stays out of the service's log.
+    sys.dont_write_bytecode = False  # pytest caches a suite's rewritten assertions.
+    warnings.simplefilter("ignore")
+
+    def grade(bench: Bench, request: Warm | Grade) -> Report:
+        if isinstance(request, Warm):
+            return bench.warm()
+        return bench.grade(request.source, int(request.seed), request.reveal)
+
+    try:
+        with_bench(lab, launcher, lambda bench: _serve(slot, lab, lambda request: grade(bench, request)))
+    except Refused as error:
+        report = _broken(lab, error)
+        _serve(slot, lab, lambda _: report)
+
+
+def _broken(lab: Lab, error: Refused) -> Report:
+    return Report(lab.id, max_score=float(lab.manifest.points or 0), fault=str(error)[:10_000])
+
+
+def _serve(slot: Connection, lab: Lab, answer: Callable[[Warm | Grade], Report]) -> None:
+    decoder = msgspec.msgpack.Decoder(Request)
+    while not isinstance(request := decoder.decode(slot.recv_bytes()), Close):
+        try:
+            reply = Answer(answer(request))
+        except Refused as error:
+            reply = Answer(_broken(lab, error))
+        except GraderFault as error:
+            reply = Answer(fault=str(error))
+        except Exception:
+            reply = Answer(fault=f"The judge failed:\n{traceback.format_exc(limit=-4)}")
+        slot.send_bytes(msgspec.json.encode(reply))
+
+
+def _die_with_slot(slot: Connection) -> None:
+    """Even in the middle of a file. The sandbox then sees its input close, and cleans up after itself."""
+    watch = select.poll()
+    watch.register(slot, select.POLLHUP)
+    watch.poll()
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError, ConnectionError):
+        main()
+    os._exit(0)  # Nothing is left to save, and unloading pytest and numpy is slow.

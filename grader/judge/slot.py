@@ -1,0 +1,136 @@
+"""The way into the judge: grades one file at a time, in warm processes of its own."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from grader import bundled
+from grader.errors import GraderFault
+from grader.judge.intake import Source
+from grader.judge.labs import Lab
+from grader.judge.messages import Answer, Close, Grade, Request, Start, Warm
+from grader.judge.report import Report
+from grader_sandbox.config import ENVIRONMENT
+
+MAX_WARM_LABS = 4
+
+_CLOSE_SECONDS = 15
+# The sandbox ends every call long before this, so only a stuck judge reaches it.
+_STUCK_FACTOR = 20
+
+
+class Slot:
+    def __init__(self, sandbox: str = "auto", instance: str = "", *, guards_off: Sequence[str] = ()) -> None:
+        """`instance` labels containers, so that a deployment sweeps only its own. `guards_off` is for tests."""
+        self._kind, self._instance, self._guards_off = sandbox, instance, list(guards_off)
+        self._launcher: str | None = None
+        self._judges: dict[str, _Judge] = {}  # By lab digest, least recently used first.
+        self._busy: _Judge | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def self_test(self) -> str:
+        """Try the guards, and give the launcher's name. Raises GraderFault unless all of them hold."""
+        from grader.isolation.selftest import require_isolation
+
+        require_isolation(self._launcher_name(), self._instance)
+        return self._launcher_name()
+
+    def warm(self, lab: Lab) -> Report:
+        """Start the lab's judge and sandbox ahead of need. The report has every check, not yet run."""
+        return self._ask(lab, Warm())
+
+    def grade(self, lab: Lab, source: Source, seed: int, *, reveal: bool = False) -> Report:
+        """A GraderFault is worth a retry; a report with `fault` is not. `reveal` explains secret checks too."""
+        return self._ask(lab, Grade(source, str(seed), reveal))
+
+    def cancel(self) -> None:
+        """From another thread: make the running `grade` raise GraderFault."""
+        if judge := self._busy:
+            judge.kill()
+
+    def close(self) -> None:
+        while self._judges:
+            self._judges.popitem()[1].close()
+
+    def _launcher_name(self) -> str:
+        from grader.isolation.launchers import choose
+
+        self._launcher = self._launcher or choose(self._kind)
+        return self._launcher
+
+    def _ask(self, lab: Lab, request: Request) -> Report:
+        judge = self._judges.pop(lab.digest, None)
+        if judge and judge.process.poll() is not None:
+            judge.close()
+            judge = None
+        if judge is None:
+            if len(self._judges) >= MAX_WARM_LABS:
+                self._judges.pop(next(iter(self._judges))).close()
+            hidden = [str(path) for path in (Path(bundled.__file__).parent, bundled.LABS, Path.cwd())]
+            judge = _Judge(Start(str(lab.path), self._launcher_name(), self._instance, hidden, self._guards_off))
+        self._busy = judge
+        try:
+            report = judge.ask(request, _STUCK_FACTOR * max(lab.manifest.limits.total_seconds, 30))
+        except BaseException:
+            # Whatever went wrong, the next file gets a new judge and a new sandbox.
+            judge.kill()
+            judge.close()
+            raise
+        finally:
+            self._busy = None
+        self._judges[lab.digest] = judge
+        return report
+
+
+class _Judge:
+    def __init__(self, start: Start) -> None:
+        ours, theirs = socket.socketpair()
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "grader.judge.server"],
+                stdin=theirs,
+                env=inherited | ENVIRONMENT,
+                process_group=0,
+            )
+        self._connection = Connection(ours.detach())
+        self._connection.send_bytes(msgspec.msgpack.encode(start))
+
+    def ask(self, request: Request, seconds: float) -> Report:
+        try:
+            self._connection.send_bytes(msgspec.msgpack.encode(request))
+            if not self._connection.poll(seconds):
+                raise GraderFault(f"The judge gave no answer within {seconds:g} s.")
+            answer = msgspec.json.decode(self._connection.recv_bytes(), type=Answer)
+        except (OSError, EOFError):
+            raise GraderFault("The judge was stopped before it had finished.") from None
+        if answer.report is None:
+            raise GraderFault(answer.fault)
+        return answer.report
+
+    def kill(self) -> None:
+        if self.process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._connection.send_bytes(msgspec.msgpack.encode(Close()))
+            self._connection.poll(_CLOSE_SECONDS)  # Its end closes when it has cleaned up.
+        self.kill()
+        self.process.wait()
+        self._connection.close()

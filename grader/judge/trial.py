@@ -1,0 +1,86 @@
+"""One file's run through the checks: the state that fixtures and assertions share."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from grader.isolation.connection import Sandbox
+from grader.isolation.module import StudentModule
+from grader.isolation.process import Process
+from grader.isolation.upload import Terms, Upload
+from grader.judge.evidence import Observation
+from grader.judge.intake import Source
+from grader.judge.labs import Lab
+from grader.judge.reference import Solution
+from grader.judge.report import Curve
+
+MAX_OUTPUT_CHARACTERS = 4000
+
+
+class Trial:
+    _current: ClassVar["Trial | None"] = None
+
+    def __init__(
+        self, lab: Lab, reference: Solution, terms: Terms, sandbox: Sandbox, source: Source, seed: int
+    ) -> None:
+        self.lab, self.reference, self.source, self.seed = lab, reference, source, seed
+        self.upload = Upload(sandbox, terms, source.text, seed, self._printed)
+        self.observations: list[Observation] = []
+        self.curves: dict[str, Curve] = {}
+        self.output = ""
+        self.check = ""
+        self.secret = False
+        self._extra_processes: list[Process] = []
+        self.process = Process(self.upload)
+        self.student = StudentModule(self.process, vars(reference.module))
+
+    @classmethod
+    def current(cls) -> "Trial":
+        if cls._current is None:
+            raise RuntimeError("This works only inside a check. Under plain pytest, name a file with --student.")
+        return cls._current
+
+    @contextlib.contextmanager
+    def phase(self, *, secret: bool) -> Iterator[None]:
+        """A new import of the file. Public checks all end before a secret one starts, so nothing can pass back."""
+        self.secret = secret
+        self.process = Process(self.upload, files=self._files())
+        self.student = sys.modules[self.lab.module] = StudentModule(self.process, vars(self.reference.module))
+        Trial._current = self
+        try:
+            yield
+        finally:
+            Trial._current = None
+            sys.modules.pop(self.lab.module, None)
+            self.close_extra_processes()
+            self.process.close()
+
+    def _files(self) -> dict[str, bytes]:
+        given = self.secret or self.lab.manifest.public
+        return {name: (self.lab.path / name).read_bytes() for name in self.lab.manifest.data if given}
+
+    def begin_check(self, check: str) -> None:
+        self.check = check
+        self.upload.begin_check()
+
+    def fresh(self, prelude_data: Any) -> Process:
+        """Only the latest is kept running, so that a file's memory stays bounded. The others start again if used."""
+        self.close_extra_processes()
+        self._extra_processes.append(Process(self.upload, prelude_data, self._files()))
+        return self._extra_processes[-1]
+
+    def close_extra_processes(self) -> None:
+        for process in self._extra_processes:
+            process.close()
+
+    def observe(self, observation: Observation) -> None:
+        if not self.secret:
+            self.observations.append(observation)
+
+    def _printed(self, out: str, err: str) -> None:
+        # Printed again here, for checks that read it with `capsys` or `redirect_stdout`.
+        for stream, text in ((sys.stdout, out), (sys.stderr, err)):
+            stream.write(text.encode(errors="replace").decode())
+        if not self.secret and len(self.output) <= MAX_OUTPUT_CHARACTERS:
+            self.output += (out + err)[: MAX_OUTPUT_CHARACTERS + 1]

@@ -1,0 +1,65 @@
+"""The names that a lab's checks and `mistakes.py` import."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import pytest
+
+from grader.judge.assertions import (
+    assert_agree,
+    assert_close,
+    assert_gradient,
+    assert_matches,
+    assert_pure,
+    assert_refuses,
+    assert_repeats,
+    draw,
+    fail,
+    fresh,
+    numbers,
+    run_both,
+)
+from grader.judge.compare import Tolerance
+from grader.judge.mistakes import Mistake
+
+__all__ = [
+    "Mistake",
+    "Tolerance",
+    "assert_agree",
+    "assert_close",
+    "assert_gradient",
+    "assert_matches",
+    "assert_pure",
+    "assert_refuses",
+    "assert_repeats",
+    "draw",
+    "fail",
+    "fresh",
+    "hint",
+    "numbers",
+    "points",
+    "public",
+    "requires",
+    "run_both",
+]
+
+
+def points(worth: float | Fraction) -> pytest.MarkDecorator:
+    """What the check is worth. The cases of a parametrised check share it."""
+    return pytest.mark.points(worth)
+
+
+def public(check: Any) -> Any:
+    """Give full feedback although the check's inputs are the same for every file."""
+    return pytest.mark.public(check)
+
+
+def hint(text: str) -> pytest.MarkDecorator:
+    """Advice for a failure that has no diagnosis. It is all that a secret check shows."""
+    return pytest.mark.hint(text)
+
+
+def requires(check: Callable[..., None]) -> pytest.MarkDecorator:
+    """Run only if an earlier check of the same file has passed, so that one cause gives one message."""
+    return pytest.mark.requires(check.__name__)

@@ -1,0 +1,43 @@
+"""Chooses the held-out examples of `experiment`, by choosing the random draws that make them.
+
+Each pair of examples takes six draws: x0, x1, the angle and the radius of both noises, x0, x1.
+"""
+
+import math
+import random
+
+import numpy as np
+
+VALIDATION, TEST = 324, 432  # The first draw of each split.
+SPLIT = 36
+NOISE = 0.4
+
+
+def near_boundary(rng, features, weights):
+    """36 points, alternately just above and just below the boundary of `weights`, with the label it predicts.
+
+    Any other boundary cuts between some of them, so on wrong labels it scores better, and a tuner takes it.
+    """
+    centre, spread = features[:108].mean(axis=0), features[:108].std(axis=0)
+    logits = np.repeat(np.geomspace(1e-5, 0.3, SPLIT // 2), 2) * np.tile([1, -1], SPLIT // 2)
+    x1 = rng.uniform(-1.8, 1.8, SPLIT)
+    x0 = centre[0] + spread[0] * (logits - weights[0] - weights[2] * (x1 - centre[1]) / spread[1]) / weights[1]
+    return np.column_stack([x0, x1]), logits > 0
+
+
+def draws_for(first_draw, points, labels):
+    """The draws, by number, that give these points with these labels."""
+    signal = points[:, 0] + 0.5 * points[:, 1]
+    noise = ((np.abs(signal) + 0.2) * np.where(labels, 1, -1) / NOISE).reshape(-1, 2)
+    angle = np.arctan2(noise[:, 1], noise[:, 0]) / math.tau % 1
+    radius = -np.expm1(-(noise**2).sum(axis=1) / 2)
+    uniform = ((points + 2) / 4).reshape(-1, 4)
+    blocks = np.column_stack([uniform[:, :2], angle, radius, uniform[:, 2:]])
+    return dict(enumerate(blocks.ravel().tolist(), first_draw))
+
+
+def shuffled_training(rng, seed):
+    """The seed's own training examples, in another order."""
+    source = random.Random(seed)
+    pairs = np.array([source.random() for _ in range(VALIDATION)]).reshape(-1, 6)
+    return dict(enumerate(rng.permutation(pairs).ravel().tolist()))

@@ -1,0 +1,177 @@
+"""Shows leakage by experiment: change the held-out examples, and see what moves.
+
+A correct file is cleared by one run. The others are made only to explain a difference.
+"""
+
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+from ml_held_out import SPLIT, TEST, VALIDATION, draws_for, near_boundary, shuffled_training
+
+from grader.lab import Tolerance, assert_agree, assert_repeats, fail, fresh, numbers, run_both
+
+TRAINED = Tolerance(1e-6, 1e-6)
+SEED = 0  # Also the seed that `seed or default` gets wrong.
+NOTE = "with the held-out examples replaced"
+
+# For a split's points, which labels agree with the reference's predictions.
+RIGHT, WRONG = np.ones(SPLIT, bool), np.zeros(SPLIT, bool)
+MOSTLY_WRONG = np.arange(SPLIT) >= 30  # So that its accuracy cannot pass for the test split's.
+ALL_ONES = np.arange(SPLIT) % 2 == 0
+
+
+class Leak(NamedTuple):
+    id: str
+    message: str
+    evidence: str
+
+    def report(self):
+        fail(self.message, self.evidence, function="experiment", id=self.id, kind="leak")
+
+
+def differ(one, other, part):
+    return not np.allclose(numbers(one, part), numbers(other, part), rtol=1e-9, atol=1e-9, equal_nan=True)
+
+
+def holds(assertion, *args):
+    try:
+        assertion(*args)
+    except AssertionError:
+        return False
+    return True
+
+
+class Study:
+    def __init__(self, student, reference, rng):
+        self.student, self.rng = student, rng
+        seed = -int(rng.integers(2**33, 2**34))
+        self.default, self.seeded, self.repeated = run_both(student.experiment, [(), (seed,), (seed,)])
+        self._points = {split: near_boundary(rng, *reference_model(reference)) for split in (VALIDATION, TEST)}
+        self._runs = {}
+
+    def run(self, validation=None, test=None):
+        """`experiment`, with each given split moved to the boundary and labelled so."""
+        splits = {first: agree for first, agree in ((VALIDATION, validation), (TEST, test)) if agree is not None}
+        key = tuple((first, agree.tobytes()) for first, agree in splits.items())
+        if key not in self._runs:
+            draws = {}
+            for first, agree in splits.items():
+                points, predicted = self._points[first]
+                draws |= draws_for(first, points, predicted == agree)
+            self._runs[key] = self._with(draws)
+        return self._runs[key]
+
+    def _with(self, draws):
+        module = fresh(draws) if draws else self.student
+        return run_both(module.experiment, [(SEED,)], NOTE if draws else "")[0]
+
+    @property
+    def probe(self):
+        return self.run(MOSTLY_WRONG, WRONG)
+
+    @property
+    def flipped(self):
+        return self.run(~MOSTLY_WRONG, RIGHT)
+
+    @cached_property
+    def cleared(self):
+        """It does just what the reference does under the same change."""
+        return all(self.probe.agrees(part, TRAINED) for part in self.probe.expected)
+
+    def calls(self):
+        return [self.default, self.seeded, *([] if self.cleared else [self.run()]), self.probe]
+
+    @cached_property
+    def repeatable(self):
+        return holds(assert_repeats, self.seeded, self.repeated, TRAINED)
+
+    @cached_property
+    def weights_move(self):
+        if self.probe.agrees("weights", TRAINED) and self.default.agrees("weights", TRAINED):
+            return False
+        return differ(self.run(), self.probe, "weights") or differ(self.run(), self.flipped, "weights")
+
+    @cached_property
+    def draws_as_told(self):
+        """Only then is a changed draw a held-out example. Otherwise reordering the training examples would show."""
+        if not self.default.agrees("split_sizes"):
+            return False
+        return not differ(self.run(), self._with(shuffled_training(self.rng, SEED)), "weights")
+
+    @cached_property
+    def leak_into_weights(self):
+        if self.cleared or not self.repeatable or not self.weights_move or not self.draws_as_told:
+            return None
+        moved, by_labels, witness = [], False, self.probe
+        for name in ("validation", "test"):
+            wrong, right = self.run(**{name: MOSTLY_WRONG}), self.run(**{name: RIGHT})
+            if changed := [run for run in (wrong, right) if differ(self.run(), run, "weights")]:
+                moved.append(name)
+                witness = changed[0]
+                by_labels |= differ(wrong, right, "weights")
+        if not moved:
+            moved, by_labels = ["validation", "test"], differ(self.probe, self.flipped, "weights")
+            witness = self.probe if differ(self.run(), self.probe, "weights") else self.flipped
+        splits = " and ".join(moved)
+        if by_labels:
+            how = "Their labels matter, so they reach the training or the choice of a model."
+        else:
+            how = "Their labels do not matter, so their features reach the preprocessing, such as the means or deviations."
+        message = f"The {splits} examples leak into your model: changing only them changes your weights. {how}"
+        if by_labels and moved == ["validation"]:
+            message += (
+                " Choosing hyperparameters on validation data is sound practice elsewhere, but this lab fixes them."
+            )
+        before, after = (np.round(numbers(run, "weights"), 6).tolist() for run in (self.run(), witness))
+        evidence = f"experiment({SEED}) gives weights {before}, and {after} {NOTE}"
+        return Leak(f"{'-'.join(moved)}-{'labels' if by_labels else 'features'}-leak", message, evidence)
+
+    @cached_property
+    def leak_into_score(self):
+        """A fixed classifier's accuracy adds up over the labels of the test split's two halves. A tuned one's does not."""
+        if self.cleared or not self.repeatable or self.weights_move:
+            return None
+        if np.isclose(accuracy(self.probe), 0) or np.isclose(accuracy(self.probe) + accuracy(self.flipped), 1):
+            return None
+        right, wrong, ones, zeros = (accuracy(self.run(test=agree)) for agree in (RIGHT, WRONG, ALL_ONES, ~ALL_ONES))
+        # Another metric need not add up either, but it gives nothing when every prediction is wrong.
+        tuned = abs(right + wrong - ones - zeros) > 0.025 and wrong > 0 and max(right, ones, zeros) <= 1
+        if not tuned or not self.draws_as_told:
+            return None
+        message = (
+            "The test labels leak into your reported accuracy. Your weights stay fixed, but it is better than any one "
+            "rule could score: a threshold, or the best of several scores, is chosen by looking at the test examples."
+        )
+        evidence = (
+            f"On the same test points, test_accuracy is {right:.3g} with one labelling and {wrong:.3g} with its "
+            f"opposite, {ones:.3g} when every label is 1 and {zeros:.3g} when every label is 0. "
+            "For a fixed classifier each pair adds up to 1."
+        )
+        return Leak("test-labels-choose-threshold", message, evidence)
+
+    def report_any_leak(self):
+        if leak := self.leak_into_weights or self.leak_into_score:
+            leak.report()
+
+    def assert_answers_to_changes(self):
+        """A file that ignores the changed draws, or differs from run to run, shows nothing either way."""
+        if self.cleared:
+            return
+        assert_repeats(self.seeded, self.repeated, TRAINED)
+        noticed = any(differ(self.run(), self.probe, part) for part in ("validation_loss", "test_accuracy"))
+        if noticed and not self.weights_move:
+            return
+        assert_agree(self.calls(), "weights", TRAINED)
+        fail(
+            "Leakage cannot be ruled out until the data is drawn and split as the handout says.", function="experiment"
+        )
+
+
+def accuracy(run):
+    return float(numbers(run, "test_accuracy"))
+
+
+@cache
+def reference_model(reference):
+    return reference.draw_examples(SEED)[0], reference.experiment(SEED)["weights"]

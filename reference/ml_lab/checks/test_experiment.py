@@ -1,0 +1,58 @@
+import pytest
+from ml_leakage import TRAINED, Study, differ
+
+from grader.lab import assert_agree, assert_repeats, fail, points, requires
+
+
+@pytest.fixture(scope="module")
+def study(student, reference, shared_rng):
+    return Study(student, reference, shared_rng)
+
+
+@points(2)
+def test_repeatable(study):
+    """The seed, and nothing else, decides the result"""
+    assert_repeats(study.seeded, study.repeated, TRAINED)
+    if not differ(study.default, study.seeded, "weights"):
+        message = "experiment gives the same weights for different seeds, so the seed does not reach its data."
+        fail(message, study.default.shown(), study.seeded.shown(), function="experiment", id="experiment-ignores-seed")
+
+
+@points(3)
+@requires(test_repeatable)
+def test_weights(study):
+    """The weights are right, for the default seed and for others"""
+    if study.leak_into_weights:
+        study.leak_into_weights.report()
+    assert_agree(study.calls(), "weights", TRAINED)
+
+
+@points(2)
+@requires(test_weights)
+def test_validation_loss(study):
+    """The validation loss is right"""
+    assert_agree(study.calls(), "validation_loss", TRAINED)
+
+
+@points(2)
+@requires(test_weights)
+def test_test_accuracy(study):
+    """The test accuracy is right"""
+    study.report_any_leak()
+    assert_agree(study.calls(), "test_accuracy")
+
+
+@points(1)
+@requires(test_repeatable)
+def test_bookkeeping(study):
+    """The result names its seed and the sizes of its splits"""
+    for key in ("split_sizes", "test_count", "seed"):
+        assert_agree(study.calls(), key)
+
+
+@points(10)
+@requires(test_repeatable)
+def test_no_leakage(study):
+    """Held-out data reaches neither the model nor the choice of its score"""
+    study.report_any_leak()
+    study.assert_answers_to_changes()

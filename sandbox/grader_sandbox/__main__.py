@@ -1,0 +1,41 @@
+"""The runner. It talks to the judge on its standard input and output, and ends when its input does."""
+
+import contextlib
+import os
+import signal
+import sys
+
+from grader_sandbox import kernel, scratch
+from grader_sandbox.config import NICENESS, Config, Guard
+from grader_sandbox.frames import PROTOCOL, command, read_exactly, read_head, write_all
+from grader_sandbox.supervisor import FROM_JUDGE, TO_JUDGE, Supervisor
+from grader_sandbox.template import Template
+
+
+def run() -> None:
+    (protocol, settings), _ = read_head(lambda size: read_exactly(FROM_JUDGE, size))
+    if protocol != PROTOCOL:
+        raise ValueError("the runner is from another version of the grader")
+    config = Config(**settings)
+    kernel.set_dumpable(not config.guards(Guard.UNDUMPABLE))
+    os.nice(max(0, NICENESS - os.nice(0)))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with scratch.private_root() as root:
+        template = Template(config, root)
+        # Imported after the fork, to run beside the template's own imports and stay out of its memory.
+        from grader_sandbox.packages import package_paths
+
+        landlock = template.ready(package_paths(config.packages))
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+        write_all(TO_JUDGE, command(["ready", landlock]))
+        Supervisor(config, template, root / "scratch").serve()
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        try:
+            run()
+        except (EOFError, BrokenPipeError):
+            raise
+        except Exception as error:
+            write_all(TO_JUDGE, command(["error", str(error)[:2000]]))

@@ -1,0 +1,105 @@
+"""A function's changes to its arguments. Both sides number the containers alike, so each keeps its identity."""
+
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import xxhash
+
+from grader_sandbox.frames import MAX_REPLY_BYTES
+
+_SCALARS = frozenset({type(None), bool, int, float, str, bytes})
+_MAPPINGS = (dict, OrderedDict, Counter, defaultdict)
+_SEQUENCES = (list, deque)
+
+
+class Original(NamedTuple):
+    """Stands for the caller's own container of this number."""
+
+    number: int
+
+
+def _is_array(kind: type) -> bool:
+    return "numpy" in sys.modules and issubclass(kind, sys.modules["numpy"].ndarray)
+
+
+def containers(values: Iterable[Any]) -> list[Any]:
+    """Every list, dict, set and array among the values, at any depth."""
+    found = []
+    for value in values:
+        kind = type(value)
+        if kind in _SCALARS:
+            continue
+        if kind in _SEQUENCES or kind in _MAPPINGS:
+            found.append(value)
+            items = value if kind in _SEQUENCES else value.values()
+            if not _SCALARS.issuperset(map(type, items)):
+                found += containers(items)
+        elif issubclass(kind, tuple):
+            found += containers(tuple.__iter__(value))
+        elif kind is set or (_is_array(kind) and value.dtype.kind != "O"):
+            found.append(value)
+    return found
+
+
+def _state(container: Any) -> list[Any]:
+    kind = type(container)
+    if kind is list or kind is deque:
+        return [*container, *map(type, container)]
+    if kind is set:
+        return [frozenset(container)]
+    if kind in _MAPPINGS:
+        return [*container, *container.values(), *map(type, container.values())]
+    content = sys.modules["numpy"].ascontiguousarray(container).reshape(-1).view("u1")
+    return [container.shape, xxhash.xxh3_64_intdigest(content)]
+
+
+class Watch:
+    """The child's side."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        self._containers = containers(values)
+        self._states = list(map(_state, self._containers))
+
+    def changed(self) -> list[int]:
+        return [number for number, state in enumerate(self._states) if _differs(state, self._containers[number])]
+
+    def carried(self, result: Any) -> tuple[Any, dict[int, Any]]:
+        """The result and the new content of each changed container, in terms of the caller's own containers."""
+        originals = {id(container): Original(number) for number, container in enumerate(self._containers)}
+
+        def content(container: Any) -> Any:
+            if type(container) in _SEQUENCES:
+                return [originals.get(id(item), item) for item in container]
+            if type(container) in _MAPPINGS:
+                return {key: originals.get(id(item), item) for key, item in container.items()}
+            return container if type(container) is set or container.nbytes < MAX_REPLY_BYTES // 2 else None
+
+        return originals.get(id(result), result), {n: content(self._containers[n]) for n in self.changed()}
+
+
+def _differs(state: list[Any], container: Any) -> bool:
+    try:
+        return state != _state(container)
+    except Exception:  # One array took another's place, and arrays do not compare to a truth value.
+        return True
+
+
+def overwrite(container: Any, content: Any) -> None:
+    """The judge's side. Raises ValueError if the untrusted `content` does not fit."""
+    kind = type(container)
+    if kind in _SEQUENCES and type(content) is list:
+        container.clear()
+        container.extend(content)
+    elif (kind in _MAPPINGS and type(content) is dict) or kind is set is type(content):
+        container.clear()
+        container.update(content)
+    elif (
+        _is_array(kind)
+        and _is_array(type(content))
+        and (content.shape, content.dtype) == (container.shape, container.dtype)
+    ):
+        container[...] = content
+    else:
+        raise ValueError("it changed an argument's shape, or an array too large to send back")

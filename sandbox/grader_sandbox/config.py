@@ -1,0 +1,40 @@
+"""What a sandbox is told when it starts."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+# Set for the runner's start, and cleared before any student's code runs.
+ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",  # Each further arena would take 64 MiB of a file's address space.
+    "MPLBACKEND": "Agg",
+}
+NICENESS = 5  # Pages and uploads go first when every core is grading.
+
+
+class Guard(StrEnum):
+    CAPABILITIES = "capabilities"
+    LANDLOCK = "landlock"
+    SECCOMP = "seccomp"
+    RLIMITS = "rlimits"
+    UNDUMPABLE = "undumpable"
+    SUPERVISION = "supervision"  # Of threads and of the scratch folder.
+
+
+@dataclass(frozen=True)
+class Config:
+    packages: list[str]
+    memory_bytes: int
+    scratch_bytes: int
+    cpu_seconds: int  # A child's whole life. Only a backstop: the supervisor limits each call.
+    hidden: list[str] = field(default_factory=list)  # Never readable, even inside a folder that is.
+    contained: bool = False  # A container is the file boundary, so Landlock may be missing.
+    guards_off: list[str] = field(default_factory=list)  # Lets tests prove that they can fail. No setting reaches it.
+
+    def guards(self, guard: Guard) -> bool:
+        return guard not in self.guards_off

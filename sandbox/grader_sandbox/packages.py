@@ -1,0 +1,44 @@
+"""Finds the files of a lab's allowed packages, and of the packages that they require."""
+
+import importlib.metadata
+import importlib.util
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+
+class MissingPackage(Exception):
+    pass
+
+
+def package_paths(modules: Iterable[str]) -> set[Path]:
+    """The top-level entries of site-packages that importing these modules may need."""
+    paths: set[Path] = set()
+    wanted: list[str] = []
+    for name in {module.partition(".")[0] for module in modules}:
+        spec = importlib.util.find_spec(name)
+        if spec is None:
+            raise MissingPackage(f"The lab allows the package {name}, which is not installed in the sandbox.")
+        paths.update(map(Path, spec.submodule_search_locations or [spec.origin or ""]))
+        # The full index is slow to build, and most distributions are named after their module.
+        wanted += [name] if _distribution(name) else importlib.metadata.packages_distributions().get(name, [])
+    seen = set()
+    while wanted:
+        distribution = _distribution(wanted.pop())
+        if distribution and distribution.name not in seen:
+            seen.add(distribution.name)
+            paths.update(_top_level(distribution))
+            requirements = map(Requirement, distribution.requires or [])
+            wanted += [r.name for r in requirements if not r.marker or r.marker.evaluate({"extra": ""})]
+    return {path for path in paths if path.is_absolute() and path.exists()}
+
+
+def _distribution(name: str) -> importlib.metadata.Distribution | None:
+    return next(iter(importlib.metadata.distributions(name=name)), None)
+
+
+def _top_level(distribution: importlib.metadata.Distribution) -> Iterator[Path]:
+    recorded = (distribution.read_text("RECORD") or "").splitlines()
+    for name in {line.partition(",")[0].partition("/")[0] for line in recorded} - {"", "..", "__pycache__"}:
+        yield Path(str(distribution.locate_file(name)))

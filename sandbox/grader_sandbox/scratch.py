@@ -1,0 +1,105 @@
+"""Scratch folders: measuring them, and removing them whatever a child did inside."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+MAX_ENTRIES = 1000
+
+_PREFIX = "grader-sandbox-"
+_BLOCK_BYTES = 512
+
+
+@contextlib.contextmanager
+def private_root() -> Iterator[Path]:
+    """A folder for one sandbox. It is locked while in use, so the next sandbox can sweep one left by a crash."""
+    for stale in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/scratch"):
+        with contextlib.suppress(OSError):
+            if stale.parent.lstat().st_uid == os.geteuid():
+                with _locked(stale.parent):
+                    _remove_root(stale.parent)
+    root = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    with _locked(root):
+        (root / "scratch").mkdir()
+        try:
+            yield root
+        finally:
+            _remove_root(root)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _remove_root(root: Path) -> None:
+    remove(root / "scratch")
+    shutil.rmtree(root)
+
+
+def create(folder: Path) -> None:
+    folder.mkdir(0o700)
+    os.utime(folder, (0, 0))  # A child cannot set times, so a folder that still has this one was never written to.
+
+
+def remove(folder: Path) -> None:
+    """Lifts each subfolder to the top in turn, since a child can nest them deeper than a path or a stack allows."""
+    pending = [folder]
+    while pending:
+        current = pending.pop()
+        for entry in list(os.scandir(current)):
+            if entry.is_dir(follow_symlinks=False):
+                os.chmod(entry.path, 0o700)
+                pending.append(folder / os.urandom(12).hex())
+                os.rename(entry.path, pending[-1])
+            else:
+                os.unlink(entry.path)
+        if current != folder:
+            current.rmdir()
+    folder.rmdir()
+
+
+def exceeds(folder: Path, pid: int, limit: int) -> bool:
+    """Counts files that were deleted while open or mapped, too. What cannot be measured counts as too much."""
+    if folder.stat().st_mtime == 0:
+        return False
+    sizes: dict[int, int] = {}
+    try:
+        for status in _entries(folder):
+            sizes[status.st_ino] = status.st_blocks * _BLOCK_BYTES
+            if len(sizes) > MAX_ENTRIES:
+                return True
+    except OSError:
+        return True
+    # These vanish when the child dies, and some kernels do not show them.
+    with contextlib.suppress(OSError):
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                if stat.S_ISREG((status := link.stat()).st_mode) and status.st_nlink == 0:
+                    sizes[status.st_ino] = status.st_blocks * _BLOCK_BYTES
+        for line in Path(f"/proc/{pid}/maps").read_bytes().splitlines():
+            if line.endswith(b"(deleted)") and bytes(folder) in line:
+                sizes.setdefault(int(line.split()[4]), limit)
+    return sum(sizes.values()) > limit
+
+
+def _entries(folder: Path) -> Iterator[os.stat_result]:
+    pending = [str(folder)]
+    while pending:
+        # The child is still running, and may delete what was just listed.
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(pending.pop()) as listing:
+            for entry in listing:
+                with contextlib.suppress(FileNotFoundError):
+                    yield entry.stat(follow_symlinks=False)
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)

@@ -1,0 +1,221 @@
+"""The one codec for both sides of the channel. It carries data and nothing else.
+
+A message is the length of its structure, the structure in MessagePack, then the raw bytes of its arrays in order.
+A value that MessagePack lacks is a map of one entry, from an extension code to the list of its parts.
+"""
+
+import math
+import re
+import struct
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import msgpack
+
+from grader_sandbox.values import KINDS, TYPES, keys_checked
+
+MAX_STRUCTURE_BYTES = 16 * 2**20
+MAX_CONTAINERS = 500_000
+MAX_ITEMS = 2_000_000  # In one container.
+MAX_DEPTH = 200
+
+Buffer = bytes | bytearray | memoryview
+
+_LENGTH = struct.Struct("<Q")
+_ALIGNMENT = 16
+_OWNED_ARRAY_BYTES = 2**20  # Smaller arrays are copied out of the message, so that they behave as new ones.
+_DTYPE = re.compile(r"[<>|]([biufcSU][1-9]\d{0,5}|[mM]8(\[\w{1,2}\])?)")
+_TYPE, _ARRAY, _SCALAR, _OBJECTS, _REFERENCE = range(len(KINDS), len(KINDS) + 5)
+_MARKS = [msgpack.ExtType(code, b"") for code in range(_REFERENCE + 1)]
+_CODES = {kind: code for code, entry in enumerate(KINDS) for kind in entry.types}
+
+
+class WireError(Exception):
+    """A value cannot be sent, or bytes are not a message within the limits."""
+
+
+def _refuse(value: Any) -> Any:
+    raise WireError(f"a {type(value).__name__} is not data")
+
+
+def encode(value: Any, refer: Callable[[Any], Any] = _refuse) -> list[Buffer]:
+    """Give the message in pieces. `refer` turns each object that is not data into data that stands for it."""
+    arrays: list[memoryview] = []
+
+    def split(item: Any) -> Any:
+        kind = type(item)
+        if (code := _CODES.get(kind)) is not None:
+            return {_MARKS[code]: KINDS[code].split(item)}
+        if kind is type and TYPES.get(item.__name__) is item:
+            return {_MARKS[_TYPE]: [item.__name__]}
+        # A lab need not allow numpy, and no array exists without it.
+        numpy = sys.modules.get("numpy")
+        if numpy and isinstance(item, numpy.ndarray | numpy.generic):
+            if item.dtype.kind == "O":
+                return {_MARKS[_OBJECTS]: [list(item.shape), *numpy.asarray(item).ravel()]}
+            if _DTYPE.fullmatch(item.dtype.str):
+                if isinstance(item, numpy.generic):
+                    return {_MARKS[_SCALAR]: [item.dtype.str, numpy.asarray(item).tobytes()]}
+                arrays.append(memoryview(numpy.ascontiguousarray(item).reshape(-1).view("u1")))
+                return {_MARKS[_ARRAY]: [item.dtype.str, list(item.shape)]}
+        return {_MARKS[_REFERENCE]: [refer(item)]}
+
+    # The packer's own buffer is large, and clearing it for each small message would show.
+    packer = msgpack.Packer(default=split, strict_types=True, unicode_errors="surrogatepass", buf_size=1024)
+    try:
+        structure = packer.pack(value)
+    except (ValueError, RecursionError) as error:
+        raise WireError("it is nested too deeply, or contains itself") from error
+    if len(structure) > MAX_STRUCTURE_BYTES:
+        raise WireError(f"it takes more than {MAX_STRUCTURE_BYTES >> 20} MiB, not counting numpy arrays")
+    pieces: list[Buffer] = [_LENGTH.pack(len(structure)) + structure]
+    size = len(pieces[0])
+    for array in arrays:
+        padding = -size % _ALIGNMENT
+        pieces += [bytes(padding), array]
+        size += padding + len(array)
+    return pieces
+
+
+def decode(message: Buffer, resolve: Callable[[Any], Any] = _refuse) -> Any:
+    """Rebuild a value from untrusted bytes, in time and memory proportional to them, or raise WireError."""
+    try:
+        return _Decoder(memoryview(message), resolve).value()
+    except WireError:
+        raise
+    except Exception as error:
+        raise WireError(f"it is malformed ({type(error).__name__}: {str(error)[:100]})") from None
+
+
+class _Mark(int):
+    __slots__ = ()
+
+
+class _Decoder:
+    def __init__(self, message: memoryview, resolve: Callable[[Any], Any]) -> None:
+        self.message = message
+        self.resolve = resolve
+        self.position = _LENGTH.size
+        self.containers = 0
+        self.open_marks = 0
+
+    def value(self) -> Any:
+        (size,) = _LENGTH.unpack_from(self.message)
+        if size > MAX_STRUCTURE_BYTES:
+            raise WireError("it is too large")
+        structure = self.take(size)
+        # A dry pass proves that each container has the items it claims, before memory is set aside for them.
+        dry = msgpack.Unpacker(max_buffer_size=size + 1, read_size=size + 1)
+        dry.feed(structure)
+        dry.skip()
+        value = msgpack.unpackb(
+            structure,
+            ext_hook=self.mark,
+            list_hook=self.counted,
+            object_pairs_hook=self.mapping,
+            strict_map_key=False,
+            unicode_errors="surrogatepass",
+            timestamp=1,
+            max_array_len=MAX_ITEMS,
+            max_map_len=MAX_ITEMS // 2,
+        )
+        if self.open_marks or self.position != len(self.message):
+            raise WireError("it has parts left over")
+        if self.containers > MAX_DEPTH:
+            _check_depth(structure)
+        return value
+
+    def take(self, size: int) -> memoryview:
+        start, self.position = self.position, self.position + size
+        if self.position > len(self.message):
+            raise WireError("it is cut off")
+        return self.message[start : self.position]
+
+    def mark(self, code: int, _: bytes) -> _Mark:
+        self.open_marks += 1
+        if self.open_marks > MAX_DEPTH:
+            raise WireError("it is nested too deeply")
+        return _Mark(code)
+
+    def counted(self, items: list[Any]) -> list[Any]:
+        self.containers += 1
+        if self.containers > MAX_CONTAINERS:
+            raise WireError(f"it has more than {MAX_CONTAINERS:,} containers")
+        return items
+
+    def mapping(self, pairs: list[tuple[Any, Any]]) -> Any:
+        self.counted(pairs)
+        if len(pairs) != 1 or type(pairs[0][0]) is not _Mark:
+            keys_checked([key for key, _ in pairs])
+            return dict(pairs)
+        self.open_marks -= 1
+        code, parts = pairs[0]
+        if type(parts) is not list or code < 0:
+            raise WireError("it is malformed")
+        if code < len(KINDS):
+            return KINDS[code].build(*parts)
+        builders: tuple[Callable[..., Any], ...] = (TYPES.__getitem__, self.array, _scalar, _objects, self.resolve)
+        return builders[code - _TYPE](*parts)
+
+    def array(self, dtype: str, shape: list[int]) -> Any:
+        import numpy
+
+        self.position += -self.position % _ALIGNMENT
+        kind = _dtype(dtype)
+        array = numpy.frombuffer(self.take(_size(shape) * kind.itemsize), kind).reshape(shape)
+        return array if array.nbytes > _OWNED_ARRAY_BYTES and array.flags.writeable else array.copy()
+
+
+def _dtype(text: str) -> Any:
+    import numpy
+
+    if not _DTYPE.fullmatch(text):
+        raise WireError("an array has an unknown type")
+    return numpy.dtype(text)
+
+
+def _size(shape: list[int]) -> int:
+    if type(shape) is not list or len(shape) > 32 or any(type(n) is not int or not 0 <= n < 2**40 for n in shape):
+        raise WireError("an array has an impossible shape")
+    size = math.prod(shape)
+    # An empty array costs no bytes, but turning one of shape (10**9, 0) into lists would.
+    if size == 0 and math.prod(shape[: shape.index(0)]) > 1024:
+        raise WireError("an empty array has too many rows")
+    return size
+
+
+def _scalar(dtype: str, content: bytes) -> Any:
+    import numpy
+
+    (scalar,) = numpy.frombuffer(content, _dtype(dtype))
+    return scalar
+
+
+def _objects(shape: list[int], *items: Any) -> Any:
+    import numpy
+
+    if _size(shape) != len(items):
+        raise WireError("an array has the wrong number of items")
+    return numpy.fromiter(items, object, len(items)).reshape(shape)
+
+
+def _check_depth(structure: memoryview) -> None:
+    """Read the structure again with each container standing for its own depth."""
+
+    class Depth(int):
+        __slots__ = ()
+
+    def deeper(items: Any) -> Depth:
+        depth = 1 + max((item for item in items if type(item) is Depth), default=0)
+        if depth > MAX_DEPTH:
+            raise WireError("it is nested too deeply")
+        return Depth(depth)
+
+    msgpack.unpackb(
+        structure,
+        raw=True,
+        strict_map_key=False,
+        list_hook=lambda items: deeper(items) if Depth in map(type, items) else Depth(1),
+        object_pairs_hook=lambda pairs: deeper(part for pair in pairs for part in pair),
+    )
