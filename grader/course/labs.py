@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from grader.course.errors import Invalid, NotFound
 from grader.db.database import take_turns
 from grader.db.models import CheckSpec, LabVersion
 from grader.judge.labs import Lab, builtin_labs
@@ -44,6 +45,16 @@ def add_lab_version(session: Session, lab: Lab, report: Report | None = None) ->
 
 def add_builtin_labs(session: Session) -> list[LabVersion]:
     return [add_lab_version(session, lab)[0] for lab in builtin_labs().values()]
+
+
+def find_version(session: Session, version_id: int | None, lab_id: str | None = None) -> LabVersion:
+    """The version with this id, or else the lab's newest."""
+    if not (version_id or lab_id):
+        raise Invalid("Name a lab, or the id of one of its versions.")
+    query = select(LabVersion).filter_by(**{"id": version_id} if version_id else {"lab_id": lab_id})
+    if version := session.scalar(query.order_by(LabVersion.number.desc()).limit(1)):
+        return version
+    raise NotFound(f"No lab {f'version {version_id}' if version_id else lab_id} is installed.")
 
 
 def learn_checks(version: LabVersion, report: Report) -> None:

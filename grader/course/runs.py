@@ -1,10 +1,11 @@
 """The two ends of a run: asking for one, and keeping its result. The queue does everything in between."""
 
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_session
 
+from grader.course import audit
 from grader.course.labs import learn_checks
 from grader.db.database import instance_secret
-from grader.db.models import LabVersion, Priority, Run, RunStatus, Submission
+from grader.db.models import LabVersion, Priority, Regrade, RegradeStatus, Run, RunStatus, Submission
 from grader.db.types import utcnow
 from grader.judge.report import Report
 from grader.judge.seeds import file_seed
@@ -26,6 +27,25 @@ def add_run(session: Session, submission: Submission, version: LabVersion, regra
 
 def record_report(run: Run, report: Report) -> None:
     """Finish `run`: graded, or failed if the lab's own code was at fault. The caller holds its lease."""
+    session = object_session(run)
+    if session and run.regrade_id:
+        regrade = session.get_one(Regrade, run.regrade_id, with_for_update={"read": True})
+        if regrade.status in (RegradeStatus.APPLIED, RegradeStatus.GAINS_APPLIED):
+            detail = f"Submission {run.submission_id} was regraded after the regrade was applied"
+            with audit.changing_grades(
+                session,
+                regrade.created_by_id,
+                regrade.assignment,
+                "regrade",
+                detail,
+                student_id=run.user_id,
+                only_changes=True,
+            ):
+                return _finish(run, report)
+    return _finish(run, report)
+
+
+def _finish(run: Run, report: Report) -> None:
     version = run.lab_version
     learn_checks(version, report)
     passed = {check.id: check.passed for check in report.checks()}

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 
 from grader import bundled
 from grader.db.models import Instance
+from grader.db.types import storable
 from grader.errors import GraderFault, Refused
 from grader.settings import Settings
 
@@ -90,10 +91,11 @@ def instance_secret(session: Session) -> bytes:
     return database.secret
 
 
-def take_turns(session: Session, name: str) -> None:
+def take_turns(session: Session, name: str, *, shared: bool = False) -> None:
     """Hold back other writers that give this name until the transaction ends, where there is no row to lock."""
     if not session.info["database"].is_sqlite:
-        session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
+        lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        session.execute(select(lock(func.hashtextextended(storable(name), 0))))
 
 
 def _engine(address: str | URL) -> Engine:

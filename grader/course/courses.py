@@ -1,0 +1,128 @@
+"""Courses and their members."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
+
+from grader.course import access, accounts, audit
+from grader.course.access import Actor
+from grader.course.errors import Conflict, Forbidden
+from grader.course.inputs import Email, Input, Line, Slug, Title
+from grader.course.times import zone_named
+from grader.db.database import take_turns
+from grader.db.models import Assignment, Course, Enrollment, Role
+
+
+class NewCourse(Input):
+    id: Slug
+    title: Title
+    timezone: Title
+
+
+class CourseChange(Input):
+    title: Title | None = None
+    timezone: Title | None = None
+
+
+class NewMember(Input):
+    email: Email
+    name: Line = ""
+    role: Role = Role.STUDENT
+    student_id: Line = ""
+    section: Line = ""
+
+
+class MemberChange(Input):
+    role: Role | None = None
+    student_id: Line | None = None
+    section: Line | None = None
+    dropped: bool | None = None
+    name: Title | None = None
+    email: Email | None = None
+
+
+def create_course(session: Session, actor: Actor, new: NewCourse) -> Course:
+    access.require_admin(actor)
+    take_turns(session, "courses")
+    if session.get(Course, new.id):
+        raise Conflict(f"There already is a course {new.id}.", "exists")
+    course = Course(id=new.id, title=new.title, timezone=zone_named(new.timezone))
+    session.add(course)
+    session.flush()
+    return course
+
+
+def list_courses(session: Session, actor: Actor) -> list[tuple[Course, Role]]:
+    """The actor's courses, newest first, each with their role in it."""
+    access.require_person(actor)
+    newest = (Course.created_at.desc(), Course.id)
+    if actor.is_admin:
+        return [(course, Role.INSTRUCTOR) for course in session.scalars(select(Course).order_by(*newest))]
+    own = (
+        select(Course, Enrollment.role).join(Enrollment).where(Enrollment.user_id == actor.user_id, ~Enrollment.dropped)
+    )
+    return [(course, role) for course, role in session.execute(own.order_by(*newest))]
+
+
+def change_course(session: Session, actor: Actor, course_id: str, change: CourseChange) -> Course:
+    """Deadlines are instants, and stay where they are when the zone changes."""
+    course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+    course.title = change.title or course.title
+    if change.timezone and (zone := zone_named(change.timezone)) != course.timezone:
+        detail = f"timezone: {course.timezone} → {zone}"
+        # Late days follow the course's clocks.
+        with ExitStack() as logs:
+            for assignment in session.scalars(select(Assignment).filter_by(course_id=course_id)).all():
+                logs.enter_context(
+                    audit.changing_grades(session, actor.user_id, assignment, "course", detail, only_changes=True)
+                )
+            course.timezone = zone
+        audit.log(session, actor, course_id, "course", detail)
+    return course
+
+
+def list_members(session: Session, actor: Actor, course_id: str) -> Sequence[Enrollment]:
+    """Staff and students, the dropped ones too, by name."""
+    access.course_for(session, actor, course_id, Role.TA)
+    members = session.scalars(select(Enrollment).filter_by(course_id=course_id).options(joinedload(Enrollment.user)))
+    return sorted(members, key=lambda member: (member.user.label.casefold(), member.user_id))
+
+
+def add_member(session: Session, actor: Actor, course_id: str, new: NewMember) -> Enrollment:
+    access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+    user = accounts.find_or_add_user(session, new.email, new.name)
+    if session.get(Enrollment, (course_id, user.id)):
+        raise Conflict(f"{new.email} is already on the roster. Change that entry instead.", "exists")
+    if new.role is not Role.STUDENT:
+        accounts.cancel_links(session, user)
+    member = Enrollment(course_id=course_id, user=user, role=new.role, student_id=new.student_id, section=new.section)
+    session.add(member)
+    audit.log(session, actor, course_id, "member", f"Added as {new.role}", user.id)
+    session.flush()
+    return member
+
+
+def change_member(session: Session, actor: Actor, course_id: str, user_id: int, change: MemberChange) -> Enrollment:
+    """Dropping hides a member from the gradebook and the course from them. Their work is kept."""
+    take_turns(session, "accounts")
+    member = access.member_for(session, actor, course_id, user_id, Role.INSTRUCTOR)
+    details = []
+    for field, value in change.model_dump(exclude_none=True).items():
+        holder = member.user if field in ("name", "email") else member
+        if value == getattr(holder, field):
+            continue
+        if field in ("role", "dropped") and user_id == actor.user_id and not actor.is_admin:
+            raise Conflict("Another instructor must do this, so that the course always has one.")
+        if holder is member.user and user_id not in access.accounts_in_care(session, actor, [member.user]):
+            raise Forbidden("This account has rights beyond your students', so only an administrator can change it.")
+        if field == "email" and accounts.find_user(session, value):
+            raise Conflict(f"Another account has the address {value}.", "exists")
+        if field in ("email", "role"):
+            accounts.cancel_links(session, member.user)
+        details.append(f"{field}: {getattr(holder, field)} → {value}")
+        setattr(holder, field, value)
+    if details:
+        audit.log(session, actor, course_id, "member", "; ".join(details), user_id)
+    return member

@@ -1,0 +1,65 @@
+"""What people may type. The API and the pages validate with the same models."""
+
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+from grader.course.lms.sheet import EMAIL
+from grader.db.models import MAX_ID
+
+_PLACES = 4
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    def given(self) -> dict[str, Any]:
+        """The fields that were sent. In a change, the others stay as they are."""
+        return self.model_dump(exclude_unset=True)
+
+
+def _address(text: str) -> str:
+    if not (EMAIL.fullmatch(text) and text.isprintable()):
+        raise ValueError("this is not an email address")
+    return text
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def exact(number: float) -> Fraction:
+    """A typed number as it was meant: 0.1 is one tenth."""
+    return Fraction(f"{number:.{_PLACES}f}")
+
+
+def rounded(points: Fraction) -> float:
+    """Points as they are shown, wherever that is."""
+    return round(points.numerator / points.denominator, _PLACES)
+
+
+Id = Annotated[int, Field(ge=1, le=MAX_ID)]
+Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200), AfterValidator(_one_line)]
+Title = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_one_line)
+]
+Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
+Email = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, to_lower=True, max_length=254),
+    AfterValidator(_address),
+    Field(examples=["ada@example.edu"]),
+]
+Password = Annotated[str, Field(min_length=10, max_length=1000)]
+Points = Annotated[float, Field(ge=0, le=100_000)]
+TypedTime = Annotated[
+    str,
+    Field(
+        max_length=100,
+        description="ISO 8601 or a date with its month's name. With no offset, it is in the course's time zone.",
+        examples=["2031-03-14 23:59"],
+    ),
+]

@@ -1,0 +1,98 @@
+"""One-time links. Looking at one spends nothing, since mail scanners open every link; `redeem_link` does."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from grader.course import accounts, mail, throttle
+from grader.course.errors import Invalid, NotFound, TooOften
+from grader.course.inputs import Email, Input, Line, Password
+from grader.course.tokens import hashed, start_session
+from grader.db import Database
+from grader.db.database import take_turns
+from grader.db.models import Link, LinkPurpose, Token, TokenKind, User
+from grader.db.types import utcnow
+from grader.settings import Settings
+
+RESET_MAILS = 3  # To one account, within the throttle's window.
+_LIFETIME = timedelta(days=1)
+
+
+class Redemption(Input):
+    """A sign-in link needs nothing, an invitation or a reset a password, and the set-up link an address too."""
+
+    password: Password | None = None
+    email: Email | None = None
+    name: Line = ""
+
+
+def issue_link(session: Session, settings: Settings, purpose: LinkPurpose, user_id: int | None) -> str:
+    """The link's address, for a caller who has established that it may be made."""
+    secret = secrets.token_urlsafe(32)
+    lifetime = timedelta(days=settings.invitation_days) if purpose is LinkPurpose.INVITATION else _LIFETIME
+    session.add(Link(hash=hashed(secret), purpose=purpose, user_id=user_id, expires_at=utcnow() + lifetime))
+    return f"{settings.public_url}/link/{secret}"
+
+
+def setup_link(session: Session, settings: Settings) -> str | None:
+    """A link that makes the first administrator, while there is none."""
+    session.execute(delete(Link).where(Link.expires_at < utcnow()))
+    if session.scalar(select(User.id).where(User.is_admin).limit(1)):
+        return None
+    return issue_link(session, settings, LinkPurpose.SETUP, None)
+
+
+def find_link(session: Session, secret: str) -> Link:
+    link = session.get(Link, hashed(secret))
+    if link is None or link.expires_at <= utcnow():
+        raise NotFound("This link has been used or has expired. Ask for a new one.", "link_expired")
+    return link
+
+
+def redeem_link(database: Database, settings: Settings, secret: str, form: Redemption) -> str:
+    """Spend the link, and return a new session's secret."""
+    with database.read() as session:
+        purpose = find_link(session, secret).purpose
+    if purpose is not LinkPurpose.SIGN_IN and not form.password:
+        raise Invalid("Choose a password.")
+    password_hash = accounts.hash_password(form.password) if form.password else None
+    with database.write() as session:
+        take_turns(session, "accounts")
+        link = find_link(session, secret)
+        user = link.user or _first_administrator(session, form)
+        session.execute(delete(Link).where(Link.hash == link.hash))
+        if password_hash:
+            accounts.set_password(session, user, password_hash)
+        if purpose is LinkPurpose.RESET:
+            # Whoever had the old password could have made these.
+            session.execute(delete(Token).where(Token.user_id == user.id, Token.kind == TokenKind.API))
+        user.name = user.name or form.name
+        return start_session(session, settings, user)
+
+
+def mail_reset_link(database: Database, settings: Settings, email_or_login: str) -> None:
+    """Run this after replying, so that neither the reply nor its timing tells whether the account exists."""
+    if not settings.smtp_host:
+        return
+    try:
+        with database.write() as session:
+            user = accounts.find_user(session, email_or_login)
+            if not (user and user.email):
+                return
+            throttle.strike(session, f"reset {user.id}", RESET_MAILS)
+            url = issue_link(session, settings, LinkPurpose.RESET, user.id)
+    except TooOften:
+        return
+    text = f"Choose a new password within a day:\n\n{url}\n\nIf you did not ask for this, there is nothing to do.\n"
+    mail.send(settings, [mail.Mail(user.email, "Reset your grader password", text)])
+
+
+def _first_administrator(session: Session, form: Redemption) -> User:
+    if not form.email:
+        raise Invalid("Give your email address.")
+    session.execute(delete(Link).where(Link.purpose == LinkPurpose.SETUP))
+    user = accounts.find_or_add_user(session, form.email, form.name)
+    user.is_admin = True
+    return user

@@ -1,0 +1,172 @@
+"""From attempts to a grade. `derive_grade` is the only place where one is worked out; nothing here does any I/O."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from fractions import Fraction
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct, structs
+
+from grader.db.models import Adjustment, Assignment, Counts
+
+
+class Standing(StrEnum):
+    """What an attempt means for the grade."""
+
+    SCORED = "scored"
+    PENDING = "pending"  # Not graded yet.
+    UNDECIDED = "undecided"  # Graded, and within the limit only if a pending one turns out to use no attempt.
+    OVER_LIMIT = "over_limit"
+    UNREADABLE = "unreadable"
+    FAILED = "failed"  # Our fault.
+    DUPLICATE = "duplicate"
+
+
+class GradeStatus(StrEnum):
+    GRADED = "graded"
+    MISSING = "missing"
+    PENDING = "pending"
+    EXCUSED = "excused"
+
+
+# A gradebook makes hundreds of thousands of these, hence structs that the garbage collector need not visit.
+class Attempt(Struct, gc=False):
+    id: int  # Of the submission, or of the mark.
+    received_at: datetime
+    standing: Standing
+    units: int | Fraction = 0  # Its score, in `Policy.unit`s. Whole numbers keep exact arithmetic quick.
+    run_id: int | None = None  # The run that stands.
+    by_staff: bool = False  # Counts whatever the limit, and uses no attempt.
+    free: bool = False  # We once failed to grade it, so it uses no attempt even if it is graded later.
+    repeats_id: int | None = None
+    late_days: int = 0
+
+
+class Policy(Struct, frozen=True, gc=False):
+    """An assignment's rules as they hold for one student."""
+
+    max_score: Fraction
+    unit: Fraction
+    zone: ZoneInfo
+    due_at: datetime | None = None
+    closes_at: datetime | None = None
+    grace: timedelta = timedelta()
+    late_percent_per_day: Fraction = Fraction()
+    max_attempts: int | None = None
+    counts: Counts = Counts.BEST
+
+    @classmethod
+    def of(cls, assignment: Assignment, max_score: Fraction, unit: Fraction) -> Self:
+        return cls(
+            max_score,
+            unit,
+            ZoneInfo(assignment.course.timezone),
+            assignment.due_at,
+            assignment.closes_at,
+            timedelta(minutes=assignment.grace_minutes),
+            assignment.late_percent_per_day,
+            assignment.max_attempts,
+            assignment.counts,
+        )
+
+    def adjusted(self, adjustment: Adjustment) -> Self:
+        """An extension can only help: the later of its time and the class's holds."""
+        until = adjustment.extended_to
+        return structs.replace(
+            self,
+            due_at=self.due_at and max(self.due_at, until or self.due_at),
+            closes_at=self.closes_at and max(self.closes_at, until or self.closes_at),
+            max_attempts=self.max_attempts and self.max_attempts + adjustment.extra_attempts,
+        )
+
+    def late_days(self, received_at: datetime) -> int:
+        """Each late day ends at the deadline's time on the course's clocks, so one may last 23 or 25 hours."""
+        if self.due_at is None or received_at <= self.due_at or (moment := received_at - self.grace) <= self.due_at:
+            return 0
+        local_due = self.due_at.astimezone(self.zone)
+        days = max(1, (moment - self.due_at).days - 1)
+        while moment > local_due + timedelta(days):
+            days += 1
+        return days
+
+    def penalty_percent(self, late_days: int) -> Fraction:
+        """Taken off the attempt's own score."""
+        return min(self.late_percent_per_day * late_days, Fraction(100))
+
+    def is_closed(self, now: datetime) -> bool:
+        return self.closes_at is not None and now - self.grace > self.closes_at
+
+    def is_over(self, now: datetime) -> bool:
+        """Whether checks that wait for the due date may be shown: not while late work has a window still open."""
+        return self.is_closed(now) if self.closes_at else self.late_days(now) > 0
+
+    def raw_score(self, attempt: Attempt) -> Fraction:
+        return Fraction(attempt.units * self.unit.numerator, self.unit.denominator)
+
+    def score(self, attempt: Attempt) -> Fraction:
+        raw = self.raw_score(attempt)
+        return raw * (1 - self.penalty_percent(attempt.late_days) / 100) if attempt.late_days else raw
+
+
+class Grade(Struct, gc=False):
+    status: GradeStatus
+    score: Fraction | None
+    automatic: Fraction | None  # What the attempts give, shown beside an override.
+    counted: Attempt | None
+    attempts: list[Attempt]
+    attempts_used: int
+    provisional: bool  # An upload that is waiting, or that we failed to grade, may still change it.
+    policy: Policy
+    adjustment: Adjustment | None
+
+    @property
+    def attempts_left(self) -> int | None:
+        limit = self.policy.max_attempts
+        return None if limit is None else max(0, limit - self.attempts_used)
+
+    @property
+    def overridden(self) -> bool:
+        return self.adjustment is not None and self.adjustment.override is not None
+
+
+# Looking a member up on its enum costs more than the rest of an attempt's turn in the loop.
+_SCORED, _PENDING, _FAILED = Standing.SCORED, Standing.PENDING, Standing.FAILED
+_GRADED, _LATEST = GradeStatus.GRADED, Counts.LATEST
+
+
+def derive_grade(policy: Policy, attempts: list[Attempt], adjustment: Adjustment | None = None) -> Grade:
+    """`attempts` come in order of receipt. Their standing and lateness are settled in place."""
+    if adjustment:
+        policy = policy.adjusted(adjustment)
+    limit, due_at, latest_counts = policy.max_attempts, policy.due_at, policy.counts is _LATEST
+    rate, whole = policy.late_percent_per_day.numerator, 100 * policy.late_percent_per_day.denominator
+    counted = latest_id = None
+    best: int | Fraction = -1
+    used = waiting = 0
+    unmended = False
+    for attempt in attempts:
+        if due_at and attempt.received_at > due_at:
+            attempt.late_days = policy.late_days(attempt.received_at)
+        if attempt.standing is not _SCORED:
+            waiting += attempt.standing is _PENDING
+            unmended |= attempt.standing is _FAILED
+        elif latest_id and attempt.repeats_id == latest_id:
+            attempt.standing = Standing.DUPLICATE
+        elif limit and used + waiting >= limit and not attempt.by_staff:
+            attempt.standing = Standing.OVER_LIMIT if used >= limit else Standing.UNDECIDED
+        else:
+            used += not (attempt.free or attempt.by_staff)
+            latest_id, unmended = attempt.id, False
+            worth = attempt.units * (max(0, whole - rate * attempt.late_days) if attempt.late_days else whole)
+            if latest_counts or worth > best:
+                counted, best = attempt, worth
+    score = automatic = policy.score(counted) if counted else None
+    provisional = bool(waiting or unmended)
+    if adjustment and adjustment.excused:
+        status, score = GradeStatus.EXCUSED, None
+    elif adjustment and adjustment.override is not None:
+        status, score = _GRADED, adjustment.override
+    else:
+        status = _GRADED if counted else GradeStatus.PENDING if provisional else GradeStatus.MISSING
+    return Grade(status, score, automatic, counted, attempts, used, provisional, policy, adjustment)

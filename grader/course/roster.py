@@ -1,0 +1,137 @@
+"""Matches a roster file's rows to accounts. An import only adds and updates: dropping someone is a separate act."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from grader.course import access, audit, courses
+from grader.course.access import Actor
+from grader.course.lms import Layout, Problem, RosterRefused, RosterRow, read_roster
+from grader.course.lms.layouts import identity_key
+from grader.db import Database
+from grader.db.database import take_turns
+from grader.db.models import Enrollment, Role, User
+
+_CANVAS_ID = identity_key(Layout.CANVAS, "ID")
+_BATCH = 5000
+
+Change = Literal["added", "updated", "unchanged"]
+
+
+@dataclass(frozen=True)
+class ImportedRow:
+    row: int
+    name: str
+    email: str | None
+    login: str | None
+    student_id: str | None
+    section: str | None
+    change: Change
+
+
+@dataclass
+class RosterImport:
+    layout: Layout
+    dry_run: bool
+    notes: list[str]
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    rows: list[ImportedRow] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)  # Students of the course who are not in the file. They stay.
+
+
+def import_roster(database: Database, actor: Actor, course_id: str, content: bytes, *, dry_run: bool) -> RosterImport:
+    """Raises `RosterRefused` with row numbers, having changed nothing."""
+    with database.read() as session:
+        access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+    roster = read_roster(content)
+    result = RosterImport(roster.layout, dry_run, list(roster.notes))
+    # A dry run does all the same work in a transaction that saves nothing.
+    with database.read() if dry_run else database.write() as session, session.no_autoflush:
+        take_turns(session, "accounts")
+        course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+        members = {member.user_id: member for member in courses.list_members(session, actor, course_id)}
+        in_care = access.accounts_in_care(session, actor, [member.user for member in members.values()])
+        for row, user in zip(roster.rows, _match(session, roster.rows, members), strict=True):
+            member = members.pop(user.id, None) if user else None
+            change: Change = "added"
+            if member is None:
+                member = Enrollment(course_id=course_id, role=Role.STUDENT, student_id="", section="", identity={})
+                member.user = user or User(email=row.email, login=_login(row), name=row.name)
+                session.add(member)
+                _update(member, row, own_account=False)
+            else:
+                change = "updated" if _update(member, row, own_account=member.user_id in in_care) else "unchanged"
+                if member.dropped or member.role is not Role.STUDENT:
+                    state = "dropped" if member.dropped else "on the staff"
+                    result.notes.append(f"Row {row.row}: {member.user.label} is {state}, and stays so.")
+            setattr(result, change, getattr(result, change) + 1)
+            result.rows.append(
+                ImportedRow(row.row, row.name, row.email, row.login, row.student_id, row.section, change)
+            )
+        result.absent = [m.user.label for m in members.values() if m.role is Role.STUDENT and not m.dropped]
+        course.grade_headings = [
+            h for h in course.grade_headings if h not in roster.grade_headings
+        ] + roster.grade_headings
+        audit.log(session, actor, course_id, "roster", f"Added {result.added}, updated {result.updated}")
+    return result
+
+
+def _login(row: RosterRow) -> str | None:
+    """A login that looks like an address is not kept as one: it could shadow somebody's email at sign-in."""
+    return row.login.lower() if row.login and "@" not in row.login else None
+
+
+def _match(session: Session, rows: list[RosterRow], members: dict[int, Enrollment]) -> list[User | None]:
+    """Each row's account, by address or login and, within the course, by student id or Canvas's id."""
+    known: dict[tuple[str, str | None], User] = {}
+    for kind, column, values in [
+        ("address", User.email, [row.email for row in rows if row.email]),
+        ("login", User.login, [login for row in rows if (login := _login(row))]),
+    ]:
+        for start in range(0, len(values), _BATCH):
+            found = session.execute(select(column, User).where(column.in_(values[start : start + _BATCH])))
+            known |= {(kind, value): user for value, user in found}
+    for member in members.values():
+        known["student id", member.student_id] = known["Canvas ID", member.identity.get(_CANVAS_ID)] = member.user
+
+    users: list[User | None] = []
+    problems = []
+    first_rows: dict[int, int] = {}
+    for row in rows:
+        keys = [("address", row.email), ("login", _login(row)), ("student id", row.student_id)]
+        hits = [
+            (key, known[key]) for key in [*keys, ("Canvas ID", row.identity.get(_CANVAS_ID))] if key[1] and key in known
+        ]
+        user = hits[0][1] if hits else None
+        for (kind, value), other in hits:
+            if other is not user or (row.email and other.email and other.email != row.email):
+                message = (
+                    f"the {kind} {value} belongs to {other.email or other.label}. Correct the row, or that member."
+                )
+                problems.append(Problem(row.row, message))
+                break
+        else:
+            if user and first_rows.setdefault(user.id, row.row) != row.row:
+                problems.append(Problem(row.row, f"this is the same person as in row {first_rows[user.id]}."))
+        users.append(user)
+    if problems:
+        raise RosterRefused(*problems)
+    return users
+
+
+def _update(member: Enrollment, row: RosterRow, *, own_account: bool) -> bool:
+    """Whether anything changed. An empty cell erases nothing."""
+    user = member.user
+    before = (member.student_id, member.section, member.identity, user.email, user.login, user.name)
+    member.student_id = row.student_id or member.student_id
+    member.section = row.section or member.section
+    member.identity = member.identity | row.identity
+    if own_account:
+        if user.name in ("", user.email, user.login):
+            user.name = row.name
+        user.email, user.login = user.email or row.email, user.login or _login(row)
+    return before != (member.student_id, member.section, member.identity, user.email, user.login, user.name)

@@ -1,0 +1,13 @@
+"""The REST API. A route opens a transaction, calls `grader.course`, and shapes the reply."""
+
+from grader.web.api import accounts, assignments, courses, grades, regrades, submissions
+
+ROUTERS = [
+    submissions.router,
+    assignments.router,
+    grades.router,
+    regrades.router,
+    courses.router,
+    accounts.router,
+    accounts.public_router,
+]

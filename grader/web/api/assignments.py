@@ -1,0 +1,107 @@
+"""Assignments, their labs and the worth of their checks."""
+
+from datetime import datetime
+
+from fastapi import Response
+
+from grader.course import access, assignments
+from grader.course.assignments import AssignmentChange, Check, NewAssignment, Weights
+from grader.db.models import AssignmentKind, Counts, Feedback
+from grader.web.api.routing import Acting, Out, Serving, api_router, file_of
+from grader.web.replies import download
+
+router = api_router("assignments")
+
+
+class LabVersion(Out):
+    id: int
+    lab_id: str
+    number: int
+    title: str
+    filename: str
+    created_at: datetime
+
+
+class Assignment(Out):
+    id: str
+    course_id: str
+    title: str
+    kind: AssignmentKind
+    lab_version: LabVersion
+    points: float | None
+    opens_at: datetime | None
+    due_at: datetime | None
+    closes_at: datetime | None
+    grace_minutes: int
+    late_percent_per_day: float
+    max_attempts: int | None
+    max_per_hour: int | None
+    counts: Counts
+    feedback: Feedback
+    released: bool
+
+
+@router.get("/labs")
+def list_lab_versions(service: Serving, actor: Acting) -> list[LabVersion]:
+    """Every installed version of every lab. `grader lab add` installs one."""
+    with service.database.read() as session:
+        return [LabVersion.model_validate(version) for version in assignments.list_lab_versions(session, actor)]
+
+
+@router.get("/courses/{course_id}/assignments")
+def list_assignments(service: Serving, actor: Acting, course_id: str) -> list[Assignment]:
+    with service.database.read() as session:
+        return [Assignment.model_validate(each) for each in assignments.list_assignments(session, actor, course_id)]
+
+
+@router.post("/courses/{course_id}/assignments", status_code=201)
+def create_assignment(service: Serving, actor: Acting, course_id: str, new: NewAssignment) -> Assignment:
+    with service.database.write() as session:
+        return Assignment.model_validate(assignments.create_assignment(session, actor, course_id, new))
+
+
+@router.get("/assignments/{assignment_id}")
+def get_assignment(service: Serving, actor: Acting, assignment_id: str) -> Assignment:
+    """The class's times and limits. Your own, with any extension, are in your grade."""
+    with service.database.read() as session:
+        return Assignment.model_validate(access.assignment_for(session, actor, assignment_id))
+
+
+@router.patch("/assignments/{assignment_id}")
+def change_assignment(service: Serving, actor: Acting, assignment_id: str, change: AssignmentChange) -> Assignment:
+    with service.database.write() as session:
+        return Assignment.model_validate(assignments.change_assignment(session, actor, assignment_id, change))
+
+
+@router.delete("/assignments/{assignment_id}", status_code=204)
+def delete_assignment(service: Serving, actor: Acting, assignment_id: str) -> None:
+    """Only while nothing has been handed in."""
+    with service.database.write() as session:
+        assignments.delete_assignment(session, actor, assignment_id)
+
+
+@router.get("/assignments/{assignment_id}/handout", **file_of("text/markdown"))
+def get_handout(service: Serving, actor: Acting, assignment_id: str) -> Response:
+    with service.database.read() as session:
+        lab = assignments.open_lab(session, service.settings, actor, assignment_id)
+    return Response(lab.handout, media_type="text/markdown")
+
+
+@router.get("/assignments/{assignment_id}/starter", **file_of("text/x-python"))
+def get_starter(service: Serving, actor: Acting, assignment_id: str) -> Response:
+    with service.database.read() as session:
+        lab = assignments.open_lab(session, service.settings, actor, assignment_id)
+    return download(lab.starter.encode(), lab.filename, "text/x-python")
+
+
+@router.get("/assignments/{assignment_id}/checks")
+def list_checks(service: Serving, actor: Acting, assignment_id: str) -> list[Check]:
+    with service.database.read() as session:
+        return assignments.list_checks(session, actor, assignment_id)
+
+
+@router.patch("/assignments/{assignment_id}/checks")
+def set_weights(service: Serving, actor: Acting, assignment_id: str, weights: Weights) -> list[Check]:
+    """Void or reweight checks. Grades follow at once, with no regrade."""
+    with service.database.write() as session:
+        return assignments.set_weights(session, actor, assignment_id, weights)

@@ -1,0 +1,143 @@
+"""Grades: one student's, the class's, and the changes that staff make to them."""
+
+from datetime import datetime
+from typing import IO, Annotated
+
+from fastapi import Query, Response
+
+from grader.course import adjustments, audit, gradebook, results, statistics
+from grader.course.gradebook import Gradebook
+from grader.course.inputs import Id
+from grader.course.lms import Layout
+from grader.course.results import GradeView
+from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, file_of
+from grader.web.api.submissions import Person
+from grader.web.replies import download, json_reply, large_download
+
+router = api_router("grades")
+
+
+class AuditEntry(Out):
+    id: int
+    at: datetime
+    actor: Person
+    action: str
+    assignment_id: str | None
+    student: Person | None
+    detail: str
+    reason: str
+    before: str | None
+    after: str | None
+
+
+@router.get("/courses/{course_id}/grades")
+def list_own_grades(service: Serving, actor: Acting, course_id: str) -> list[GradeView]:
+    with service.database.read() as session:
+        return [grade for _, grade in results.own_grades(session, actor, course_id)]
+
+
+@router.get("/assignments/{assignment_id}/grade")
+def get_own_grade(service: Serving, actor: Acting, assignment_id: str) -> GradeView:
+    with service.database.read() as session:
+        return results.get_grade(session, actor, assignment_id)
+
+
+@router.get("/assignments/{assignment_id}/students/{user_id}")
+def get_grade(service: Serving, actor: Acting, assignment_id: str, user_id: RowId) -> GradeView:
+    with service.database.read() as session:
+        return results.get_grade(session, actor, assignment_id, user_id)
+
+
+@router.put("/assignments/{assignment_id}/students/{user_id}/extension")
+def set_extension(
+    service: Serving, actor: Acting, assignment_id: str, user_id: RowId, wanted: adjustments.Extension
+) -> GradeView:
+    with service.database.write() as session:
+        adjustments.extend(session, actor, assignment_id, user_id, wanted)
+        return results.get_grade(session, actor, assignment_id, user_id)
+
+
+@router.put("/assignments/{assignment_id}/students/{user_id}/override")
+def set_override(
+    service: Serving, actor: Acting, assignment_id: str, user_id: RowId, wanted: adjustments.Override
+) -> GradeView:
+    """The student can read the reason."""
+    with service.database.write() as session:
+        adjustments.override(session, actor, assignment_id, user_id, wanted)
+        return results.get_grade(session, actor, assignment_id, user_id)
+
+
+@router.put("/assignments/{assignment_id}/students/{user_id}/excusal")
+def set_excusal(
+    service: Serving, actor: Acting, assignment_id: str, user_id: RowId, wanted: adjustments.Excusal
+) -> GradeView:
+    with service.database.write() as session:
+        adjustments.excuse(session, actor, assignment_id, user_id, wanted)
+        return results.get_grade(session, actor, assignment_id, user_id)
+
+
+@router.get("/courses/{course_id}/gradebook", response_model=Gradebook)
+def get_gradebook(
+    service: Serving,
+    actor: Acting,
+    course_id: str,
+    search: Annotated[str, Query(max_length=200)] = "",
+    section: str | None = None,
+    sort: Annotated[str, Query(pattern=r"^(name|email|student_id|section|total|grade:[A-Za-z0-9_-]+)$")] = "name",
+    descending: bool = False,
+) -> Response:
+    with service.database.read() as session:
+        book = gradebook.get_gradebook(
+            session, actor, course_id, search=search, section=section, sort=sort, descending=descending
+        )
+    return json_reply(book)
+
+
+@router.get("/courses/{course_id}/gradebook.csv", **file_of("text/csv"))
+def export_grades(
+    service: Serving,
+    actor: Acting,
+    course_id: str,
+    layout: Layout = Layout.PLAIN,
+    assignment: Annotated[list[str] | None, Query(description="Only these assignments.")] = None,
+    section: str | None = None,
+) -> Response:
+    with service.database.read() as session:
+        content = gradebook.export_grades(
+            session, actor, course_id, layout, assignment_ids=assignment or (), section=section
+        )
+    return download(content, f"{course_id}-grades-{layout}.csv", "text/csv")
+
+
+@router.get("/assignments/{assignment_id}/statistics", response_model=statistics.Statistics)
+def get_statistics(service: Serving, actor: Acting, assignment_id: str, section: str | None = None) -> Response:
+    with service.database.read() as session:
+        return json_reply(statistics.get_statistics(session, actor, assignment_id, section))
+
+
+@router.get("/assignments/{assignment_id}/files.zip", **file_of("application/zip"))
+def get_files(service: Serving, actor: Acting, assignment_id: str, every_attempt: bool = False) -> Response:
+    """A folder for each student, with the file that counts or with every attempt."""
+
+    def write(target: IO[bytes]) -> None:
+        with service.database.read() as session:
+            gradebook.write_files(session, actor, assignment_id, target, every_attempt=every_attempt)
+
+    return large_download(write, f"{assignment_id}.zip", "application/zip")
+
+
+@router.get("/courses/{course_id}/audit")
+def list_audit_entries(
+    service: Serving,
+    actor: Acting,
+    course_id: str,
+    assignment: str | None = None,
+    user_id: Id | None = None,
+    before: Annotated[Id | None, Query(description="The last id of the previous page.")] = None,
+) -> list[AuditEntry]:
+    """Newest first, 200 at a time."""
+    with service.database.read() as session:
+        entries = audit.list_entries(
+            session, actor, course_id, assignment_id=assignment, student_id=user_id, before_id=before
+        )
+        return [AuditEntry.model_validate(entry) for entry in entries]

@@ -1,0 +1,92 @@
+"""What the API's routers share: authentication before the body is read, and the refusals that any route can give."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ConfigDict
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+
+from grader.course import tokens
+from grader.course.access import Actor
+from grader.course.errors import NotSignedIn
+from grader.db.models import MAX_ID
+from grader.web.errors import Error
+from grader.web.service import Service, service_of
+
+_MEANINGS = {
+    400: "The body cannot be parsed",
+    401: "No valid token or password",
+    403: "Your role or kind of token does not allow this",
+    404: "It does not exist, or is not yours to see",
+    409: "The course's rules or present state forbid this",
+    413: "The body is too large",
+    422: "The input is not valid",
+    429: "Too often: see Retry-After",
+    503: "We are at fault: try again",
+}
+
+
+def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Error, "description": _MEANINGS[status]} for status in statuses}
+
+
+def file_of(media_type: str) -> dict[str, Any]:
+    """Route arguments for a reply that is a file."""
+    schema = {"type": "string"} if media_type.startswith("text/") else {"type": "string", "format": "binary"}
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {"schema": schema}}}}}
+
+
+class _TokenRoute(APIRoute):
+    """FastAPI reads the whole body before any dependency runs, so the token is checked out here."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def authenticated(request: Request) -> Response:
+            request.state.actor = await run_in_threadpool(_authenticate, request)
+            return await handle(request)
+
+        return authenticated
+
+
+def _authenticate(request: Request) -> Actor:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise NotSignedIn("Send your token in the header `Authorization: Bearer TOKEN`.")
+    with service_of(request).database.read() as session:
+        return tokens.authenticate(session, secret.strip())
+
+
+class _Bearer(HTTPBearer):
+    """Puts the scheme in the OpenAPI document, and hands over the actor whom the route has already found."""
+
+    async def __call__(self, request: HTTPConnection) -> Any:
+        return request.state.actor
+
+
+async def _service(request: Request) -> Service:
+    return service_of(request)
+
+
+def api_router(tag: str, *, public: bool = False) -> APIRouter:
+    return APIRouter(
+        prefix="/api/v1",
+        tags=[tag],
+        route_class=APIRoute if public else _TokenRoute,
+        responses=refusals(400, 401, 403, 404, 409, 413, 422, 503),
+    )
+
+
+class Out(BaseModel):
+    """A reply that is read off a database row. Build it while the session is open."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+
+Acting = Annotated[Actor, Depends(_Bearer(scheme_name="token"))]
+Serving = Annotated[Service, Depends(_service)]
+RowId = Annotated[int, Path(ge=1, le=MAX_ID)]

@@ -1,0 +1,188 @@
+"""Handing in, and reading the result."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import Form, Query, Response, UploadFile
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from grader.course import results, uploads
+from grader.course.inputs import Id, TypedTime
+from grader.course.results import AttemptView, Result, Status
+from grader.course.uploads import Commit, Origin, Receipt, Repository, Upload
+from grader.judge.report import Report
+from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, file_of, refusals
+from grader.web.replies import download, json_reply
+from grader.web.service import Service
+
+router = api_router("submissions")
+
+MAX_WAIT = 60
+Wait = Annotated[float, Query(ge=0, description=f"Seconds to wait for the result. More than {MAX_WAIT} is {MAX_WAIT}.")]
+
+
+@dataclass(frozen=True)
+class Submission:
+    """`report` scores the file alone. `attempt` has what that is worth after any late penalty."""
+
+    id: int
+    status: Status
+    report: Report | None
+    feedback_withheld: bool
+    error: str | None
+    url: str
+    assignment: str
+    user_id: int
+    filename: str
+    file_hash: str
+    received_at: datetime
+    repository: str | None
+    commit: str | None
+    pull_request: int | None
+    attempt: AttemptView
+
+
+class SubmissionSummary(Out):
+    id: int
+    user_id: int
+    uploaded_by_id: int
+    filename: str
+    file_hash: str
+    received_at: datetime
+    repository: str | None
+    commit: str | None
+    pull_request: int | None
+
+
+class Person(Out):
+    id: int
+    name: Annotated[str, Field(validation_alias="label")]
+
+
+class Comment(Out):
+    id: int
+    author: Person
+    at: datetime
+    text: str
+
+
+_RECEIPTS: dict[int | str, dict[str, Any]] = {
+    200: {"model": Submission, "description": "An earlier submission already holds this upload"},
+    201: {"model": Submission, "description": "Stored, and its result is final"},
+    202: {"model": Submission, "description": "Stored, and waiting to be graded"},
+}
+
+
+@router.post("/assignments/{assignment_id}/submissions", status_code=201, responses=_RECEIPTS | refusals(429))
+async def submit(
+    service: Serving,
+    actor: Acting,
+    assignment_id: str,
+    file: UploadFile,
+    repository: Annotated[Repository | None, Form()] = None,
+    commit: Annotated[Commit | None, Form()] = None,
+    pull_request: Annotated[Id | None, Form()] = None,
+    confirm: Annotated[bool, Form()] = False,
+    wait: Wait = 0,
+) -> Response:
+    """Hand in a file. Sending it again is safe.
+
+    An upload by CI token or with a commit that would use a limited attempt, or is late, is refused with the code
+    `confirmation_required` unless `confirm` is true.
+    """
+    origin = Origin(repository=repository, commit=commit, pull_request=pull_request)
+    upload = Upload(file.filename or "", await file.read(), origin, confirm)
+
+    def store() -> Receipt:
+        with service.database.write() as session:
+            receipt = uploads.submit(session, actor, assignment_id, upload)
+        service.dispatcher.wake()
+        return receipt
+
+    receipt = await run_in_threadpool(store)
+    return _receipt(service, receipt, await service.wait_for_result(actor, receipt.submission.id, min(wait, MAX_WAIT)))
+
+
+@router.post("/assignments/{assignment_id}/students/{user_id}/submissions", status_code=201, responses=_RECEIPTS)
+async def submit_for_student(
+    service: Serving,
+    actor: Acting,
+    assignment_id: str,
+    user_id: RowId,
+    file: UploadFile,
+    received_at: Annotated[TypedTime | None, Form()] = None,
+    wait: Wait = 0,
+) -> Response:
+    """As staff, hand in a student's file past every limit. It is late, or not, by `received_at`."""
+    upload = Upload(file.filename or "", await file.read())
+
+    def store() -> Receipt:
+        with service.database.write() as session:
+            receipt = uploads.submit_for(session, actor, assignment_id, user_id, upload, received_at)
+        service.dispatcher.wake()
+        return receipt
+
+    receipt = await run_in_threadpool(store)
+    return _receipt(service, receipt, await service.wait_for_result(actor, receipt.submission.id, min(wait, MAX_WAIT)))
+
+
+@router.get("/submissions/{submission_id}", response_model=Submission)
+async def get_submission(service: Serving, actor: Acting, submission_id: RowId, wait: Wait = 0) -> Response:
+    return json_reply(_submission(service, await service.wait_for_result(actor, submission_id, min(wait, MAX_WAIT))))
+
+
+@router.get("/assignments/{assignment_id}/submissions")
+def list_submissions(
+    service: Serving, actor: Acting, assignment_id: str, user_id: Id | None = None
+) -> list[SubmissionSummary]:
+    """Your own or, as staff, one student's. Oldest first."""
+    with service.database.read() as session:
+        found = results.list_submissions(session, actor, assignment_id, user_id)
+        return [SubmissionSummary.model_validate(submission) for submission in found]
+
+
+@router.get("/submissions/{submission_id}/file", **file_of("application/octet-stream"))
+def get_file(service: Serving, actor: Acting, submission_id: RowId) -> Response:
+    with service.database.read() as session:
+        name, content = results.get_file(session, actor, submission_id)
+    return download(content, name)
+
+
+@router.get("/submissions/{submission_id}/comments")
+def list_comments(service: Serving, actor: Acting, submission_id: RowId) -> list[Comment]:
+    with service.database.read() as session:
+        return [Comment.model_validate(comment) for comment in results.list_comments(session, actor, submission_id)]
+
+
+@router.post("/submissions/{submission_id}/comments", status_code=201)
+def add_comment(service: Serving, actor: Acting, submission_id: RowId, new: results.NewComment) -> Comment:
+    with service.database.write() as session:
+        return Comment.model_validate(results.add_comment(session, actor, submission_id, new))
+
+
+def _receipt(service: Service, receipt: Receipt, result: Result) -> Response:
+    status = 200 if not receipt.new else 202 if result.waits_on else 201
+    return json_reply(_submission(service, result), status, {"Location": f"/api/v1/submissions/{result.submission.id}"})
+
+
+def _submission(service: Service, result: Result) -> Submission:
+    row = result.submission
+    return Submission(
+        id=row.id,
+        status=result.status,
+        report=result.report,
+        feedback_withheld=result.feedback_withheld,
+        error=result.error,
+        url=f"{service.settings.public_url}/submissions/{row.id}",
+        assignment=row.assignment_id,
+        user_id=row.user_id,
+        filename=row.filename,
+        file_hash=row.file_hash,
+        received_at=row.received_at,
+        repository=row.repository,
+        commit=row.commit,
+        pull_request=row.pull_request,
+        attempt=result.attempt,
+    )

@@ -1,0 +1,51 @@
+"""What every request needs, and waiting for a result without holding a thread."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+
+from grader.course import results
+from grader.course.access import Actor
+from grader.course.results import Result
+from grader.db import Database
+from grader.settings import Settings
+from grader.workers.dispatch import Dispatcher
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    database: Database
+    dispatcher: Dispatcher
+
+    def read_result(self, actor: Actor, submission_id: int) -> Result:
+        with self.database.read() as session:
+            return results.get_result(session, actor, submission_id)
+
+    async def wait_for_result(self, actor: Actor, submission_id: int, seconds: float) -> Result:
+        """The result once it is final, or as it stands after `seconds`."""
+        deadline, watched = time.monotonic() + seconds, submission_id
+        while True:
+            with self.dispatcher.watch(watched) as change:
+                result = await run_in_threadpool(self.read_result, actor, submission_id)
+                left = deadline - time.monotonic()
+                if result.waits_on is None or left <= 0:
+                    return result
+                if result.waits_on == watched:
+                    try:
+                        await change.wait(left)
+                    except asyncio.CancelledError:
+                        return result  # The server is stopping, and the client should still get its receipt.
+                watched = result.waits_on
+
+
+def service_of(request: HTTPConnection) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def client_address(request: HTTPConnection) -> str:
+    return request.client.host if request.client else ""
