@@ -47,7 +47,7 @@ def encode(value: Any, refer: Callable[[Any], Any] = _refuse) -> list[Buffer]:
         kind = type(item)
         if (code := _CODES.get(kind)) is not None:
             return {_MARKS[code]: KINDS[code].split(item)}
-        if kind is type and TYPES.get(item.__name__) is item:
+        if kind is type and item in TYPES.values():
             return {_MARKS[_TYPE]: [item.__name__]}
         # A lab need not allow numpy, and no array exists without it.
         numpy = sys.modules.get("numpy")
@@ -62,7 +62,7 @@ def encode(value: Any, refer: Callable[[Any], Any] = _refuse) -> list[Buffer]:
         return {_MARKS[_REFERENCE]: [refer(item)]}
 
     # The packer's own buffer is large, and clearing it for each small message would show.
-    packer = msgpack.Packer(default=split, strict_types=True, unicode_errors="surrogatepass", buf_size=1024)
+    packer = msgpack.Packer(default=split, strict_types=True, unicode_errors="surrogatepass", buf_size=1024)  # type: ignore[call-arg]
     try:
         structure = packer.pack(value)
     except (ValueError, RecursionError) as error:
