@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from grader.isolation.proxies import Handle, RemoteClass, attach, handle_of, make_class
+from grader.isolation.proxies import Handle, attach, handle_of, is_class_proxy, make_class
 from grader_sandbox.values import TYPES
 from grader_sandbox.wire import WireError
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MAX_CLASSES = 1000
 # Their exceptions mean nothing to pytest or unittest, so a check may safely catch them as themselves.
-_ERROR_MODULES = {"dataclasses", "decimal", "json.decoder", "numpy.exceptions", "numpy.linalg", "_queue", "queue", "re", "statistics"}  # fmt: skip
+_ERROR_MODULES = ("dataclasses", "decimal", "json", "numpy", "_queue", "queue", "re", "statistics")
 
 
 @dataclass(frozen=True)
@@ -71,16 +71,14 @@ class Handles:
                 return originals[number]
             case ["callback", int(number)]:
                 return self.callbacks[number]
-            case ["error", int(number), type() as kind, [*args], str(text)] if issubclass(kind, Exception):
+            case ["error", int(number), kind, [*args], str(text)] if _is_error_class(kind):
                 return self._error(Handle(self, number), kind, args, text)
-            case ["tuple", int(number), RemoteClass() as kind, [*items]]:
+            case ["tuple", int(number), kind, [*items]] if is_class_proxy(kind):
                 return attach(tuple.__new__(kind, items), Handle(self, number))
             case [_, int(number), *_] if number in self.proxies:
                 return self.proxies[number]
-            case ["object", int(number), RemoteClass() as kind]:
+            case ["object", int(number), kind] if is_class_proxy(kind):
                 return self.proxies.setdefault(number, attach(object.__new__(kind), Handle(self, number)))
-            case ["object", int(number), type() as kind] if kind is tuple or issubclass(kind, BaseException):
-                raise WireError("it is an exception that would end Python")
             case ["class", int(number), str(name), str(module), [*abilities], [*errors], base, bool(is_data)]:
                 self._classes += 1
                 if self._classes > MAX_CLASSES:
@@ -95,7 +93,7 @@ class Handles:
     def _error(handle: Handle, kind: type[Exception], args: list[Any], text: str) -> Exception:
         if issubclass(kind, builtins.BaseExceptionGroup):
             return Exception(text)
-        if type(kind) is RemoteClass:
+        if is_class_proxy(kind):
             error = kind.__new__(kind)
             vars(error)["__text__"] = text
             attach(error, handle)
@@ -114,9 +112,12 @@ def _advance(iterator: Iterator[Any]) -> Any:
     return next(iterator)
 
 
+def _is_error_class(kind: Any) -> bool:
+    return issubclass(type(kind), type) and issubclass(kind, Exception)
+
+
 def _library_error(module: str, name: str) -> type[Exception] | None:
-    if module in _ERROR_MODULES and module in sys.modules:
-        kind = vars(sys.modules[module]).get(name)
-        if isinstance(kind, type) and issubclass(kind, Exception):
-            return kind
-    return None
+    if module.partition(".")[0] not in _ERROR_MODULES or module not in sys.modules:
+        return None
+    kind: Any = vars(sys.modules[module]).get(name)
+    return kind if _is_error_class(kind) and kind.__module__ == module else None

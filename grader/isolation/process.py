@@ -102,7 +102,7 @@ class Process:
         prelude = "" if self.prelude_data is None else terms.prelude
         requests = [
             ["compile", [terms.filename, upload.text, self.files], {}, False],
-            ["import", [terms.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False],
+            ["load", [terms.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False],
         ]
         replies = [Reply("", None), Reply("", None)]
         messages = self._exchange(replies, requests, terms.import_seconds)
@@ -126,7 +126,7 @@ class Process:
             before = self.upload.used_seconds
             (message,) = self._exchange([reply], [request], self.upload.terms.call_seconds, spent=spent, own=originals)
             match message:
-                case ["callback", int(number), [*args], {**kwargs}]:
+                case ["callback", int(number), [*args], kwargs] if type(kwargs) is dict:
                     request = self._call_back(reply, number, args, kwargs)
                 case _:
                     return self._read(reply, message)

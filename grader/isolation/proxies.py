@@ -37,6 +37,10 @@ def handle_of(value: object) -> Handle | None:
     return None
 
 
+def is_class_proxy(value: object) -> bool:
+    return type(value) is RemoteClass
+
+
 def is_proxy(value: object) -> bool:
     return type(value) is RemoteClass or type(type(value)) is RemoteClass
 
@@ -84,7 +88,7 @@ def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _lab_defines(proxy: Any, *names: str) -> bool:
-    """An operator is the student's to answer only if the reference has it too. Otherwise it could only forge a match."""
+    """The student answers an operator only if the reference has it too. Any other could only forge a match."""
     return not _handle(proxy).table.process.upload.terms.operators.isdisjoint(f"__{name}__" for name in names)
 
 

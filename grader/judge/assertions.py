@@ -13,7 +13,7 @@ from grader.isolation.process import Arguments
 from grader.judge import compare
 from grader.judge.compare import CLOSED_FORM, Numbers, Tolerance
 from grader.judge.display import show_call, show_value
-from grader.judge.evidence import Call, CheckFailed, Finding, Observation, describe_error, raised
+from grader.judge.evidence import Call, CheckFailed, Finding, Observation, describe_error, error_name, raised
 from grader.judge.report import Curve
 from grader.judge.trial import Trial
 
@@ -109,7 +109,7 @@ def assert_refuses(
         finding = Finding("refuses-with-assert", message)
     else:
         did = f"raised {describe_error(reply.error)}"
-        message = f"{name} raises {describe_error(reply.error).partition(':')[0]} for {alike}. It must raise {error.__name__}."
+        message = f"{name} raises {error_name(reply.error)} for {alike}. It must raise {error.__name__}."
         finding = Finding(f"{name}-refuses-with-wrong-error", message)
     details = [show_call(name, cases[what]), f"expected {error.__name__}, but it {did}"]
     raise CheckFailed(details, name, finding, line=reply.line)

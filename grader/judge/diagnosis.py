@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.judge import patterns
-from grader.judge.evidence import CheckFailed, Finding, Observation, describe_error
+from grader.judge.evidence import CheckFailed, Finding, Observation, error_name
 from grader.judge.matching import Variant, best_matches, leaves_alone
 from grader.judge.report import Outcome
 from grader.judge.trial import Trial
@@ -140,5 +140,4 @@ def _raises(function: str, error: Exception) -> Finding:
     if isinstance(error, NotImplementedError):
         return Finding(f"{function}-not-written", f"{function} is not written yet: it raises NotImplementedError.")
     builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
-    name = describe_error(error).partition(":")[0]
-    return Finding(f"{function}-raises-{builtin.__name__}", f"{function} raises {name} on valid input.")
+    return Finding(f"{function}-raises-{builtin.__name__}", f"{function} raises {error_name(error)} on valid input.")

@@ -13,7 +13,7 @@ MAX_VALUE_CHARACTERS = 200
 
 # Control characters, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_BRACKETS = {list: "[]", tuple: "()", set: "{}"}
+_BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}"}
 
 
 def printable(text: str, limit: int) -> str:

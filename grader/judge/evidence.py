@@ -94,12 +94,16 @@ class Observation:
         return self.mismatch is not None or self.call.reply.error is not None
 
 
+def error_name(error: BaseException) -> str:
+    return printable(type(error).__name__, 100)
+
+
 def describe_error(error: BaseException) -> str:
     try:
         text = printable(str(error), 300)
     except Exception:
         text = ""
-    return printable(type(error).__name__, 100) + (f": {text}" if text else "")
+    return error_name(error) + (f": {text}" if text else "")
 
 
 def raised(reply: Reply, call: str | None = None) -> CheckFailed:

@@ -87,18 +87,17 @@ class Examination:
         items = by_id(collected.items)
         self._not_collected([check for check in pending if check.id not in items], "\n".join(collected.errors))
         queue = [check for check in pending if check.id in items]
-        for check, following in zip(queue, [*queue[1:], None], strict=False):
+        upcoming: list[pytest.Item | None] = [*(items[check.id] for check in queue[1:]), None]
+        for check, following in zip(queue, upcoming, strict=False):
             if blocker := next((id for id in check.requires if id not in self.passed), None):
                 title = next(other.title for other in self.checks if other.id == blocker)
                 needs = [f"This needs “{title}” to pass first."]
                 self.failures[check.id] = CheckFailed(needs, outcome=Outcome.NOT_RUN, follows=blocker)
+                collected.tear_down(items[check.id], following)
             else:
-                self._run_item(collected, check, items[check.id], following and items[following.id])
-            # pytest has kept the fixtures for a check that will not run now.
-            if blocker or self.trial.process.lost_objects:
-                upcoming = None if self.trial.process.lost_objects or not following else items[following.id]
-                collected.tear_down(items[check.id], upcoming)
+                self._run_item(collected, check, items[check.id], following)
             if self.trial.process.lost_objects:
+                collected.tear_down(items[check.id], None)
                 return
 
     def _not_collected(self, checks: list[Check], reason: str) -> None:

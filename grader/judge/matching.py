@@ -67,7 +67,7 @@ def leaves_alone(variant: Variant, observations: Iterable[Observation]) -> bool:
 def _match(variant: Variant, observations: Sequence[Observation]) -> Match | None:
     """Wherever the variant is wrong, the file must be wrong in the same way. Elsewhere it may have other faults."""
     result = functools.cache(variant.result)
-    explained = set()
+    explained: set[Observation] = set()
     for one in sorted(observations, key=lambda one: not one.failed):
         if not one.failed and not explained:
             return None

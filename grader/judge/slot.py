@@ -103,7 +103,7 @@ class _Judge:
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "grader.judge.server"],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 env=inherited | ENVIRONMENT,
                 process_group=0,
             )

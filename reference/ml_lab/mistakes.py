@@ -37,7 +37,8 @@ def stopping(condition):
 
 
 def stopping_first(limit):
-    watch = f"now = _loss(w, X, y, strengths)\n        if abs(before - now) < {limit}:\n            break\n        before = now"
+    loss = "_loss(w, X, y, strengths)"
+    watch = f"if abs(before - {loss}) < {limit}:\n            break\n        before = {loss}"
     return {EPOCHS: f"before = math.inf\n    {EPOCHS}", STEP: f"{watch}\n        {STEP}"}
 
 
@@ -59,7 +60,7 @@ SIGMOID_MISTAKES = [
     Mistake(
         "sigmoid-branches-swapped",
         "sigmoid",
-        "Your sigmoid overflows for large z of both signs, as it does when each sign gets the form meant for the other.",
+        "Your sigmoid overflows for large z of both signs, as when each sign gets the form meant for the other.",
         {SIGMOID: "return 1 / (1 + math.exp(-z)) if z < 0 else math.exp(z) / (1 + math.exp(z))"},
     ),
     Mistake(
@@ -325,9 +326,7 @@ FIT_MISTAKES = [
         "step-for-each-example",
         "fit",
         "Your fit matches one that steps after each example. Take one step an epoch, with the gradient over all rows.",
-        {
-            STEP: "for i in range(len(y)):\n            w = w - rate * _gradient(w, X[i : i + 1], y[i : i + 1], strengths)"
-        },
+        {STEP: "for i in range(len(y)):\n            " + STEP.replace("X, y", "X[[i]], y[[i]]")},
     ),
     Mistake(
         "weights-updated-in-turn",
@@ -649,7 +648,7 @@ EXPERIMENT_MISTAKES = [
         "experiment",
         "Your results match held-out examples that are not standardised with the training examples' statistics.",
         {
-            STANDARDISED: "np.vstack([(f - f.mean(axis=0)) / f.std(axis=0) for f in np.split(features, [108, 144])])",
+            STANDARDISED: "np.vstack([(f - f.mean(0)) / f.std(0) for f in np.split(features, [108, 144])])",
         },
         {STANDARDISED: "np.vstack([(features[train] - centre) / spread, features[108:]])"},
     ),

@@ -60,7 +60,7 @@ class Child:
 
     def answer(self, request: list[Any]) -> None:
         name, args, kwargs, carry_changes = request
-        operation = OPERATIONS.get(name) or {"compile": self.compile, "import": self.load}[name]
+        operation = OPERATIONS.get(name) or getattr(self, name)
         watch = Watch([*args[1:], *kwargs.values()] if name == "call" else [])
         started = time.thread_time()
         try:

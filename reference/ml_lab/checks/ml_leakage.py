@@ -117,7 +117,7 @@ class Study:
         if by_labels:
             how = "Their labels matter, so they reach the training or the choice of a model."
         else:
-            how = "Their labels do not matter, so their features reach the preprocessing, such as the means or deviations."
+            how = "Only their features matter, so they reach the preprocessing, such as the means or deviations."
         message = f"The {splits} examples leak into your model: changing only them changes your weights. {how}"
         if by_labels and moved == ["validation"]:
             message += (
@@ -129,7 +129,7 @@ class Study:
 
     @cached_property
     def leak_into_score(self):
-        """A fixed classifier's accuracy adds up over the labels of the test split's two halves. A tuned one's does not."""
+        """A fixed classifier's accuracy adds up over the labels of the test split's halves. A tuned one's does not."""
         if self.cleared or not self.repeatable or self.weights_move:
             return None
         if np.isclose(accuracy(self.probe), 0) or np.isclose(accuracy(self.probe) + accuracy(self.flipped), 1):
