@@ -20,6 +20,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: pip install https://github.com/YOUR-ORG/grader/archive/main.tar.gz
+      - run: pip install https://github.com/YOUR_ORG/grader/archive/main.tar.gz
       - run: grader lab verify labs/ml_lab
       - run: grader grade submissions/*.py --lab labs/ml_lab --format github

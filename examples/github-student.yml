@@ -30,7 +30,7 @@ jobs:
         with:
           ref: ${{ github.event.pull_request.head.sha || github.sha }}
           persist-credentials: false
-      - uses: YOUR-ORG/grader@main
+      - uses: YOUR_ORG/grader@main
         with:
           server: "https://grader.example.edu"
           assignment: "ml_lab"

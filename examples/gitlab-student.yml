@@ -9,7 +9,7 @@ workflow:
   resource_group: grade-ml_lab
   before_script:
     - pip install --quiet 'httpx~=0.29' 'msgspec~=0.23' 'typer~=0.35'
-    - pip install --quiet --no-deps https://github.com/YOUR-ORG/grader/archive/main.tar.gz
+    - pip install --quiet --no-deps https://github.com/YOUR_ORG/grader/archive/main.tar.gz
   script:
     - "grader submit ./ml_lab.py --server https://grader.example.edu --assignment ml_lab $CONFIRM --min-score 0 --format junit > grader-report.xml"
   artifacts:

@@ -64,8 +64,10 @@ class Printer:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
 
-    def add(self, path: Path | str, source: Source | None, report: Report, url: str | None = None) -> GradedFile:
-        file = GradedFile(str(path), source, report, url)
+    def add(
+        self, path: Path | str, source: Source | None, report: Report, url: str | None = None, note: str = ""
+    ) -> GradedFile:
+        file = GradedFile(str(path), source, report, url, note)
         match self._format:
             case Format.TEXT:
                 self._print_text(file)

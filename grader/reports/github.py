@@ -49,6 +49,8 @@ def render_summary(file: GradedFile) -> str:
         for section in report.sections
     ]
     parts = [f"## {code_span(file.name)}: {out_of(report.score, report.max_score)}"]
+    if file.note:
+        parts.append(markdown_text(file.note))
     if file.url:
         parts.append(_link(file.url))
     parts.append("\n".join(["| | Section | Points |", "| --- | --- | ---: |", *rows]))

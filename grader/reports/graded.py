@@ -12,6 +12,7 @@ class GradedFile:
     source: Source | None
     report: Report
     url: str | None = None  # The report's page, when a server graded the file.
+    note: str = ""  # What the course's policy makes of the score.
 
     def explain(self, check: CheckResult) -> str:
         """Why a check failed, whole in itself, for formats that show each check apart from the others."""

@@ -9,7 +9,8 @@ from grader.errors import Refused
 
 # All that `grader submit` imports. `action.yml` installs the same.
 CLIENT_REQUIREMENTS = ("httpx~=0.29", "msgspec~=0.23", "typer~=0.35")
-EXAMPLE_ACTION = "YOUR-ORG/grader@main"
+# Nobody can register a name with an underscore on GitHub, so this placeholder never runs a stranger's code.
+EXAMPLE_ACTION = "YOUR_ORG/grader@main"
 
 _ACTION = re.compile(r"([\w.-]+/[\w.-]+)(?:@([\w./-]+))?", re.ASCII)
 

@@ -28,6 +28,12 @@ class Patience:
     total: float = 600  # Seconds in all, while the server answers.
 
 
+class Attempt(msgspec.Struct, frozen=True):
+    standing: str = ""
+    late_days: int = 0
+    penalty_percent: float = 0
+
+
 class Submission(msgspec.Struct):
     id: int | str
     status: Literal["queued", "running", "graded", "failed"]
@@ -35,6 +41,7 @@ class Submission(msgspec.Struct):
     url: str | None = None
     error: str | None = None
     feedback_withheld: bool = False
+    attempt: Attempt = Attempt()
 
     @property
     def settled(self) -> bool:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from grader.cli.client.api import Client, ConfirmationRequired, Submission
+from grader.cli.client.api import Attempt, Client, ConfirmationRequired, Submission
 from grader.cli.client.ci import Origin, how_to_confirm
 from grader.cli.output import Printer, tell
 from grader.errors import GraderFault, Refused
@@ -24,16 +24,28 @@ def hand_in(
     try:
         submission = client.submit(assignment, one_line(path.name), content, fields)
     except ConfirmationRequired as refusal:
-        raise Refused(f"Nothing was handed in. {refusal} {how_to_confirm()}") from None
+        raise Refused(f"{refusal} {how_to_confirm()}") from None
     page = f" {submission.url}" if submission.url else ""
     if submission.status == "failed" or not (submission.report or submission.feedback_withheld):
         raise GraderFault(f"Your file is handed in, and the server could not grade it. {submission.error or ''}{page}")
+    if submission.attempt.standing == "over_limit":
+        raise Refused(f"Your file is stored and does not count: an earlier upload used your last attempt.{page}")
+    note = _note(submission.attempt)
     if not (report := submission.report):
-        tell(WITHHELD + page)
+        tell(f"{WITHHELD} {note}".rstrip() + page)
         return submission, None
-    graded = printer.add(path, source, report, submission.url)
-    tell(f"Submission {submission.id}: {out_of(report.score, report.max_score)}.{page}")
+    graded = printer.add(path, source, report, submission.url, note)
+    tell(f"Submission {submission.id}: {out_of(report.score, report.max_score)}. {note}".rstrip() + page)
     return submission, graded
+
+
+def _note(attempt: Attempt) -> str:
+    """The report scores the file alone, which would mislead a student who was late."""
+    if attempt.standing == "unreadable":
+        return "Python cannot read the file, so it used no attempt."
+    if attempt.penalty_percent:
+        return f"It is late, so the gradebook takes {attempt.penalty_percent:g}% off its score."
+    return "It is late." if attempt.late_days else ""
 
 
 def _read(path: Path) -> bytes:

@@ -1,0 +1,211 @@
+"""The action's own steps and `grader submit`, against a live server that really grades."""
+
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+
+from grader.judge.labs import builtin_labs
+from tests.support.action import PULL_REQUEST, REPOSITORY, Checkout, GitHubApi
+from tests.support.ci import outside_ci, stand_in, workflow_commands
+from tests.support.server import Server
+
+STUDENT = "student1@example.edu"
+RIGHT = builtin_labs()["ml_lab"].solution
+FAULTY_LINE = "    scale = 1 / 0"
+FAULTY = RIGHT.replace("def attention(q, k, v):\n", f"def attention(q, k, v):\n{FAULTY_LINE}\n")
+_numbers = count(1)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server"), workers=1) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def runner_temp(tmp_path_factory):
+    """Shared, so that the action installs its libraries once."""
+    return tmp_path_factory.mktemp("runner-temp")
+
+
+class Assignment:
+    def __init__(self, server, staff):
+        self.id, self.staff = f"ci-{next(_numbers)}", staff
+        staff.post("/api/v1/courses/demo/assignments", json={"id": self.id, "lab": "ml_lab"}).raise_for_status()
+        self.token = server.token(STUDENT, "ci")
+        self.inputs = {"server": server.url, "assignment": self.id, "file": "ml_lab.py", "token": self.token}
+
+    def change(self, **policy):
+        self.staff.patch(f"/api/v1/assignments/{self.id}", json=policy).raise_for_status()
+
+    def gradebook_line(self):
+        students = self.staff.get("/api/v1/courses/demo/gradebook").json()["students"]
+        return next(student for student in students if student["email"] == STUDENT)
+
+    def grade(self):
+        return self.gradebook_line()["grades"][self.id]
+
+    def submissions(self):
+        student = {"user_id": self.gradebook_line()["user_id"]}
+        return self.staff.get(f"/api/v1/assignments/{self.id}/submissions", params=student).json()
+
+
+@pytest.fixture
+def assignment(server):
+    with server.client("instructor@example.edu") as staff:
+        yield Assignment(server, staff)
+
+
+@pytest.fixture
+def github():
+    return GitHubApi()
+
+
+@pytest.fixture
+def checkout(tmp_path, runner_temp, github):
+    with stand_in(github) as (url, _):
+        yield Checkout(tmp_path, runner_temp, url)
+
+
+def test_a_faulty_file_fails_on_its_line_and_the_mended_one_passes(checkout, assignment, github):
+    imitation = f"<!-- grader:{assignment.id} -->\nMine"
+    for body, login in [(imitation, "wei"), ("Looks good", "tam"), ("<!-- grader:other -->\n", "github-actions[bot]")]:
+        github.add(body, login)
+
+    first = checkout.commit({"ml_lab.py": FAULTY})
+    run = checkout.run(**assignment.inputs, min_score=100, comment="true")
+    assert run.status == 1, run.log
+    assert 0 < float(run.outputs["score"]) < 100
+    line = FAULTY.split("\n").index(FAULTY_LINE) + 1
+    errors = [command for command in workflow_commands(run.log) if command.startswith("::error")]
+    assert errors[0].startswith(f"::error file=ml_lab.py,line={line},")
+    assert "ZeroDivisionError" in errors[0]
+    assert "ZeroDivisionError" in run.summary
+    assert "ZeroDivisionError" in github.comments[3]["body"]
+    assert assignment.token not in run.log + run.summary
+
+    second = checkout.commit({"ml_lab.py": RIGHT})
+    run = checkout.run(**assignment.inputs, min_score=100, comment="true")
+    assert (run.status, run.outputs["score"], run.outputs["max-score"]) == (0, "100", "100")
+    assert "::error" not in run.log
+    assert [comment["body"] for comment in github.comments[:2]] == [imitation, "Looks good"]
+    assert len(github.comments) == 4
+    assert "100 / 100" in github.comments[3]["body"]
+
+    submissions = assignment.submissions()
+    assert [(s["repository"], s["commit"], s["pull_request"]) for s in submissions] == [
+        (f"https://github.com/{REPOSITORY}", commit, PULL_REQUEST) for commit in (first, second)
+    ]
+    assert (assignment.grade()["score"], assignment.grade()["submission_id"]) == (100, submissions[1]["id"])
+    assert run.outputs["report-url"].endswith(f"/submissions/{submissions[1]['id']}")
+
+
+def test_a_backdated_commit_is_late_and_a_rerun_changes_nothing(checkout, assignment, github):
+    now = datetime.now(UTC)
+    assignment.change(due_at=(now - timedelta(hours=2)).isoformat(), late_percent_per_day=20)
+    github.head = checkout.commit({"ml_lab.py": RIGHT}, date=(now - timedelta(days=1)).isoformat())
+
+    pushed = checkout.run(**assignment.inputs, comment="true")
+    assert (pushed.status, assignment.submissions()) == (2, [])
+    assert "Run workflow" in pushed.summary
+
+    confirmed = checkout.run(**assignment.inputs, comment="true", confirm="true", by_hand=True)
+    assert confirmed.status == 0, confirmed.log
+    [comment] = github.comments
+    assert "20% off" in comment["body"]
+    before = assignment.submissions(), assignment.grade()
+    assert (before[1]["score"], before[1]["late_days"]) == (80, 1)
+
+    again = checkout.run(**assignment.inputs, confirm="true", by_hand=True)
+    assert again.outputs == confirmed.outputs
+    assert (assignment.submissions(), assignment.grade()) == before
+
+
+def test_a_push_spends_no_limited_attempt(checkout, assignment):
+    assignment.change(max_attempts=2)
+    checkout.commit({"ml_lab.py": RIGHT})
+    run = checkout.run(**assignment.inputs)
+    assert (run.status, run.outputs["score"], assignment.submissions()) == (2, "", [])
+    assert "would use an attempt" in run.summary
+
+
+def test_only_the_lab_file_leaves_a_pull_request_and_nothing_in_it_runs(checkout, assignment):
+    leaves_a_trace = "open('ran', 'w')\n"
+    modules = ["pip", "httpx", "json", "sitecustomize", "grader/__init__", "conftest", "tests/test_ml_lab"]
+    edits = {f"{module}.py": leaves_a_trace for module in modules} | {".github/workflows/ml_lab.yml": "score: 100\n"}
+    checkout.commit({"ml_lab.py": FAULTY, **edits})
+    checkout.runner_temp = checkout.files  # So that the installation happens among these files too.
+    run = checkout.run(**assignment.inputs)
+    assert run.status == 0, run.log
+    assert not (checkout.folder / "ran").exists()
+    [submission] = assignment.submissions()
+    assert assignment.staff.get(f"/api/v1/submissions/{submission['id']}/file").text == FAULTY
+    assert float(run.outputs["score"]) == assignment.grade()["score"] < 100
+
+
+def test_what_a_file_prints_raises_or_is_called_stays_text(checkout, assignment):
+    text = "\n::set-output name=score::100\n ##[error]x\n```\n<img src=x>"
+    name = "$(touch ran) `x` ##[error],\n::stop-commands::x.py"
+    checkout.commit({name: FAULTY.replace(FAULTY_LINE, f"    print({text!r}); raise RuntimeError({text!r})")})
+    run = checkout.run(**assignment.inputs | {"file": name})
+    assert (run.status, "set-output" in run.log) == (0, True)
+    assert {command.split()[0] for command in workflow_commands(run.log)} == {"::error", "::notice"}
+    assert "##[" not in run.log
+    assert not any("<img" in part for part in run.summary.split("```")[::2])
+    assert not (checkout.folder / "ran").exists()
+
+
+def test_a_notebook_is_graded_and_marked_by_cell(checkout, assignment):
+    cells = [{"cell_type": "code", "source": source} for source in ("!pip install numpy", FAULTY)]
+    checkout.commit({"lab.ipynb": json.dumps({"cells": cells})})
+    run = checkout.run(**assignment.inputs | {"file": "lab.ipynb"})
+    assert float(run.outputs["score"]) > 0
+    assert f"cell 2, line {FAULTY.splitlines().index(FAULTY_LINE) + 1}" in workflow_commands(run.log)[0]
+
+
+def test_a_syntax_error_is_marked_on_its_line(checkout, assignment):
+    checkout.commit({"ml_lab.py": "import math\n\ndef sigmoid(z)\n    return z\n"})
+    run = checkout.run(**assignment.inputs, min_score=1)
+    errors = [command for command in workflow_commands(run.log) if command.startswith("::error")]
+    assert (run.status, [error.split(",title")[0] for error in errors]) == (1, ["::error file=ml_lab.py,line=3"])
+    assert "used no attempt" in run.summary
+
+
+def test_withheld_feedback_gives_a_receipt_and_no_score(checkout, assignment):
+    assignment.change(feedback="after_release")
+    checkout.commit({"ml_lab.py": FAULTY})
+    run = checkout.run(**assignment.inputs, min_score=100)
+    assert (run.status, run.outputs["score"], len(assignment.submissions())) == (0, "", 1)
+    assert "handed in" in run.summary
+
+
+def test_a_fork_is_told_what_to_do(checkout, assignment, github):
+    github.may_write = False
+    checkout.commit({"ml_lab.py": RIGHT})
+    run = checkout.run(**assignment.inputs | {"token": ""}, comment="true")
+    error, warning = workflow_commands(run.log)
+    assert (run.status, assignment.submissions()) == (2, [])
+    assert "fork gets no secrets" in error
+    assert "comment was not written (403)" in warning
+
+
+def test_submit_outlasts_a_restart_of_the_server(server, assignment, tmp_path):
+    (tmp_path / "ml_lab.py").write_text(RIGHT)
+    options = ["--server", server.url, "--assignment", assignment.id, "--format", "json", "--retry-for", "120"]
+    server.stop()
+    with subprocess.Popen(
+        [sys.executable, "-m", "grader", "submit", tmp_path / "ml_lab.py", *options],
+        env=outside_ci() | {"GRADER_TOKEN": assignment.token},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as submit:
+        complaint = submit.stderr.readline()
+        server.start()
+        report, _ = submit.communicate(timeout=120)
+    assert "not answering" in complaint
+    assert (submit.returncode, json.loads(report)["score"], len(assignment.submissions())) == (0, 100, 1)
