@@ -81,11 +81,16 @@ def _link(url: str) -> str:
 def _findings(file: GradedFile) -> Iterator[tuple[str, str, int | None]]:
     """The title, message and line of each thing to mend."""
     diagnoses = file.report.diagnoses
-    causes = root_causes(file.report)
+    # Where the file could not be read, its checks have nothing to add to the reason.
+    causes = [cause for cause in root_causes(file.report) if cause[0].feedback or not file.report.unreadable]
     roots = {check.id for check, _ in causes}
     for diagnosis in diagnoses:
         if roots.isdisjoint(diagnosis.checks):
-            yield diagnosis.kind.capitalize(), diagnosis.message, diagnosis.line
+            yield (
+                "The file cannot be read" if file.report.unreadable else diagnosis.kind.capitalize(),
+                diagnosis.message,
+                diagnosis.line,
+            )
     for check, followers in causes:
         line = check.line or next((d.line for d in diagnoses if check.id in d.checks and d.line), None)
         also = f"\nOther checks that fail because of this: {len(followers)}." if followers else ""

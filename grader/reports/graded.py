@@ -16,7 +16,8 @@ class GradedFile:
 
     def explain(self, check: CheckResult) -> str:
         """Why a check failed, whole in itself, for formats that show each check apart from the others."""
-        named = [d.message for d in self.report.diagnoses if check.id in d.checks and d.message not in check.feedback]
+        causes = [d for d in self.report.diagnoses if check.id in d.checks or self.report.unreadable]
+        named = [cause.message for cause in causes if cause.message not in check.feedback]
         parts = [*named, check.feedback or check.outcome.replace("_", " ").capitalize() + "."]
         if check.line and self.source and f"{(place := self.source.place(check.line))}: " not in check.feedback:
             parts.append(f"See {place}.")

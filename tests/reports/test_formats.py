@@ -104,6 +104,15 @@ def test_a_notebook_is_annotated_by_cell(printed):
     assert "cell 4, line 2" in error
 
 
+def test_an_unreadable_file_gives_its_one_reason(printed):
+    blank = replace(PASSED, outcome=Outcome.NOT_RUN)
+    report = report_of(blank, replace(blank, id="b"), unreadable=True, diagnoses=[Diagnosis("r", "mistake", "A PDF.")])
+    assert workflow_commands(printed(Format.GITHUB, report, source=None))[:-1] == [
+        "::error file=lab.py,title=The file cannot be read::A PDF."
+    ]
+    assert printed(Format.JUNIT, report, source=None).count('message="A PDF."') == 2
+
+
 def test_long_reports_stay_within_what_github_shows(printed, summary):
     report = report_of(*(replace(WRONG, id=str(number), feedback="é" * 5000) for number in range(20)))
     levels = [line.split()[0] for line in workflow_commands(printed(Format.GITHUB, report))]
