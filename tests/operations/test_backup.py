@@ -11,12 +11,12 @@ from sqlalchemy import MetaData, text
 from grader.db import Database
 from grader.db.models import Base, Run
 from grader.settings import Settings
-from tests.support.services_grader import Classroom, small_lab
+from tests.support.services_grader import Classroom
 
 
 @pytest.fixture
-def classroom(tmp_path, database_url):
-    with Classroom(tmp_path / "data", small_lab(tmp_path / "lab"), database_url=database_url) as classroom:
+def classroom(tmp_path, lab, database_url):
+    with Classroom(tmp_path / "data", lab, database_url=database_url) as classroom:
         classroom.upload(classroom.students[0], "# Ünïcode ✓\nx = 1", times=3)
         classroom.regrade()
         yield classroom

@@ -1,12 +1,14 @@
 """The REST API. A route opens a transaction, calls `grader.course`, and shapes the reply."""
 
-from grader.web.api import accounts, assignments, courses, grades, regrades, submissions
+from grader.web.api import accounts, assignments, courses, grades, metrics, queue, regrades, submissions
 
 ROUTERS = [
     submissions.router,
     assignments.router,
     grades.router,
     regrades.router,
+    queue.router,
+    metrics.router,
     courses.router,
     accounts.router,
     accounts.public_router,

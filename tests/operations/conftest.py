@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.services_grader import small_lab
+
+
+@pytest.fixture
+def lab(tmp_path):
+    return small_lab(tmp_path / "lab")
