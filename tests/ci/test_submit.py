@@ -16,6 +16,7 @@ CHECKS = [CheckResult("a", "Adds", Outcome.PASSED, "7"), CheckResult("b", "Scale
 REPORT = Report("lab", sections=[Section("s", "Sums", CHECKS)]).scored().to_dict()
 QUEUED = {"id": 5, "status": "queued", "report": None, "url": "https://grader.example.edu/s/5"}
 GRADED = QUEUED | {"status": "graded", "report": REPORT}
+WITHHELD = GRADED | {"report": None, "feedback_withheld": True}
 
 
 @pytest.fixture
@@ -56,8 +57,8 @@ def test_it_retries_through_outages_and_rate_limits(submit):
         ((200, GRADED), ["--min-score", "7"], 0, "7 / 10"),
         ((200, GRADED), ["--min-score", "7.5"], 1, "7 / 10"),
         ((200, GRADED), ["--min-score", "nan"], 2, "min-score"),
-        ((200, GRADED | {"report": None, "feedback_withheld": True}), ["--min-score", "9"], 0, "release"),
-        ((200, GRADED | {"report": None, "attempt": {"standing": "over_limit"}}), [], 2, "does not count"),
+        ((200, WITHHELD), ["--min-score", "9"], 0, "release"),
+        ((200, WITHHELD | {"attempt": {"standing": "over_limit"}}), [], 2, "does not count"),
         ((401, {"detail": "Unknown token."}), [], 2, "GRADER_TOKEN was not accepted"),
         ((403, {"detail": "The assignment has closed.", "code": "closed"}), [], 2, "has closed"),
         ((409, {"detail": "This is late.", "code": "confirmation_required"}), [], 2, "--confirm"),
