@@ -6,6 +6,7 @@ import sys
 import typer
 
 from grader.errors import GraderFault, Refused
+from grader.reports.inert import for_log
 
 # Each module has a Typer `app`. Heavy imports go inside its commands, because `--help` loads every module.
 _MODULES = {
@@ -35,5 +36,6 @@ def main() -> None:
     try:
         app(prog_name="grader")
     except (Refused, GraderFault) as error:
-        print(f"grader: {error}", file=sys.stderr)
+        # The message may quote a file's name or content, and may land in a CI log.
+        print(for_log(f"grader: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, Refused) else 3)

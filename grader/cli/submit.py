@@ -10,8 +10,6 @@ from grader.cli.client.api import Client, Patience
 from grader.cli.client.ci import detect_origin, read_token
 from grader.cli.client.handin import hand_in
 from grader.cli.output import Format, FormatOption, MinScoreOption, Printer, finite, tell
-from grader.errors import GraderFault, Refused
-from grader.reports.inert import for_log
 
 app = typer.Typer()
 
@@ -50,10 +48,6 @@ def submit(
         pull_request=pull_request or found.pull_request,
     )
     printer = Printer(format, min_score)
-    try:
-        client = Client(server, read_token(), Patience(retry_for, timeout), tell)
-        hand_in(client, assignment, file, origin, printer, confirm=confirm)
-    except (Refused, GraderFault) as error:
-        # The message may quote the file's name or content, and may land in a CI log.
-        raise type(error)(for_log(str(error))) from None
+    client = Client(server, read_token(), Patience(retry_for, timeout), tell)
+    hand_in(client, assignment, file, origin, printer, confirm=confirm)
     raise typer.Exit(printer.finish())
