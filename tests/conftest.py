@@ -6,6 +6,7 @@ import os
 import hypothesis
 import pytest
 
+from grader.judge.slot import Slot
 from tests.support.services import DockerEngine, Postgres, Redis
 
 DATABASES = ["sqlite", "postgresql"]
@@ -88,3 +89,10 @@ def docker_engine(_docker_environment):
         for name, value in _docker_environment.items():
             patch.setenv(name, value)
         yield _docker_environment["DOCKER_HOST"]
+
+
+@pytest.fixture(scope="module")
+def slot():
+    """Grades in the local sandbox, and stays warm through the module."""
+    with Slot("local") as warm:
+        yield warm
