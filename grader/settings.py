@@ -31,6 +31,12 @@ class Settings(BaseSettings):
     session_days: Annotated[int, Field(ge=1, le=365)] = 14
     invitation_days: Annotated[int, Field(ge=1, le=365)] = 14
 
+    # Campus sign-in is offered once the issuer is set.
+    oidc_issuer: Annotated[str | None, Field(pattern=r"^https?://[^?#\s]+$")] = None
+    oidc_client_id: str = ""
+    oidc_client_secret: SecretStr = SecretStr("")
+    oidc_trust_email: bool = False  # For a provider that owns its addresses and sends no `email_verified`.
+
     smtp_host: str | None = None
     smtp_port: Annotated[int, Field(ge=1, le=65535)] = 587
     smtp_security: Literal["starttls", "tls", "none"] = "starttls"

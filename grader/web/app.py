@@ -14,7 +14,7 @@ from grader.course.labs import add_builtin_labs
 from grader.db import Database
 from grader.db.models import Instance
 from grader.settings import Settings
-from grader.web import api
+from grader.web import api, pages
 from grader.web.errors import Error, handle_errors
 from grader.web.middleware import MAX_BODY, Envelope
 from grader.web.service import Service, service_of
@@ -53,6 +53,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.add_api_route("/healthz", health, tags=["operations"], responses={503: {"model": Error}})
     for router in api.ROUTERS:
         app.include_router(router)
+    pages.add_pages(app)
     return app
 
 

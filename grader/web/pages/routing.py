@@ -1,0 +1,93 @@
+"""What holds for every page: a session before the body is read, a CSRF token on every post, and refusals as pages."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from http import HTTPStatus
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from grader.errors import Refused
+from grader.web.errors import Error, Failure, as_json, failure_of
+from grader.web.pages.forms import problems_of
+from grader.web.pages.visit import Visit
+
+_HEADINGS = {
+    403: "You cannot do that here",
+    404: "There is nothing here",
+    413: "That is too large",
+    422: "That does not look right",
+    500: "Something went wrong",
+    503: "Please try again",
+}
+_FOR_PROGRAMS = {"/healthz", "/metrics"}
+
+
+class _PublicRoute(APIRoute):
+    public = True
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def visited(request: Request) -> Response:
+            request.state.visit = visit = Visit(request)
+            await run_in_threadpool(visit.identify)
+            if not (self.public or visit.signed_in):
+                return _to_sign_in(visit)
+            try:
+                if request.method == "POST":
+                    await visit.receive_form()
+                return await handle(request)
+            except (Refused, ValidationError) as error:
+                if visit.form_page is None:
+                    raise
+                visit.failure = failure_of(error)
+                if isinstance(error, ValidationError):
+                    visit.problems = problems_of(error)
+                    summary = Error("Nothing was saved. Correct what is marked below.", "invalid")
+                    visit.failure = replace(visit.failure, error=summary)
+                return await run_in_threadpool(visit.form_page)
+            finally:
+                await request.close()
+
+        return visited
+
+
+class _SignedInRoute(_PublicRoute):
+    public = False
+
+
+def _to_sign_in(visit: Visit) -> Response:
+    posted = visit.request.method == "POST"
+    # A post or a fragment cannot be returned to, but the page that sent it can.
+    indirect = posted or "hx-request" in visit.request.headers
+    address = visit.request.headers.get("referer", "") if indirect else str(visit.request.url)
+    target = "/" + "".join(address.split("/", 3)[3:])
+    query = f"?{urlencode({'next': target})}" if target != "/" else ""
+    lost = "You were signed out, so nothing was saved or handed in. Sign in and send it again." if posted else ""
+    return visit.redirect(f"/sign-in{query}", lost)
+
+
+def page_router(*, public: bool = False) -> APIRouter:
+    return APIRouter(route_class=_PublicRoute if public else _SignedInRoute, include_in_schema=False)
+
+
+def show_failure(request: Request, failure: Failure) -> Response:
+    """Reads nothing from the database, which may be what has failed."""
+    if request.url.path in _FOR_PROGRAMS:
+        return as_json(request, failure)
+    visit: Visit = getattr(request.state, "visit", None) or Visit(request)
+    visit.failure = failure
+    return visit.render("error.html", heading=_HEADINGS.get(failure.status, HTTPStatus(failure.status).phrase))
+
+
+async def _visit(request: Request) -> Visit:
+    visit: Visit = request.state.visit
+    return visit
+
+
+Visiting = Annotated[Visit, Depends(_visit)]
