@@ -36,8 +36,9 @@ def celery_app(url: str) -> Celery:
         # A message names no run and is acknowledged at once. Leases do the retrying, so the visibility time-out,
         # late acknowledgement and Celery's priorities play no part.
         task_acks_late=False,
-        # A machine with no free slot leaves the message to one that has.
-        worker_disable_prefetch=True,
+        # No limit. At its limit a thread pool stops reading for a second, and new hints wait behind stale ones.
+        worker_prefetch_multiplier=0,
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # Affects no task here, and stops a warning.
         worker_enable_remote_control=False,
     )
     return app

@@ -42,7 +42,7 @@ def run_worker(settings: Settings) -> None:
         log.info("Worker started", extra={"slots": len(pool.workers)})
         worker = outbox.celery.Worker(
             pool="threads",
-            concurrency=len(pool.workers),
+            concurrency=len(pool.workers) + 1,  # One to use up messages while every slot is busy.
             quiet=True,
             redirect_stdouts=False,
             without_mingle=True,
