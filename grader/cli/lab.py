@@ -1,0 +1,104 @@
+"""`grader lab`: make a lab, prove it, and install it."""
+
+import keyword
+import re
+import sys
+import textwrap
+from contextlib import closing
+from pathlib import Path
+from string import Template
+from typing import Annotated
+
+import typer
+
+from grader.cli.grade import SandboxKind, SandboxOption, _cores, _progress
+from grader.errors import Refused
+from grader.judge.labs import Lab, builtin_labs, find_lab
+from grader.judge.report import Report
+
+_TEMPLATE = Path(__file__).with_name("new_lab")
+
+app = typer.Typer()
+lab_app = typer.Typer(help="Make, verify and install labs.", no_args_is_help=True)
+app.add_typer(lab_app, name="lab")
+
+LabArgument = Annotated[str, typer.Argument(metavar="DIR", help="A lab's folder, or the id of a built-in lab.")]
+SeedsOption = Annotated[
+    int | None,
+    typer.Option(min=2, max=1000, help="Seeds for each file. By default 10, and down to 2 as the mistakes grow many."),
+]
+
+
+@lab_app.command()
+def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its name becomes the lab's id.")]) -> None:
+    """Make a small working lab to start from."""
+    id = re.sub(r"[^A-Za-z0-9_-]+", "_", folder.resolve().name).strip("_-")[:64]
+    if not id or id in builtin_labs():
+        raise Refused("The folder's name becomes the lab's id, so give it letters or digits, and no built-in lab's id.")
+    module = id.replace("-", "_")
+    if not module.isidentifier() or keyword.iskeyword(module) or module in sys.stdlib_module_names:
+        module = f"lab_{module}"
+    try:
+        if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise Refused(f"{folder} is not empty. To make a lab of what is there, add a lab.toml: see docs/labs.md.")
+        for template in _TEMPLATE.rglob("*.in"):
+            file = folder / template.relative_to(_TEMPLATE).with_suffix("")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(Template(template.read_text("utf-8")).safe_substitute(id=id, module=module), "utf-8")
+    except OSError as error:
+        raise Refused(f"Cannot make a lab in {folder}: {error.strerror}.") from None
+    typer.echo(f"Made the lab {id}, for a file called {module}.py. Edit it, then run: grader lab verify {folder}")
+
+
+@lab_app.command()
+def verify(lab: LabArgument, seeds: SeedsOption = None, sandbox: SandboxOption = SandboxKind.AUTO) -> None:
+    """Prove a lab before students meet it. Exits with status 1 if it has a problem."""
+    _verified(_named(lab), seeds, sandbox)
+
+
+@lab_app.command()
+def add(lab: LabArgument, seeds: SeedsOption = None, sandbox: SandboxOption = SandboxKind.AUTO) -> None:
+    """Verify a lab, then store it in the server's database as a new version."""
+    from grader.course.labs import add_lab_version
+    from grader.db import Database
+    from grader.settings import load_settings
+
+    settings, found = load_settings(), _named(lab)
+    # Opening would make an empty database, and the lab would seem to vanish.
+    if not settings.database_url and not any(settings.data_dir.glob("*.db")):
+        raise Refused(
+            f"No server keeps its data in {settings.data_dir.resolve()}. Set GRADER_DATA_DIR as the server's."
+        )
+    with closing(Database.open(settings)) as database:
+        blank = _verified(found, seeds, sandbox)
+        if Lab.load(found.path).digest != found.digest:
+            raise Refused("The lab's files changed while it was verified, by an edit or by its own checks.")
+        with database.write() as session:
+            version, is_new = add_lab_version(session, found, blank)
+    name = f"{version.lab_id} version {version.number} (lab_version_id {version.id})"
+    if is_new:
+        typer.echo(f"Added {name}. Existing assignments keep their version until you regrade them.")
+    else:
+        typer.echo(f"These files are already installed, as {name}.")
+
+
+def _named(name: str) -> Lab:
+    """An author who stands beside a changed copy of a built-in lab means the copy."""
+    return Lab.load(Path(name)) if Path(name, "lab.toml").is_file() else find_lab(name)
+
+
+def _verified(lab: Lab, seeds: int | None, sandbox: str) -> Report:
+    from grader.judge.verify import verify_lab
+
+    blank, verdicts = verify_lab(lab, sandbox, _cores(), seeds, _progress)
+    for verdict in verdicts:
+        mark, colour = ("✗", "red") if verdict.problems else ("✓", "green")
+        typer.secho(f"{mark} {verdict.claim}", fg=colour)
+        for problem in verdict.problems:
+            typer.echo(textwrap.indent(problem, "    "))
+    if count := sum(len(verdict.problems) for verdict in verdicts):
+        typer.echo(f"\n{lab.id} is not ready: {count} problem{'s' * (count > 1)}.")
+        typer.echo(f"To debug a check: pytest {lab.path} [--student FILE] [--lab-seed SEED]")
+        raise typer.Exit(1)
+    typer.echo(f"\n{lab.id} is ready.")
+    return blank

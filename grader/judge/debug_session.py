@@ -1,0 +1,153 @@
+"""A lab's checks in an author's own pytest session, with the file in the sandbox as it is when graded."""
+
+import contextlib
+import hashlib
+import os
+import sys
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from grader import bundled
+from grader.errors import GraderFault, Refused
+from grader.isolation import launchers
+from grader.isolation.stops import Stopped
+from grader.isolation.upload import raised_by
+from grader.judge import fixtures
+from grader.judge.bench import Bench, with_bench
+from grader.judge.collecting import Collected
+from grader.judge.evidence import CheckFailed
+from grader.judge.examination import _missing_name
+from grader.judge.failures import stopped
+from grader.judge.intake import read_source
+from grader.judge.labs import Lab
+from grader.judge.outline import Check, by_id
+from grader.judge.seeds import file_seed
+from grader.judge.server import sandbox_config
+from grader.judge.trial import Trial
+
+
+def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | None) -> None:
+    stack = contextlib.ExitStack()
+    config.add_cleanup(stack.close)
+    try:
+        lab = Lab.load(folder)
+        file = file or lab.path / lab.manifest.solution
+        content = file.read_bytes()
+        source = read_source(content)
+        kind = launchers.choose(os.environ.get("GRADER_SANDBOX") or "auto")
+        hidden = [str(Path(bundled.__file__).parent), str(bundled.LABS), str(Path.cwd())]
+        launcher = stack.enter_context(contextlib.closing(launchers.start(kind, sandbox_config(lab, hidden, []), "")))
+        benches: list[Bench] = []
+        with contextlib.chdir(lab.path):
+            with_bench(lab, launcher, benches.append)
+        sandbox = launcher.acquire()
+        stack.callback(launcher.release, sandbox)
+    except (Refused, GraderFault, OSError) as error:
+        raise pytest.UsageError(str(error)) from None
+    (bench,) = benches
+    if seed is None:
+        seed = file_seed(b"", lab.id, hashlib.sha256(content).hexdigest())  # As `grader grade` chooses it.
+    session = DebugSession(bench, Trial(lab, bench.reference, bench.terms, sandbox, source, seed), file)
+    stack.enter_context(session.phase)
+    # Whatever project surrounds the lab, its checks are found and imported as the judge does it.
+    config.known_args_namespace.importmode = "prepend"
+    config.known_args_namespace.confcutdir = str(lab.path)
+    config.pluginmanager.register(fixtures)
+    config.pluginmanager.register(session)
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("grader.judge.", "grader.isolation.")):
+            vars(module)["__tracebackhide__"] = True  # Tracebacks and --pdb then end in the check.
+
+
+class DebugSession:
+    def __init__(self, bench: Bench, trial: Trial, file: Path) -> None:
+        self.trial, self.lab, self.file = trial, trial.lab, file
+        self.checks = {check.id: check for check in bench.checks}
+        self.is_suite = bench.collected is None
+        self.found: list[pytest.Item] = []
+        self.ids: dict[str, str] = {}  # By pytest's node id.
+        self.failed: set[str] = set()
+        self.phase = contextlib.ExitStack()
+        # A suite holds on to what it imported, so it gets one import of the file, with the data files beside it.
+        self.phase.enter_context(trial.phase(secret=self.is_suite and any(check.secret for check in bench.checks)))
+        trial.student.__collecting__ = True
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.option.importmode = "prepend"
+        own_folder = (self.lab.path / "checks").is_dir()
+        config.getini("python_files")[:] = ["*.py"] if own_folder else ["test*.py", "*_test.py", "*_tests.py"]
+
+    def pytest_report_header(self) -> str:
+        return f"lab {self.lab.id}: checking {self.file} in the sandbox, with --lab-seed {self.trial.seed}"
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self) -> None:
+        os.chdir(self.lab.path)  # pytest goes back by itself.
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        path, checks = collection_path.resolve(), self.lab.path / "checks"
+        outside = checks.is_dir() and not path.is_relative_to(checks)
+        return outside or path == self.lab.path / self.lab.manifest.solution or None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        """This sees the cases that the command line leaves out too. Their numbers decide each case's inputs."""
+        report = yield
+        self.found += [node for node in report.result if isinstance(node, pytest.Item)]
+        if report.failed and (stop := self.trial.upload.stop):
+            report.longrepr = self._located(stopped(self.trial, stop))
+        return report
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        self.trial.student.__collecting__ = False
+        once = {item.nodeid: item for item in self.found}
+        self.ids = {item.nodeid: id for id, item in by_id(list(once.values())).items()}
+        items.sort(key=lambda item: bool((check := self._check(item)) and check.secret))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        check = self._check(item)
+        if check and check.secret != self.trial.secret:
+            Collected.tear_down(item, None)
+            if self.is_suite:
+                self.trial.secret = check.secret
+            else:
+                self.phase.close()
+                self.phase.enter_context(self.trial.phase(secret=check.secret))
+        self.trial.begin_check(self.ids.get(item.nodeid, ""))
+        if check and (blockers := self.failed.intersection(check.requires)):
+            self.failed.add(check.id)
+            pytest.skip(f"needs {min(blockers)} to pass first")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        error = call.excinfo.value if call.excinfo else None
+        stop = error if isinstance(error, Stopped) else None
+        if call.when == "call" and isinstance(item, pytest.Function):
+            stop = self.trial.upload.stop or _missing_name(item)
+        if stop:
+            # The judge fails the check even if it caught this.
+            report.outcome, report.longrepr = "failed", self._located(stopped(self.trial, stop))
+        elif error and (reply := raised_by(error)) and reply.line:
+            report.sections.append(("Raised in the sandbox", self._place(reply.line)))
+        elif isinstance(error, CheckFailed) and error.line:
+            report.sections.append(("Raised in the sandbox", self._place(error.line)))
+        if report.failed:
+            self.failed.add(self.trial.check)
+        return report
+
+    def _check(self, item: pytest.Item) -> Check | None:
+        return self.checks.get(self.ids.get(item.nodeid, ""))
+
+    def _located(self, failure: CheckFailed) -> str:
+        return f"{failure}\n{self._place(failure.line)}" if failure.line else str(failure)
+
+    def _place(self, line: int) -> str:
+        source = self.trial.source
+        return f"{self.file.name}, {source.place(line)}: {source.line(line).strip()}"

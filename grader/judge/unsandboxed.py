@@ -1,0 +1,52 @@
+"""Runs a suite against the lab's own solution with no sandbox, to tell a wrong check from one that cannot cross."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from grader.judge.labs import Lab
+
+
+def passes_unsandboxed(lab: Lab) -> set[str]:
+    """The ids of the checks that pass. Those that take the `student` fixture need the sandbox, so they never do."""
+    command = [sys.executable, "-BP", "-m", __name__]
+    try:
+        ran = subprocess.run(
+            command,
+            cwd=lab.path,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=2 * lab.manifest.limits.total_seconds,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return set()
+    return set(ran.stdout.splitlines())
+
+
+def _main() -> None:
+    from grader.judge.collecting import Collected, collect
+    from grader.judge.outline import by_id
+
+    lab = Lab.load(Path.cwd())
+    passed = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # The checks may print.
+    spec = importlib.util.spec_from_file_location(lab.module, lab.path / lab.manifest.solution)
+    assert spec and spec.loader
+    sys.modules[lab.module] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[lab.module])
+
+    def run(collected: Collected) -> None:
+        items = by_id(collected.items)
+        for (id, item), following in zip(items.items(), [*list(items.values())[1:], None], strict=True):
+            if not collected.run(item, following):
+                print(id, file=passed, flush=True)
+
+    collect(lab, run)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,214 @@
+"""Proves a lab before students meet it, by grading files whose verdicts are known."""
+
+import contextlib
+import queue
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from grader.errors import Refused
+from grader.judge.intake import Source, read_source
+from grader.judge.labs import Lab
+from grader.judge.mistakes import Mistake, load_mistakes
+from grader.judge.report import CheckResult, Report
+from grader.judge.seeds import file_seed
+from grader.judge.slot import Slot
+from grader.judge.unsandboxed import passes_unsandboxed
+
+# A correct file that fails costs a student points, so those never get fewer seeds than this by default.
+SEEDS = 10
+# The mistakes share about this many runs, but none gets fewer than two.
+_RUNS_OF_MISTAKES = 120
+_LISTED = 5
+
+_DOES_NOT_CROSS = """\
+This passes under plain pytest, so the check needs something that does not cross the sandbox's boundary. Usually it
+patches or inspects the student's module, subclasses one of its classes, shares a file, stdin or a random seed with
+it, compares with `is`, or the solution needs a package or data file that lab.toml does not list."""
+_EARNED_FOR_NOTHING = """\
+Each of these must call the student's code and demand a result that only real work gives. A check that imports the
+solution by its own name, loads it by its path or runs it as a program tests the solution, whatever was handed in."""
+_HOW_TO_BE_NAMED = """\
+A mistake is named when a public check sees its function's wrong result through assert_matches, assert_agree or
+assert_close, and no other mistake gives the same results on that check's inputs."""
+
+Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[], None]]]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    claim: str
+    problems: list[str]
+
+
+@dataclass
+class _File:
+    name: str
+    source: Source
+    seeds: int
+    mistake: Mistake | None = None
+    reports: list[Report] = field(default_factory=list)
+
+
+def verify_lab(
+    lab: Lab, sandbox: str, cores: int, seeds: int | None, progress: Progress
+) -> tuple[Report, list[Verdict]]:
+    """Give the lab's blank report, and what holds of the lab. The seeds are the same on every run."""
+    with _slots(sandbox, cores) as slots:
+        blank = slots[0].warm(lab)
+        if blank.fault:
+            return blank, [Verdict("The lab loads", [blank.fault.rstrip()])]
+        correct = [_read(lab, name, seeds or SEEDS) for name in _correct_names(lab)]
+        nothing = _File("A file that defines nothing", Source("pass\n"), seeds or 2)
+        starter = _read(lab, "starter.py", seeds or 2) if lab.starter.strip() else nothing
+        mistakes = load_mistakes(lab)
+        faulty = _faulty_files(lab, mistakes, seeds)
+        _grade(lab, slots, [*correct, starter, *faulty], progress)
+
+    checks = len(list(blank.checks()))
+    verdicts = [
+        Verdict(f"The lab loads: {checks} checks, {blank.max_score:g} points", list(_stray_sections(lab, blank)))
+    ]
+    for file in correct:
+        problems = _not_full_marks(lab, file, is_solution=file is correct[0])
+        verdicts.append(Verdict(f"{file.name} gets full marks, on {file.seeds} seeds", problems))
+    if verdicts[1].problems:
+        return blank, verdicts  # Whatever fails the solution fails its variants too.
+    verdicts.append(Verdict(f"{starter.name} gets 0", _not_zero(starter)))
+    if faulty:
+        ids = Counter(mistake.id for mistake in mistakes)
+        problems = [f"{count} mistakes have the id {id}." for id, count in ids.items() if count > 1]
+        problems += [problem for file in faulty if (problem := _not_caught(file, ids))]
+        counted = f"{len(mistakes)} in {len(faulty)} spellings, on {faulty[0].seeds} seeds"
+        verdicts.append(Verdict(f"Each known mistake loses points and is named: {counted}", problems))
+    varying = [problem for file in [*correct, starter, *faulty] for problem in _varying(file)]
+    return blank, [*verdicts, Verdict("No verdict varies with the seed", varying)]
+
+
+@contextlib.contextmanager
+def _slots(sandbox: str, count: int) -> Iterator[list[Slot]]:
+    with contextlib.ExitStack() as stack:
+        yield [stack.enter_context(Slot(sandbox)) for _ in range(count)]
+
+
+def _correct_names(lab: Lab) -> list[str]:
+    names = (file.relative_to(lab.path) for file in lab.files if file.suffix.lower() in (".py", ".ipynb"))
+    return [lab.manifest.solution, *(name.as_posix() for name in names if name.parts[0] == "correct")]
+
+
+def _read(lab: Lab, name: str, seeds: int) -> _File:
+    try:
+        return _File(name, read_source((lab.path / name).read_bytes()), seeds)
+    except Refused as error:
+        raise Refused(f"{lab.path / name}: {error}") from None
+
+
+def _faulty_files(lab: Lab, mistakes: Sequence[Mistake], seeds: int | None) -> list[_File]:
+    spellings = sum(len(mistake.edits) for mistake in mistakes)
+    seeds = seeds or max(2, min(SEEDS, _RUNS_OF_MISTAKES // max(spellings, 1)))
+    return [
+        _File(mistake.id + (f" (spelling {number})" if len(mistake.edits) > 1 else ""), Source(text), seeds, mistake)
+        for mistake in mistakes
+        for number, text in enumerate(mistake.sources(lab), 1)
+    ]
+
+
+def _grade(lab: Lab, slots: Sequence[Slot], files: Sequence[_File], progress: Progress) -> None:
+    runs = [(file, file_seed(b"verify", lab.id, f"{file.name} {n}")) for file in files for n in range(file.seeds)]
+    idle: queue.SimpleQueue[Slot] = queue.SimpleQueue()
+    for slot in slots:
+        idle.put(slot)
+
+    def grade(file: _File, seed: int) -> Report:
+        slot = idle.get()
+        try:
+            # A mistake must be named in what a student sees.
+            return slot.grade(lab, file.source, seed, reveal=file.mistake is None)
+        finally:
+            idle.put(slot)
+
+    with ThreadPoolExecutor(len(slots)) as pool, progress(len(runs)) as advance:
+        try:
+            for (file, _), report in zip(runs, pool.map(grade, *zip(*runs, strict=True)), strict=True):
+                file.reports.append(report)
+                advance()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            for slot in slots:
+                slot.cancel()
+
+
+def _stray_sections(lab: Lab, blank: Report) -> Iterator[str]:
+    real = [section.id for section in blank.sections]
+    for id in lab.manifest.sections:
+        if id not in real:
+            yield f"lab.toml names the section {id}, but no checks are in test_{id}.py. There are: {', '.join(real)}."
+
+
+def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
+    failures: dict[str, tuple[Report, CheckResult]] = {}
+    for report in file.reports:
+        for check in report.checks():
+            if not check.passed and not check.follows:
+                failures.setdefault(check.id, (report, check))
+    if not failures:
+        faults = {report.fault for report in file.reports if report.fault}
+        return [*faults, *{f"It is told: {found.message}" for report in file.reports for found in report.diagnoses}]
+    plain = passes_unsandboxed(lab) if is_solution else set()
+    problems = []
+    for report, check in failures.values():
+        reason = _fault_of(report, check) or check.feedback
+        reason += f"\n{_DOES_NOT_CROSS}" if check.id in plain else ""
+        problems.append(f"{check.id} fails, with seed {report.seed}:\n{textwrap.indent(reason.strip(), '  ')}")
+    return problems
+
+
+def _fault_of(report: Report, check: CheckResult) -> str:
+    """`report.fault` has an entry for each broken check, and each entry starts a line with the check's id."""
+    entry = f"\n{report.fault or ''}".partition(f"\n{check.id}: ")[2]
+    for other in report.checks():
+        entry = entry.partition(f"\n{other.id}: ")[0]
+    return entry
+
+
+def _not_zero(file: _File) -> list[str]:
+    for report in file.reports:
+        if report.fault or report.unreadable:
+            return [report.fault or next(report.checks()).feedback]
+        if earned := [check.id for check in report.checks() if check.score]:
+            return [f"It gets {report.score:g}, from {_some(earned)}.\n{_EARNED_FOR_NOTHING}"]
+    return []
+
+
+def _not_caught(file: _File, known: Iterable[str]) -> str | None:
+    assert file.mistake
+    for report in file.reports:
+        named = [diagnosis.id for diagnosis in report.diagnoses]
+        others = [id for id in named if id in known and id != file.mistake.id]
+        start = f"{file.name}, with seed {report.seed},"
+        if report.fault or report.unreadable:
+            return f"{start} cannot be graded: {report.fault or next(report.checks()).feedback}"
+        if report.exact_score() == report.exact_max_score():
+            return f"{start} loses no points. Add a check, or inputs, on which it shows."
+        if others:
+            return f"{start} is taken for {_some(others)}. Add inputs that tell them apart, or make them one mistake."
+        if file.mistake.id not in named:
+            said = f"Students are told of {_some(named)} instead" if named else "Students get no diagnosis"
+            return f"{start} is not named. {said}.\n{textwrap.indent(_HOW_TO_BE_NAMED, '  ')}"
+    return None
+
+
+def _varying(file: _File) -> Iterator[str]:
+    passes: dict[str, dict[bool, int]] = {}
+    for report in file.reports:
+        for check in report.checks():
+            passes.setdefault(check.id, {}).setdefault(check.passed, report.seed)
+    for id, seeds in passes.items():
+        if len(seeds) > 1:
+            yield f"{file.name} passes {id} with seed {seeds[True]}, and fails it with seed {seeds[False]}."
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
