@@ -4,16 +4,20 @@ import textwrap
 
 from grader.judge.intake import Source
 from grader.judge.report import CheckResult, Report, Section
+from grader.reports.graded import out_of
 from grader.reports.order import root_causes
 
 _WIDTH = 88
 _OUTPUT_LINES = 10
+_FOLLOWERS_LISTED = 12
 
 
 def render_text(report: Report, source: Source | None = None) -> str:
     if report.fault is not None:
         return f"✗ Not graded: the lab {report.lab} is broken, which is no fault of this file.\n"
-    lines = [f"{report.lab}: {_fraction(report)}", ""]
+    lines = [f"{report.lab}: {out_of(report.score, report.max_score)}", ""]
+    if report.unreadable and not any(check.feedback for check in report.checks()):
+        return "\n".join([*lines, *(f"✗ {diagnosis.message}" for diagnosis in report.diagnoses), ""])
     lines += [_row("✓" if all(c.passed for c in s.checks) else "✗", s.title, s) for s in report.sections]
     failures = root_causes(report)
     for root, followers in failures:
@@ -21,7 +25,9 @@ def render_text(report: Report, source: Source | None = None) -> str:
         place = source.place(root.line) if source and root.line else None
         if place and f"\n{place}: " not in root.feedback:
             lines.append(f"  see {place}")
-        if followers:
+        if len(followers) > _FOLLOWERS_LISTED:
+            lines.append(f"  Mend that first. {len(followers)} more checks may follow from it.")
+        elif followers:
             lines.append("  Mend that first. These may follow from it:")
             lines += [_row("    -", check.title, check) for check in followers]
     if report.withheld:
@@ -33,12 +39,8 @@ def render_text(report: Report, source: Source | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _fraction(scored: Report | Section | CheckResult) -> str:
-    return f"{round(scored.score, 2):g} / {round(scored.max_score, 2):g}"
-
-
 def _row(mark: str, title: str, scored: Section | CheckResult) -> str:
-    left, right = f"{mark} {title}", _fraction(scored)
+    left, right = f"{mark} {title}", out_of(scored.score, scored.max_score)
     return f"{left}  {right:>{max(_WIDTH - len(left) - 2, 0)}}"
 
 

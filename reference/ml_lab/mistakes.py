@@ -591,7 +591,7 @@ ATTENTION_MISTAKES = [
     Mistake(
         "maximum-starts-at-zero",
         "attention",
-        "Your softmax fails when all of a query's scores are very negative, like one whose running maximum starts at 0.",
+        "Your softmax fails when a query's scores are all very negative, like one whose running maximum starts at 0.",
         {SHIFT: "scores - np.maximum(0, scores.max(axis=1, keepdims=True))"},
     ),
     Mistake(
@@ -646,7 +646,7 @@ EXPERIMENT_MISTAKES = [
     Mistake(
         "splits-standardised-apart",
         "experiment",
-        "Your results match held-out examples that are not standardised with the training examples' statistics.",
+        "Your results match held-out examples that are not standardised with the training statistics.",
         {
             STANDARDISED: "np.vstack([(f - f.mean(0)) / f.std(0) for f in np.split(features, [108, 144])])",
         },

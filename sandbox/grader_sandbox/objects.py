@@ -40,7 +40,7 @@ def plain(value: Any) -> Any:
 
 
 def _standard(name: str) -> Callable[..., Any]:
-    function: Callable[..., Any] = getattr(operator, f"__{name}__", None) or getattr(builtins, name)
+    function: Callable[..., Any] = vars(operator).get(f"__{name}__") or getattr(builtins, name)
     return function
 
 
