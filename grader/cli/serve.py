@@ -100,6 +100,6 @@ def _demo_welcome(settings: "Settings", database: "Database") -> str:
     lines = ["", "Sign in, once with each link:", *(f"  {email:24}{link}" for email, link in welcome.links.items())]
     for assignment, file in list(welcome.samples.items())[:1]:
         url = f"{settings.public_url}/api/v1/assignments/{assignment}/submissions?wait=60"
-        curl = ["curl", "-sS", "-H", f"Authorization: Bearer {welcome.token}", "-F", f"file=@{file}", url]
+        curl = ["curl", "-sS", "-H", f"Authorization: Bearer {welcome.token}", "-F", f'file=@"{file}"', url]
         lines += ["", "Or hand in a file as the first student:", f"  {shlex.join(curl)} | python3 -c '{_PRINT_SCORE}'"]
     return "\n".join([*lines, ""])

@@ -12,8 +12,9 @@ _EXAMPLE = "2031-03-14 23:59"
 _END_OF_DAY = time(23, 59, 59)
 _CLOCK = re.compile(
     r"(?:\s|(?<=\d)t)(?:at )?(?P<clock>\d{1,2}(?::\d\d){0,2} ?[ap]m|\d{1,2}(?::\d\d){1,2})(?:(?<=:\d\d:\d\d)\.\d+)?"
-    r" ?(?P<offset>z|utc|[+-]\d\d(?::?\d\d)?)?\Z"
+    r" ?(?:(?P<offset>z|utc|gmt|[+-]\d\d(?::?\d\d)?)|(?P<abbreviation>[a-z]{3,4}))?\Z"
 )
+_WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]* ")
 _CLOCKS = ["%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p", "%I:%M:%S%p"]
 _DATES = ["%Y %m %d", "%Y%m%d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y"]
 
@@ -46,6 +47,11 @@ def read_time(text: str, zone: str, *, deadline: bool) -> datetime:
         except ValueError:
             raise _unreadable(text) from None
     first, second = (naive.replace(tzinfo=ZoneInfo(zone), fold=fold) for fold in (0, 1))
+    if found and found["abbreviation"]:
+        for reading in (first, second):
+            if reading.tzname() == found["abbreviation"].upper():
+                return reading.astimezone(UTC)
+        raise Invalid(f'"{text}" is not the course\'s time that day, which is {first.tzname()}.', "invalid_time")
     if first.utcoffset() != second.utcoffset():
         if first.timestamp() > second.timestamp():
             raise Invalid(f"{naive:%Y-%m-%d %H:%M} does not exist in {zone}: the clocks skip it.", "invalid_time")
@@ -63,6 +69,8 @@ def show_time(moment: datetime, zone: str) -> str:
 
 def _read_date(part: str, text: str) -> date:
     words = " ".join(re.sub(r"[-/.]|(?<=\d)(?:st|nd|rd|th)\b", " ", part).split())
+    weekday = _WEEKDAY.match(words)
+    words = words[weekday.end() :] if weekday else words
     readings = set()
     for pattern in _DATES:
         with suppress(ValueError):
@@ -74,6 +82,8 @@ def _read_date(part: str, text: str) -> date:
     day = readings.pop()
     if not 2000 <= day.year < 2200:
         raise Invalid(f'"{text}" is not between the years 2000 and 2199.', "invalid_time")
+    if weekday and weekday[1] != f"{day:%a}".lower():
+        raise Invalid(f'"{text}" contradicts itself: {day} is a {day:%A}.', "invalid_time")
     return day
 
 

@@ -73,7 +73,7 @@ def ask_for_reset(service: Serving, later: BackgroundTasks, someone: Someone) ->
     later.add_task(links.mail_reset_link, service.database, service.settings, someone.email)
 
 
-@router.delete("/sessions/current", status_code=204)
+@router.delete("/sessions/current", status_code=204, response_class=Response)
 def sign_out(service: Serving, actor: Acting) -> None:
     """Revoke the token that this request carries."""
     with service.database.write() as session:
@@ -86,7 +86,7 @@ def get_own_account(service: Serving, actor: Acting) -> Account:
         return Account.model_validate(accounts.own_account(session, actor))
 
 
-@router.put("/me/password", status_code=204, responses=refusals(429))
+@router.put("/me/password", status_code=204, response_class=Response, responses=refusals(429))
 def change_password(service: Serving, actor: Acting, request: Request, change: accounts.PasswordChange) -> None:
     accounts.change_password(service.database, actor, change, client_address(request))
 
@@ -105,7 +105,7 @@ def create_token(service: Serving, actor: Acting, new: tokens.NewToken) -> Issue
         return IssuedToken(**dict(Token.model_validate(token)), token=secret)
 
 
-@router.delete("/tokens/{token_id}", status_code=204)
+@router.delete("/tokens/{token_id}", status_code=204, response_class=Response)
 def revoke_token(service: Serving, actor: Acting, token_id: RowId) -> None:
     with service.database.write() as session:
         tokens.revoke_token(session, actor, token_id)

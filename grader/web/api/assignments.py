@@ -73,7 +73,7 @@ def change_assignment(service: Serving, actor: Acting, assignment_id: str, chang
         return Assignment.model_validate(assignments.change_assignment(session, actor, assignment_id, change))
 
 
-@router.delete("/assignments/{assignment_id}", status_code=204)
+@router.delete("/assignments/{assignment_id}", status_code=204, response_class=Response)
 def delete_assignment(service: Serving, actor: Acting, assignment_id: str) -> None:
     """Only while nothing has been handed in."""
     with service.database.write() as session:

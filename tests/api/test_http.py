@@ -1,0 +1,128 @@
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import event
+
+from grader.judge.intake import MAX_FILE_BYTES
+from tests.support.course_lab import file_scoring
+
+
+def padded(size):
+    return file_scoring(100).ljust(size, b"#")
+
+
+def offer_endless_body(site, path, headers):
+    """The reply's status, and how many bytes the application took before giving it."""
+    taken, statuses = 0, []
+    start = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.py"\r\n\r\n'
+
+    async def receive():
+        nonlocal taken
+        chunk = b"#" * 2**16 if taken else start
+        taken += len(chunk)
+        return {"type": "http.request", "body": chunk, "more_body": taken < 20 * MAX_FILE_BYTES}
+
+    async def send(message):
+        statuses.append(message.get("status"))
+
+    headers = {"content-type": "multipart/form-data; boundary=b", "host": "testserver", **headers}
+    scope = {"type": "http", "method": "POST", "path": path, "query_string": b"", "scheme": "http"}
+    scope["headers"] = [(name.encode(), value.encode()) for name, value in headers.items()]
+    site.client.portal.call(site.client.app, scope, receive, send)
+    return statuses[0], taken
+
+
+def test_a_body_is_not_read_without_a_token_nor_past_the_limit(course):
+    path = f"/api/v1/assignments/{course.assignment()}/submissions"
+    assert offer_endless_body(course.site, path, {"authorization": "Bearer wrong"}) == (401, 0)
+    status, taken = offer_endless_body(course.site, path, {"authorization": f"Bearer {course.student.token}"})
+    assert (status, taken < 1.1 * MAX_FILE_BYTES) == (413, True)
+
+
+def test_the_limit_is_one_mebibyte_exactly(course):
+    lab = course.assignment()
+    assert course.student.upload(lab, padded(MAX_FILE_BYTES)).status_code == 202
+    for size in (MAX_FILE_BYTES + 1, 5 * MAX_FILE_BYTES):
+        reply = course.student.upload(lab, padded(size))
+        assert (reply.status_code, reply.json()["code"]) == (413, "too_large")
+        assert "1 MiB" in reply.json()["detail"]
+
+
+def test_a_roster_may_be_larger_than_a_students_file(course):
+    rows = "".join(f"s{n}@example.edu{',unused' * 500}\n" for n in range(400))
+    roster = f"Email{',Quiz' * 500}\n{rows}".encode()
+    assert len(roster) > 1.2 * MAX_FILE_BYTES
+    assert (
+        course.instructor.call("POST", f"courses/{course.id}/roster?dry_run=true", files={"file": roster})["added"]
+        == 400
+    )
+
+
+def test_a_full_disk_refuses_and_acknowledges_nothing(course):
+    database, lab, content = course.site.database, course.assignment(), padded(MAX_FILE_BYTES)
+    if database.is_sqlite:
+        full, freed = "PRAGMA max_page_count = 1", f"PRAGMA max_page_count = {2**30}"
+    else:  # The nearest that a test can come: the server itself raises its error for a full disk.
+        full = """CREATE FUNCTION no_room() RETURNS trigger AS 'BEGIN RAISE disk_full; END' LANGUAGE plpgsql;
+                  CREATE TRIGGER no_room BEFORE INSERT ON runs EXECUTE FUNCTION no_room()"""
+        freed = "DROP FUNCTION no_room CASCADE"
+
+    def run(statement):
+        with database.write() as session:
+            session.connection().exec_driver_sql(statement)
+
+    def cap(connection, *_):  # SQLite's cap belongs to one connection.
+        connection.execute(full if database.is_sqlite else "SELECT 1")
+
+    run(full)
+    event.listen(database.engine, "checkout", cap)
+    reply = course.student.upload(lab, content)
+    event.remove(database.engine, "checkout", cap)
+    database.engine.dispose()
+    run(freed)
+    assert (reply.status_code, reply.json()["code"]) == (503, "unavailable")
+    assert course.grade_of(lab)["attempts"] == []
+    assert course.student.upload(lab, content).status_code == 202
+
+
+def test_waiting_requests_hold_no_thread_or_connection(course):
+    site, waiters = course.site, 60  # More than the server has of either.
+    id = course.hand_in(course.assignment(), file_scoring(90), graded=False)
+    assert course.student.get(f"submissions/{id}", wait=0.05)["status"] == "queued"
+    watches = site.client.app.state.service.dispatcher._changes._watches
+    with ThreadPoolExecutor(waiters) as threads:
+        waiting = [threads.submit(course.student.get, f"submissions/{id}", wait=60) for _ in range(waiters)]
+        while len(watches.get(id, ())) < waiters and not any(each.done() for each in waiting):
+            time.sleep(0.02)
+        assert course.student.get("me")["id"] == course.student.id
+        site.grade()
+        assert {each.result()["report"]["score"] for each in waiting} == {90}
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "request_", "status"),
+    [
+        ("GET", "nowhere", {}, 404),
+        ("PUT", "courses", {}, 405),
+        ("GET", f"submissions/{2**70}", {}, 422),
+        ("GET", "submissions/1?wait=nan", {}, 422),
+        ("GET", "courses/%00", {}, 404),
+        ("POST", "tokens", {"content": "{", "headers": {"content-type": "application/json"}}, 422),
+        ("POST", "tokens", {"content": '{"\\ud800": 1}', "headers": {"content-type": "application/json"}}, 422),
+        ("POST", "tokens", {"content": "[" * 100_000, "headers": {"content-type": "application/json"}}, 400),
+        ("POST", "assignments/a/submissions", {"data": {"file": "text"}}, 422),
+        ("POST", "assignments/a/submissions", {"files": {"file": b"x"}, "data": {"repository": "javascript:1"}}, 422),
+    ],
+)
+def test_every_refusal_has_one_shape(site, method, path, request_, status):
+    reply = site.admin.send(method, path, **request_)
+    assert (reply.status_code, set(reply.json())) == (status, {"detail", "code"})
+
+
+def test_the_docs_page_loads_only_from_us(site):
+    addresses = re.findall(r'(?:src|href)="([^"]+)"', site.client.get("/docs").text)
+    assert len(addresses) >= 2
+    assert all(address.startswith("/docs/") and site.client.get(address).is_success for address in addresses)
+    assert "HTTPValidationError" not in site.client.get("/openapi.json").text

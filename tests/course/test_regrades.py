@@ -1,0 +1,123 @@
+import pytest
+
+from tests.support.course_lab import file_scoring
+
+
+@pytest.fixture(scope="module")
+def second_version(site):
+    """Under it, 95 (five is wrong) becomes 100, and 100 becomes 95."""
+    return site.add_lab(adds_two=["five"])
+
+
+def start(course, lab, version):
+    return course.instructor.post(f"assignments/{lab}/regrades", lab_version_id=version)["id"]
+
+
+def decide(course, regrade, action):
+    course.instructor.post(f"regrades/{regrade}/decision", action=action)
+
+
+@pytest.mark.parametrize(
+    ("action", "scores"), [("apply", [100, 95]), ("apply_gains", [100, 100]), ("discard", [95, 100])]
+)
+def test_a_preview_changes_nothing_until_it_is_decided(course, second_version, action, scores):
+    lab, students = course.assignment(), [course.student, course.member()]
+    ids = [course.hand_in(lab, file_scoring(score), by=by) for score, by in zip([95, 100], students, strict=True)]
+    regrade = start(course, lab, second_version)
+    course.site.grade(1)
+    assert [course.ta.get(f"regrades/{regrade}")[key] for key in ("finished", "total")] == [1, 2]
+    course.site.grade()
+    changes = {change["user_id"]: change for change in course.ta.get(f"regrades/{regrade}")["changes"]}
+    assert [[changes[s.id][key] for key in ("before", "after", "checks_gained", "checks_lost")] for s in students] == [
+        [95, 100, ["Check five"], []],
+        [100, 95, [], ["Check five"]],
+    ]
+    assert [course.grade_of(lab, student)["score"] for student in students] == [95, 100]
+
+    decide(course, regrade, action)
+    assert [course.grade_of(lab, student)["score"] for student in students] == scores
+    assert [course.ta.get(f"submissions/{id}")["report"]["score"] for id in ids] == scores
+    pinned = course.ta.get(f"assignments/{lab}")["lab_version"]["id"]
+    assert (pinned == second_version) == (action != "discard")
+    logged = [entry for entry in course.audit(assignment=lab) if entry["student"]]
+    assert len(logged) == {"apply": 2, "apply_gains": 1, "discard": 0}[action]
+    again = course.instructor.send("POST", f"regrades/{regrade}/decision", json={"action": "apply"})
+    assert again.json()["code"] == "regrade_decided"
+
+
+def test_an_upload_made_since_the_preview_is_covered_and_logged(course, second_version):
+    lab = course.assignment()
+    regrade = start(course, lab, second_version)
+    course.hand_in(lab, file_scoring(95), graded=False)
+    course.site.grade(1)
+    decide(course, regrade, "apply")
+    assert course.grade_of(lab)["score"] == 95
+    course.site.grade()
+    assert course.grade_of(lab)["score"] == 100
+    entry = course.audit(user_id=course.student.id)[0]
+    assert (entry["action"], entry["before"], entry["after"]) == ("regrade", "95", "100")
+
+
+def test_an_override_made_while_a_regrade_runs_stands(course, second_version):
+    lab = course.assignment()
+    course.hand_in(lab, file_scoring(70))
+    regrade = start(course, lab, second_version)
+    running = course.site.claim()
+    course.ta.put(f"assignments/{lab}/students/{course.student.id}/override", score=85, reason="Sound on paper")
+    course.site.finish(running)
+    decide(course, regrade, "apply")
+    grade = course.student.get(f"assignments/{lab}/grade")
+    assert (grade["score"], grade["automatic_score"], grade["override"]["reason"]) == (85, 75, "Sound on paper")
+    assert grade["override"]["by"].lower() in course.ta.email
+    assert grade["override"]["at"]
+
+
+def test_a_regrade_while_the_sandbox_is_down_leaves_the_score(course, second_version):
+    lab = course.assignment()
+    id = course.hand_in(lab, file_scoring(92))
+    regrade = start(course, lab, second_version)
+    course.site.fail()
+    decide(course, regrade, "apply")
+    (failed,) = course.ta.get(f"regrades/{regrade}")["failed"]
+    assert (failed["submission_id"], failed["error"]) == (id, "The sandbox is down.")
+    assert course.grade_of(lab)["score"] == course.student.get(f"submissions/{id}")["report"]["score"] == 92
+
+
+def test_gains_go_by_share_when_the_maximum_changes(course):
+    lab = course.assignment()
+    course.hand_in(lab, file_scoring(90))
+    regrade = start(course, lab, course.site.add_lab(worths={"seventy": 100, "five": 100}))
+    course.site.grade()
+    assert not course.ta.get(f"regrades/{regrade}")["changes"][0]["gains"]
+    decide(course, regrade, "apply_gains")
+    assert [course.grade_of(lab)[key] for key in ("score", "max_score")] == [180, 200]
+
+
+def test_discarding_cancels_what_is_queued(course, second_version):
+    lab = course.assignment()
+    course.hand_in(lab, file_scoring(95))
+    regrade = start(course, lab, second_version)
+    assert course.instructor.send("POST", f"assignments/{lab}/regrades", json={}).json()["code"] == "regrade_open"
+    decide(course, regrade, "discard")
+    assert course.site.claim() is None
+
+
+def test_an_assignment_with_work_keeps_its_version(course, second_version):
+    lab = course.assignment()
+    course.hand_in(lab, file_scoring(95))
+    for method, json in [("PATCH", {"lab_version_id": second_version}), ("DELETE", None)]:
+        assert course.instructor.send(method, f"assignments/{lab}", json=json).json()["code"] == "has_work"
+
+
+def test_voiding_and_reweighting_need_no_run(course):
+    lab = course.assignment()
+    id = course.hand_in(lab, file_scoring(80))
+    ids = {check["title"]: check["id"] for check in course.ta.get(f"assignments/{lab}/checks")}
+    course.instructor.patch(f"assignments/{lab}/checks", points={ids["Check twenty"]: 0, ids["Check two"]: 2.5})
+    for view in (course.grade_of(lab), course.student.get(f"submissions/{id}")["report"]):
+        assert (view["score"], view["max_score"]) == (80.5, 80.5)
+    course.instructor.patch(f"assignments/{lab}", points=10)
+    course.instructor.patch(f"assignments/{lab}/checks", points=dict.fromkeys(ids.values()))
+    assert course.grade_of(lab)["score"] == 8
+    all_void = {"points": dict.fromkeys(ids.values(), 0)}
+    assert course.instructor.send("PATCH", f"assignments/{lab}/checks", json=all_void).status_code == 422

@@ -1,0 +1,68 @@
+import pytest
+
+from tests.support.course_lab import file_scoring
+
+
+def send(course, text, **params):
+    return course.instructor.send("POST", f"courses/{course.id}/roster", files={"file": text.encode()}, params=params)
+
+
+def students(course):
+    members = course.ta.get(f"courses/{course.id}/members")
+    return [member for member in members if member["role"] == "student" and member["user"]["id"] != course.student.id]
+
+
+def sheet(course, count, spell=str):
+    return "Name,Email\n" + "".join(f"S {n},{spell(f's{n}@{course.id}.edu')}\n" for n in range(count))
+
+
+def test_a_second_import_adds_only_the_new(course):
+    assert send(course, sheet(course, 150)).json()["added"] == 150
+    again = send(course, sheet(course, 153, str.upper)).json()
+    assert (again["added"], again["unchanged"], len(again["absent"])) == (3, 150, 1)
+    assert len(students(course)) == 153
+
+
+def test_a_dry_run_says_the_same_and_saves_nothing(course):
+    preview = send(course, sheet(course, 3), dry_run=True).json()
+    assert students(course) == []
+    assert send(course, sheet(course, 3)).json() == preview | {"dry_run": False}
+
+
+def test_dropping_is_explicit_and_keeps_the_work(course):
+    lab = course.assignment()
+    course.hand_in(lab, file_scoring(90))
+    member, book = f"courses/{course.id}/members/{course.student.id}", f"courses/{course.id}/gradebook"
+    course.instructor.patch(member, dropped=True)
+    assert "dropped" in send(course, f"Email\n{course.student.email}\n").json()["notes"][0]
+    assert course.ta.get(book)["students"] == []
+    course.instructor.patch(member, dropped=False)
+    assert course.ta.get(book)["students"][0]["grades"][lab]["score"] == 90
+
+
+def test_an_import_demotes_nobody(course):
+    send(course, f"Email\n{course.instructor.email}\n")
+    assert course.instructor.get("courses")[0]["role"] == "instructor"
+
+
+@pytest.mark.parametrize(("row", "message"), [("not an address,2", "email"), ("new@example.edu,7", "belongs to")])
+def test_a_bad_row_is_named_and_nothing_changes(course, row, message):
+    course.instructor.patch(f"courses/{course.id}/members/{course.student.id}", student_id="7")
+    reply = send(course, f"Email,Student ID\nfine@example.edu,1\n{row}\n")
+    ((number, text),) = [problem.values() for problem in reply.json()["problems"]]
+    assert (reply.status_code, number) == (422, 3)
+    assert message in text
+    assert students(course) == []
+
+
+def test_canvas_has_no_addresses_and_gets_its_own_columns_back(course):
+    course.assignment(title="Lab 1")
+    row = f'"Lovelace, Ada",9001,00429,ada-{course.id},A'
+    canvas = f"Student,ID,SIS User ID,SIS Login ID,Section,Lab 1 (55)\n    Points Possible,,,,,100\n{row},\n"
+    assert [send(course, canvas).json()["added"] for _ in range(2)] == [1, 0]
+    joined = send(course, f"Email,Student ID\nada@{course.id}.edu,00429\n").json()
+    assert (joined["added"], joined["updated"]) == (0, 1)
+    (ada,) = students(course)
+    assert (ada["user"]["login"], ada["user"]["email"]) == (f"ada-{course.id}", f"ada@{course.id}.edu")
+    lines = course.ta.get(f"courses/{course.id}/gradebook.csv", layout="canvas").decode().splitlines()
+    assert lines[:2] == [canvas.splitlines()[0], f"{row},"]
