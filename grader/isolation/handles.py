@@ -34,6 +34,7 @@ class Handles:
         self.callback_errors: list[Exception] = []
         self._callback_numbers: dict[int, int] = {}
         self.proxies: dict[int, Any] = {}
+        self.live = True
         self._classes = 0
 
     def refer(self, value: Any) -> list[Any]:
@@ -95,7 +96,6 @@ class Handles:
             return Exception(text)
         if is_class_proxy(kind):
             error = kind.__new__(kind)
-            vars(error)["__text__"] = text
             attach(error, handle)
         else:
             try:
@@ -104,6 +104,7 @@ class Handles:
                 error = Exception()
             if type(error) is not kind:
                 error = kind.__new__(kind)
+        vars(error)["__text__"] = text  # Asking the exception itself might ask the student's objects among its args.
         BaseException.__setattr__(error, "args", tuple(args))
         return error
 

@@ -55,6 +55,7 @@ class Process:
 
     def close(self) -> None:
         child, self._child = self._child, None
+        self._handles.live = False
         self.lost_objects |= bool(self._handles.proxies)
         self._handles = Handles(self)
         if child is not None and not self.upload.sandbox.fault:

@@ -46,8 +46,14 @@ def is_proxy(value: object) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """The list, dict or number that one of the student's helper classes stands for, if any."""
-    return _ask(value, "plain", value) if isinstance(value, Remote) and not isinstance(value, tuple) else value
+    """The list, dict or number that one of the student's helper classes stands for, or else the value itself."""
+    if not issubclass(type(value), Remote) or issubclass(type(value), tuple):
+        return value
+    notes = object.__getattribute__(value, "__dict__")
+    # A diagnosis looks at results again when their process has ended.
+    if _handle(value).table.live:
+        notes["__plain__"] = _ask(value, "plain", value)
+    return notes.get("__plain__", value)
 
 
 def _handle(proxy: object) -> Handle:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from grader.isolation.stops import Stopped
 from grader.isolation.upload import Reply
 from grader.judge.compare import CLOSED_FORM, Mismatch, Misshapen, Tolerance, mismatch, part_of, unpacked
 from grader.judge.display import printable, show_call
@@ -98,11 +99,16 @@ def error_name(error: BaseException) -> str:
     return printable(type(error).__name__, 100)
 
 
-def describe_error(error: BaseException) -> str:
+def error_text(error: BaseException) -> str:
     try:
-        text = printable(str(error), 300)
-    except Exception:
-        text = ""
+        text: str = vars(error)["__text__"] if "__text__" in vars(error) else str(error)
+    except (Exception, Stopped):
+        return ""
+    return text
+
+
+def describe_error(error: BaseException) -> str:
+    text = printable(error_text(error), 300)
     return error_name(error) + (f": {text}" if text else "")
 
 

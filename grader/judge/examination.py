@@ -15,7 +15,7 @@ from grader.judge.collecting import Collected, collect
 from grader.judge.diagnosis import Cause as Explanation
 from grader.judge.diagnosis import diagnose
 from grader.judge.display import printable
-from grader.judge.evidence import CheckFailed, raised
+from grader.judge.evidence import CheckFailed, describe_error, raised
 from grader.judge.failures import failure_of, stopped
 from grader.judge.matching import Variant
 from grader.judge.outline import Check, assemble, by_id
@@ -201,7 +201,7 @@ def _where(error: BaseException) -> str:
         for f in traceback.extract_tb(error.__traceback__)
         if "pytest" not in f.filename and "pluggy" not in f.filename
     ]
-    return "".join([*traceback.format_list(frames[-4:]), f"{type(error).__name__}: {printable(str(error), 1000)}"])
+    return "".join([*traceback.format_list(frames[-4:]), describe_error(error)])
 
 
 @contextlib.contextmanager

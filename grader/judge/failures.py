@@ -7,7 +7,7 @@ import pytest
 from grader.isolation.stops import Cause, Stopped
 from grader.isolation.upload import raised_by
 from grader.judge.display import printable, show_call, show_value
-from grader.judge.evidence import CheckFailed, Finding, describe_error, raised
+from grader.judge.evidence import CheckFailed, Finding, describe_error, error_text, raised
 from grader.judge.report import Outcome
 from grader.judge.trial import Trial
 
@@ -36,7 +36,7 @@ def failure_of(trial: Trial, stage: str, error: BaseException) -> tuple[CheckFai
         result = f"raised {describe_error(last.error)}" if last.error else f"returned {show_value(last.value)}"
         details, function = [show_call(last.function, last.arguments), result], last.function
     if stage == "call" and isinstance(error, AssertionError | pytest.fail.Exception):
-        said = printable(_QUOTED_SOURCE.sub("", str(error)[:5000]).strip(), 600)
+        said = printable(_QUOTED_SOURCE.sub("", error_text(error)[:5000]).strip(), 600)
         return CheckFailed([*details, said] if said else details, function), False
     return CheckFailed([*details, f"The check could not use the result ({describe_error(error)})."], function), True
 

@@ -17,6 +17,7 @@ import msgspec
 
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
+from grader.isolation.stops import Stopped
 from grader.judge.labs import Lab
 from grader.judge.messages import Answer, Close, Grade, Request, Start, Warm
 from grader.judge.report import Report
@@ -97,7 +98,7 @@ def _serve(slot: Connection, lab: Lab, answer: Callable[[Warm | Grade], Report])
             reply = Answer(_broken(lab, error))
         except GraderFault as error:
             reply = Answer(fault=str(error))
-        except Exception:
+        except (Exception, Stopped):
             reply = Answer(fault=f"The judge failed:\n{traceback.format_exc(limit=-4)}")
         slot.send_bytes(msgspec.json.encode(reply))
 

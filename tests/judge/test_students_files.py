@@ -146,6 +146,16 @@ def test_helper_classes_and_caches_earn_full_marks(slot, lab):
     assert slot.grade(lab, edited(PLAIN, append=helpers), 1).score == 100
 
 
+def test_a_mistake_is_named_through_a_helper_class(slot, lab):
+    wrapped = """
+        import collections
+        plain_attention = attention
+        def attention(q, k, v): return collections.UserList(plain_attention(q, k, v))
+    """
+    report = slot.grade(lab, edited(PLAIN, (" / math.sqrt(len(query))", ""), append=wrapped), 1)
+    assert diagnosed(report) == ["scores-not-scaled"]
+
+
 def test_the_same_file_gets_the_same_report_on_a_busy_machine(slot, hasty_lab):
     # Within its limit in CPU time, and far over it on the clock once every core is shared.
     slow = """

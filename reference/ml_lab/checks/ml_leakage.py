@@ -105,7 +105,7 @@ class Study:
             return None
         moved, by_labels, witness = [], False, self.probe
         for name in ("validation", "test"):
-            wrong, right = self.run(**{name: MOSTLY_WRONG}), self.run(**{name: RIGHT})
+            wrong, right = self.run(**{name: WRONG}), self.run(**{name: RIGHT})
             if changed := [run for run in (wrong, right) if differ(self.run(), run, "weights")]:
                 moved.append(name)
                 witness = changed[0]
