@@ -1,12 +1,13 @@
 """The judge's end of one running sandbox, whichever launcher started it."""
 
+import os
+import select
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from grader.errors import GraderFault
-from grader_sandbox.config import Config
-from grader_sandbox.frames import MAX_REPLY_BYTES, PROTOCOL, Ending, command, read_head
+from grader_sandbox.frames import MAX_REPLY_BYTES, Ending, command, read_head
 from grader_sandbox.wire import Buffer, WireError
 
 _START_SECONDS = 120
@@ -26,6 +27,33 @@ class Link(Protocol):
     def close(self) -> None: ...
 
 
+class Incoming:
+    """The reading end of a pipe or a socket, with a limit on silence."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._poll = select.poll()
+        self._poll.register(descriptor, select.POLLIN)
+
+    def pending(self) -> bool:
+        """A ready runner speaks only when asked, so between exchanges this means that it has died."""
+        return bool(self._poll.poll(0))
+
+    def read(self, size: int, seconds: float) -> bytearray:
+        buffer = bytearray(size)
+        self.fill(memoryview(buffer), seconds)
+        return buffer
+
+    def fill(self, buffer: memoryview, seconds: float) -> None:
+        while buffer:
+            if not self._poll.poll(min(seconds * 1000, 2**30)):
+                raise TimeoutError("it fell silent")
+            count = os.readv(self._descriptor, [buffer])
+            if not count:
+                raise EOFError
+            buffer = buffer[count:]
+
+
 @dataclass(frozen=True)
 class Exchange:
     ending: Ending
@@ -36,24 +64,20 @@ class Exchange:
 
 
 class Sandbox:
-    def __init__(self, link: Link, config: Config) -> None:
-        """Tell the runner what to prepare, without waiting for it."""
+    def __init__(self, link: Link) -> None:
         self.link = link
         self.fault: str | None = None  # Once set, the sandbox is of no more use.
         self.hit_limit = False
-        self._landlock: int | None = None
+        self.landlock: int | None = None  # The version that holds its children, or 0. Known once it is ready.
         self._children = 0
-        self._send([PROTOCOL, asdict(config)])
 
-    def wait_until_ready(self) -> int:
-        """Give the version of Landlock that holds its children, or 0."""
-        if self._landlock is None:
+    def wait_until_ready(self) -> None:
+        if self.landlock is None:
             match self._receive(_START_SECONDS):
                 case ["ready", int(version)], _:
-                    self._landlock = version
+                    self.landlock = version
                 case _:
                     raise self._fault("it did not say that it was ready")
-        return self._landlock
 
     def new_child(self) -> int:
         self._children += 1

@@ -3,13 +3,12 @@
 import contextlib
 import fcntl
 import os
-import select
 import subprocess
 import sys
 from collections.abc import Sequence
 
 from grader.errors import GraderFault
-from grader.isolation.connection import Sandbox
+from grader.isolation.connection import Incoming, Sandbox
 from grader_sandbox.config import ENVIRONMENT, Config
 from grader_sandbox.frames import write_all
 from grader_sandbox.wire import Buffer
@@ -23,11 +22,11 @@ _EXIT_SECONDS = 5
 class LocalLink:
     image: str | None = None
 
-    def __init__(self) -> None:
+    def __init__(self, config: Config) -> None:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         # In a group of its own, so that it outlives a killed judge for long enough to clean up.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "grader_sandbox"],
+            [sys.executable, "-P", "-m", "grader_sandbox", config.to_argument()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=ENVIRONMENT | inherited,
@@ -37,8 +36,7 @@ class LocalLink:
         )
         assert self.process.stdin and self.process.stdout
         self._input, self._output = self.process.stdin, self.process.stdout
-        self._poll = select.poll()
-        self._poll.register(self._output, select.POLLIN)
+        self._incoming = Incoming(self._output.fileno())
         with contextlib.suppress(OSError):
             fcntl.fcntl(self._input, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
@@ -46,16 +44,7 @@ class LocalLink:
         write_all(self._input.fileno(), pieces)
 
     def read(self, size: int, seconds: float) -> Buffer:
-        buffer = bytearray(size)
-        rest = memoryview(buffer)
-        while rest:
-            if not self._poll.poll(min(seconds * 1000, 2**30)):
-                raise TimeoutError("it fell silent")
-            count = os.readv(self._output.fileno(), [rest])
-            if not count:
-                raise EOFError
-            rest = rest[count:]
-        return buffer
+        return self._incoming.read(size, seconds)
 
     def close(self) -> None:
         self._input.close()
@@ -74,13 +63,13 @@ class LocalLauncher:
         if sys.platform != "linux":
             raise GraderFault("The local sandbox needs Linux. Install Docker to grade on this system.")
         self._config = config
-        self._sandbox = Sandbox(LocalLink(), config)
+        self._sandbox = Sandbox(LocalLink(config))
 
     def prepare(self) -> None:
         link = self._sandbox.link
         if self._sandbox.fault or (isinstance(link, LocalLink) and link.process.poll() is not None):
             self._sandbox.close()
-            self._sandbox = Sandbox(LocalLink(), self._config)
+            self._sandbox = Sandbox(LocalLink(self._config))
         self._sandbox.wait_until_ready()
 
     def acquire(self) -> Sandbox:

@@ -7,16 +7,13 @@ import sys
 
 from grader_sandbox import kernel, scratch
 from grader_sandbox.config import NICENESS, Config, Guard
-from grader_sandbox.frames import PROTOCOL, command, read_exactly, read_head, write_all
-from grader_sandbox.supervisor import FROM_JUDGE, TO_JUDGE, Supervisor
+from grader_sandbox.frames import command, write_all
+from grader_sandbox.supervisor import TO_JUDGE, Supervisor
 from grader_sandbox.template import Template
 
 
 def run() -> None:
-    (protocol, settings), _ = read_head(lambda size: read_exactly(FROM_JUDGE, size))
-    if protocol != PROTOCOL:
-        raise ValueError("the runner is from another version of the grader")
-    config = Config(**settings)
+    config = Config.from_argument(sys.argv[1])
     kernel.set_dumpable(not config.guards(Guard.UNDUMPABLE))
     os.nice(max(0, NICENESS - os.nice(0)))
     signal.signal(signal.SIGINT, signal.SIG_IGN)

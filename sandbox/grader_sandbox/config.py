@@ -1,7 +1,9 @@
 """What a sandbox is told when it starts."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from typing import Self
 
 # Set for the runner's start, and cleared before any student's code runs.
 ENVIRONMENT = {
@@ -15,6 +17,8 @@ ENVIRONMENT = {
     "MPLBACKEND": "Agg",
 }
 NICENESS = 5  # Pages and uploads go first when every core is grading.
+MAX_THREADS = 64
+MAX_CHILDREN = 3  # That hold a student's file at one time.
 
 
 class Guard(StrEnum):
@@ -24,6 +28,8 @@ class Guard(StrEnum):
     RLIMITS = "rlimits"
     UNDUMPABLE = "undumpable"
     SUPERVISION = "supervision"  # Of threads and of the scratch folder.
+    TIME = "time"
+    CONTAINER = "container"  # Off, it shares the host's network and processes, and mounts what is hidden.
 
 
 @dataclass(frozen=True)
@@ -38,3 +44,10 @@ class Config:
 
     def guards(self, guard: Guard) -> bool:
         return guard not in self.guards_off
+
+    def to_argument(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_argument(cls, argument: str) -> Self:
+        return cls(**json.loads(argument))

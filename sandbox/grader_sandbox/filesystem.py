@@ -26,7 +26,7 @@ _SCRATCH = (
     | AccessFs.REMOVE_DIR
     | AccessFs.REFER
 )
-_SYSTEM = ("/etc/ld.so.cache", "/usr/share/zoneinfo", "/dev/urandom", "/dev/zero")
+_SYSTEM = ("/etc/ld.so.cache", "/dev/urandom", *(sysconfig.get_config_var("TZPATH") or "").split(os.pathsep))
 
 Rule = tuple[Path, AccessFs]
 
@@ -40,7 +40,7 @@ def landlock_version() -> int:
 
 def standard_library() -> list[str]:
     root = sysconfig.get_path("stdlib")
-    return [entry for entry in sys.path if entry in (root, os.path.join(root, "lib-dynload"))]
+    return [entry for entry in sys.path if entry == root or os.path.basename(entry) == "lib-dynload"]
 
 
 class Boundary:
@@ -49,7 +49,7 @@ class Boundary:
         self._handled = get_supported_fs(version)
         self._attributes = landlock.RulesetAttr(self._handled, get_supported_net(version), get_supported_scope(version))
         self._python = [Path(entry).resolve() for entry in standard_library()]
-        readable = [*self._python, *packages, *_shared_libraries(), *map(Path, _SYSTEM)]
+        readable = [*self._python, *packages, *_shared_libraries(), *map(Path, filter(None, _SYSTEM))]
         self._readable = {path.resolve() for path in readable if path.exists()}
         # A virtual environment's base may have the grader installed too.
         installed = [*site.getsitepackages([sys.prefix, sys.base_prefix]), *set(sys.path) - {*standard_library()}]

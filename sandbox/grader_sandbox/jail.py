@@ -8,7 +8,6 @@ from pathlib import Path
 from grader_sandbox import kernel
 from grader_sandbox.config import Config, Guard
 from grader_sandbox.filesystem import Boundary, landlock_version
-from grader_sandbox.syscalls import compile_filter
 
 MAX_OPEN_FILES = 64
 REQUESTS, REPLIES = 3, 4  # A child's two descriptors beyond the standard ones.
@@ -18,10 +17,12 @@ class Jail:
     def __init__(self, config: Config, packages: Iterable[Path]) -> None:
         self.landlock = landlock_version() if config.guards(Guard.LANDLOCK) else 0
         if not self.landlock and config.guards(Guard.LANDLOCK) and not config.contained:
-            raise OSError("the kernel has no Landlock, which needs Linux 5.13 or newer with landlock in its lsm list")
+            raise OSError(
+                "the kernel has no Landlock. Use Linux 5.13 or newer with landlock in its lsm= list, or install Docker"
+            )
         self._config = config
         self._boundary = Boundary(packages, config.hidden) if self.landlock else None
-        self._filter = kernel.Filter(compile_filter())
+        self._filter = _filter()
         self._limits = _limits(config) if config.guards(Guard.RLIMITS) else {}
 
     def lock_template(self, scratch_root: Path) -> None:
@@ -38,11 +39,20 @@ class Jail:
         os.dup2(requests, REQUESTS)
         os.dup2(replies, REPLIES)
         os.closerange(REPLIES + 1, 2**16)
-        kernel.set_dumpable(True)  # The supervisor must see which files the child holds open.
         for limit, value in self._limits.items():
             resource.setrlimit(limit, (value, value))
         if self._config.guards(Guard.SECCOMP):
             self._filter.load()
+        # The supervisor must see which files the child holds open. Last, as without Landlock its siblings can too.
+        kernel.set_dumpable(True)
+
+
+def _filter() -> kernel.Filter:
+    try:
+        from grader_sandbox.syscalls import compile_filter
+    except RuntimeError:
+        raise OSError("libseccomp is missing. Install it (on Debian, libseccomp2), or install Docker") from None
+    return kernel.Filter(compile_filter())
 
 
 def _limits(config: Config) -> dict[int, int]:

@@ -9,7 +9,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _prctl, _capset = _libc.prctl, _libc.capset
 _prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
 
-_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
+_PR_SET_PDEATHSIG, PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
 _SECCOMP_MODE_FILTER = 2
 _CAPABILITY_VERSION_3 = 0x20080522
 _INSTRUCTION_BYTES = 8
@@ -28,7 +28,7 @@ def die_with_parent(parent: int) -> None:
 
 def set_dumpable(dumpable: bool) -> None:
     """Other processes of the same user cannot open the memory or descriptors of one that is not dumpable."""
-    _checked(_prctl(_PR_SET_DUMPABLE, dumpable, 0, 0, 0))
+    _checked(_prctl(PR_SET_DUMPABLE, dumpable, 0, 0, 0))
 
 
 def forbid_new_privileges() -> None:

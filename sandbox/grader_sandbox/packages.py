@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -19,10 +20,12 @@ def package_paths(modules: Iterable[str]) -> set[Path]:
     for name in {module.partition(".")[0] for module in modules}:
         spec = importlib.util.find_spec(name)
         if spec is None:
-            raise MissingPackage(f"The lab allows the package {name}, which is not installed in the sandbox.")
+            raise MissingPackage(
+                f"The lab allows the package {name}, which is not installed in the sandbox. "
+                "Install it beside the grader, or add it to Docker's image with `grader image --package NAME`."
+            )
         paths.update(map(Path, spec.submodule_search_locations or [spec.origin or ""]))
-        # The full index is slow to build, and most distributions are named after their module.
-        wanted += [name] if _distribution(name) else importlib.metadata.packages_distributions().get(name, [])
+        wanted += distributions_of(name)
     seen = set()
     while wanted:
         distribution = _distribution(wanted.pop())
@@ -34,11 +37,21 @@ def package_paths(modules: Iterable[str]) -> set[Path]:
     return {path for path in paths if path.is_absolute() and path.exists()}
 
 
+def distributions_of(module: str) -> list[str]:
+    """The names that an installed module goes by for pip."""
+    name = module.partition(".")[0]
+    if name in sys.stdlib_module_names:
+        return []
+    # The full index is slow to build, and most distributions are named after their module.
+    return [name] if _distribution(name) else importlib.metadata.packages_distributions().get(name, [])
+
+
 def _distribution(name: str) -> importlib.metadata.Distribution | None:
     return next(iter(importlib.metadata.distributions(name=name)), None)
 
 
 def _top_level(distribution: importlib.metadata.Distribution) -> Iterator[Path]:
-    recorded = (distribution.read_text("RECORD") or "").splitlines()
+    # Debian's own packages have only the second list.
+    recorded = (distribution.read_text("RECORD") or distribution.read_text("top_level.txt") or "").splitlines()
     for name in {line.partition(",")[0].partition("/")[0] for line in recorded} - {"", "..", "__pycache__"}:
-        yield Path(str(distribution.locate_file(name)))
+        yield from (Path(str(distribution.locate_file(entry))) for entry in (name, f"{name}.py"))

@@ -69,12 +69,15 @@ def remove(folder: Path) -> None:
     folder.rmdir()
 
 
-def exceeds(folder: Path, pid: int, limit: int) -> bool:
-    """Counts files that were deleted while open or mapped, too. What cannot be measured counts as too much."""
-    if folder.stat().st_mtime == 0:
-        return False
+def exceeds(folder: Path, thread: str, limit: int) -> bool:
+    """Counts files that were deleted while open or mapped, too, as `thread`'s folder in /proc lists them.
+
+    What cannot be measured counts as too much.
+    """
     sizes: dict[int, int] = {}
     try:
+        if folder.stat().st_mtime == 0:
+            return False
         for status in _entries(folder):
             sizes[status.st_ino] = status.st_blocks * _BLOCK_BYTES
             if len(sizes) > MAX_ENTRIES:
@@ -83,11 +86,11 @@ def exceeds(folder: Path, pid: int, limit: int) -> bool:
         return True
     # These vanish when the child dies, and some kernels do not show them.
     with contextlib.suppress(OSError):
-        for link in Path(f"/proc/{pid}/fd").iterdir():
+        for link in Path(thread, "fd").iterdir():
             with contextlib.suppress(OSError):
                 if stat.S_ISREG((status := link.stat()).st_mode) and status.st_nlink == 0:
                     sizes[status.st_ino] = status.st_blocks * _BLOCK_BYTES
-        for line in Path(f"/proc/{pid}/maps").read_bytes().splitlines():
+        for line in Path(thread, "maps").read_bytes().splitlines():
             if line.endswith(b"(deleted)") and bytes(folder) in line:
                 sizes.setdefault(int(line.split()[4]), limit)
     return sum(sizes.values()) > limit

@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-from grader_sandbox.config import Config
+from grader_sandbox.config import Config, Guard
 from grader_sandbox.frames import FRAME, MAX_REPLY_BYTES, Ending, command, read_exactly, read_head, write_all
 from grader_sandbox.template import Template
 from grader_sandbox.watched import PIPE_BYTES, Watched
@@ -17,14 +17,14 @@ FROM_JUDGE, TO_JUDGE = 0, 1
 _TICK_SECONDS = 0.02
 _LAST_WORDS_SECONDS = 0.1
 _MAX_SPARES = 4
-_TRANSFER_BYTES = 2**18  # A child that moved this much in a tick is waiting for the pipe, not sleeping.
+_TRANSFER_BYTES = 2**18  # A child that took in this much in a tick is waiting for the pipe, not sleeping.
 # The wall-clock backstop, as a multiple of a call's limit. Only a starved machine reaches it, so it is our fault.
 _STARVED = 40
 
 
 class Supervisor:
     def __init__(self, config: Config, template: Template, scratch_root: Path) -> None:
-        self._config, self._template = config, template
+        self.config, self._template = config, template
         self._folders = (scratch_root / str(number) for number in itertools.count())
         self._children: dict[int, Watched] = {}
         self._spares: list[Watched] = []
@@ -59,7 +59,7 @@ class Supervisor:
             self._spares.append(self._fork())
 
     def _fork(self) -> Watched:
-        return Watched(self._template, self._config, next(self._folders))
+        return Watched(self._template, self.config, next(self._folders))
 
     def _end_children(self) -> None:
         while self._children:
@@ -154,7 +154,6 @@ class _Exchange:
 
     def _receive(self) -> None:
         chunk = os.read(self.child.replies, 2**16)
-        self.moved += len(chunk)
         self.received += chunk
         if not chunk:
             self.child.end(Ending.EXITED)
@@ -185,10 +184,11 @@ class _Exchange:
         slept = self.supervisor.tick(child)
         if slept is None or child.ending:
             return
-        if self.moved < _TRANSFER_BYTES:
+        awaits_judge = self.unread and not self.unsent
+        if self.moved < _TRANSFER_BYTES and not awaits_judge:
             child.slept += slept
         self.moved = 0
-        if child.used() - child.charged > self.seconds:
+        if child.used() - child.charged > self.seconds and self.supervisor.config.guards(Guard.TIME):
             waiting = child.slept - self.slept_before > self.seconds / 2
             self._charge()
             self._ask_where()

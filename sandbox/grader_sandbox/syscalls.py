@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import mmap
 import os
 import socket
 import termios
@@ -9,12 +10,14 @@ import termios
 import pyseccomp as seccomp
 from pyseccomp import EQ, MASKED_EQ, Arg
 
+from grader_sandbox.kernel import PR_SET_DUMPABLE
+
 # Left out on purpose, as Landlock does not cover them: chmod, chown, utimensat, setxattr, truncate, flock.
 _ALLOWED = """
     read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek close dup dup2 dup3 ftruncate
     stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64 getcwd chdir fchdir
     mkdir mkdirat rmdir unlink unlinkat rename renameat umask pipe pipe2 recvfrom getsockname
-    brk mmap munmap mremap mprotect madvise
+    brk munmap mremap mprotect madvise
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend rt_sigtimedwait sigaltstack restart_syscall
     alarm setitimer getitimer pause nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time times
     poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait
@@ -23,7 +26,7 @@ _ALLOWED = """
 """
 _DESCRIPTOR_COMMANDS = (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC)
 _IOCTLS = (termios.TCGETS, termios.TIOCGWINSZ, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX)
-_CLONE_THREAD = 0x10000
+_CLONE_THREAD = 0x10000 | 0x400  # With CLONE_FILES, or it could hold files that the supervisor does not see.
 _CLONE_NAMESPACES = 0x7E020000
 _SOCKET_TYPE = 0xF
 
@@ -49,6 +52,10 @@ def compile_filter() -> bytes:
     add(seccomp.ALLOW, "fcntl", Arg(1, EQ, fcntl.F_SETFL), Arg(2, MASKED_EQ, os.O_ASYNC, 0))
     for number in _IOCTLS:
         add(seccomp.ALLOW, "ioctl", Arg(1, EQ, number))
+    # Shared anonymous memory stays in use once most of it is unmapped, and so escapes the limit on address space.
+    for flag in (mmap.MAP_SHARED, mmap.MAP_ANONYMOUS):
+        add(seccomp.ALLOW, "mmap", Arg(3, MASKED_EQ, flag, 0))
+    add(seccomp.ALLOW, "prctl", Arg(0, EQ, PR_SET_DUMPABLE), Arg(1, EQ, 1))
     add(seccomp.ALLOW, "renameat2", Arg(4, EQ, 0))
     add(seccomp.ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))
     add(seccomp.ALLOW, "clone", Arg(0, MASKED_EQ, _CLONE_THREAD | _CLONE_NAMESPACES, _CLONE_THREAD))
@@ -60,6 +67,9 @@ def compile_filter() -> bytes:
     # Scratch files need not last, and flushing would stall the host's disk.
     for name in ("fsync", "fdatasync"):
         add(seccomp.ERRNO(0), name)
+    # SQLite insists on locks. Nobody shares a scratch file, and a real lock on Python's files would be seen by others.
+    for number in (fcntl.F_SETLK, fcntl.F_SETLKW):
+        add(seccomp.ERRNO(0), "fcntl", Arg(1, EQ, number))
 
     with open(os.memfd_create("filter"), "w+b") as program:
         rules.export_bpf(program)

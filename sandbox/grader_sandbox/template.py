@@ -1,5 +1,6 @@
 """The warm process that children are forked from. It never holds a student's bytes."""
 
+import contextlib
 import gc
 import importlib
 import os
@@ -48,8 +49,12 @@ class Template:
         return self._ask(pid)
 
     def _ask(self, request: object, *descriptors: int) -> int:
-        socket.send_fds(self._socket, [msgpack.packb(request)], descriptors)
-        packet = self._socket.recv(_PACKET_BYTES)
+        with contextlib.suppress(BrokenPipeError):  # A template that failed has left its reason to be read.
+            socket.send_fds(self._socket, [msgpack.packb(request)], descriptors)
+        try:
+            packet = self._socket.recv(_PACKET_BYTES)
+        except ConnectionResetError:  # It died with our request unread. Its reason comes after this error.
+            packet = self._socket.recv(_PACKET_BYTES)
         answer = msgpack.unpackb(packet) if packet else "its template process died"
         if not isinstance(answer, int):
             raise TemplateError(answer)

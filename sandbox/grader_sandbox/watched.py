@@ -8,15 +8,15 @@ import time
 from pathlib import Path
 
 from grader_sandbox import kernel, scratch
-from grader_sandbox.config import Config, Guard
+from grader_sandbox.config import MAX_THREADS, Config, Guard
 from grader_sandbox.frames import FRAME, Ending, read_exactly
 from grader_sandbox.template import Template, TemplateError
 
-MAX_THREADS = 64
 PIPE_BYTES = 2**20
 
 # A child can send no signal, so one of these means that the host ended it.
 _FROM_OUTSIDE = {-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP}
+_EXITING = 0x4
 
 
 class Watched:
@@ -51,20 +51,19 @@ class Watched:
 
     def inspect(self) -> bool:
         """End the child if it is over a limit, and say whether all its threads are asleep."""
-        tasks = f"/proc/{self.pid}/task"
-        threads = os.listdir(tasks)
-        if self._config.guards(Guard.SUPERVISION):
+        threads = self._living_threads()
+        if threads and self._config.guards(Guard.SUPERVISION):
             if len(threads) > MAX_THREADS:
                 self.end(Ending.THREADS)
-            elif scratch.exceeds(self._folder, self.pid, self._config.scratch_bytes):
+            elif scratch.exceeds(self._folder, next(iter(threads)), self._config.scratch_bytes):
                 self.end(Ending.DISK)
-        return not self.ending and all(_asleep(f"{tasks}/{thread}/stat") for thread in threads)
+        return not self.ending and not any(state in b"RD" for state in threads.values()) and bool(threads)
 
     def end(self, why: Ending) -> None:
         if self.ending:
             return
         # A child that closed its pipe is either dead already or asking to be.
-        ours = why is not Ending.EXITED or not self._died()
+        ours = why is not Ending.EXITED or bool(self._living_threads())
         os.kill(self.pid, signal.SIGKILL)
         status = self._template.reap(self.pid)
         self.ending = (Ending.FAULT if not ours and status in _FROM_OUTSIDE else why, 0 if ours else status)
@@ -72,19 +71,15 @@ class Watched:
         os.close(self.replies)
         scratch.remove(self._folder)
 
-    def _died(self) -> bool:
-        fields = _status(f"/proc/{self.pid}/stat")
-        exiting = 0x4
-        return fields[0] == b"Z" or bool(int(fields[6]) & exiting)
-
-
-def _status(path: str) -> list[bytes]:
-    with open(path, "rb", buffering=0) as file:
-        return file.read(1024).rpartition(b")")[2].split()
-
-
-def _asleep(path: str) -> bool:
-    try:
-        return _status(path)[0] not in b"RD"
-    except (OSError, IndexError):
-        return False
+    def _living_threads(self) -> dict[str, bytes]:
+        """Each one's folder in /proc, and its state. The first thread can end while the others run on."""
+        tasks = f"/proc/{self.pid}/task"
+        states = {}
+        for thread in os.listdir(tasks):
+            with contextlib.suppress(OSError, IndexError), open(f"{tasks}/{thread}/stat", "rb", buffering=0) as file:
+                fields = file.read(1024).rpartition(b")")[2].split()
+                if fields[0] != b"Z" and not int(fields[6]) & _EXITING:
+                    states[f"{tasks}/{thread}"] = fields[0]
+            if len(states) > MAX_THREADS:
+                break
+        return states

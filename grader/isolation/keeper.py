@@ -1,0 +1,145 @@
+"""A process that starts and removes the containers of one launcher. Its standard input is a socket to the launcher.
+
+It is apart from the judge so that it can clean up after one that was killed, and so that the judge, which forks,
+needs no thread. It hands over each container's socket, and no message of a student passes through it.
+"""
+
+import contextlib
+import os
+import select
+import socket
+import sys
+import time
+import uuid
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
+from typing import Any
+
+import docker
+
+from grader.errors import GraderFault
+from grader.isolation import engine
+from grader.isolation.image import Recipe
+from grader_sandbox.config import ENVIRONMENT, MAX_CHILDREN, MAX_THREADS, Config, Guard
+
+INSTANCE_LABEL = "grader.instance"
+
+_RUNNER_BYTES = 2**30  # For the supervisor and the template, with the lab's packages.
+_CACHE_BYTES = 64 * 2**20  # For what packages write when they are first imported.
+_CPU_SHARES = 335  # The weight that the scheduler gives to `NICENESS`.
+# A living keeper has started its container, or given up, long before this.
+_ABANDONED_SECONDS = 5 * engine.ANSWER_SECONDS
+
+
+class Keeper:
+    def __init__(self, launcher: Connection, config: Config, instance: str) -> None:
+        self._launcher, self._config, self._instance = launcher, config, instance
+        self._recipe = Recipe()
+        self._names: set[str] = set()
+        self._hangup = select.poll()
+        self._hangup.register(launcher, select.POLLHUP)
+
+    def serve(self) -> None:
+        """An empty message orders a container, and any other names one to remove."""
+        try:
+            while True:
+                name = self._launcher.recv_bytes().decode()
+                self._require_launcher()
+                if name:
+                    self._remove(name)
+                else:
+                    self._deliver()
+        finally:
+            for name in list(self._names):
+                self._remove(name)
+
+    def _deliver(self) -> None:
+        # Named here, because a creation that times out may still leave a container.
+        name = f"grader-sandbox-{uuid.uuid4().hex[:12]}"
+        try:
+            with engine.connected() as api:
+                image = self._recipe.ensure(api, self._config.packages, self._show)
+                sweep(api, self._instance, time.time() - _ABANDONED_SECONDS)
+                self._names.add(name)
+                descriptor = self._start(api, name, image)
+        except GraderFault as error:
+            self._launcher.send((name, None, str(error)))
+            self._remove(name)
+            return
+        self._launcher.send((name, image, None))
+        send_handle(self._launcher, descriptor, os.getppid())
+        os.close(descriptor)
+
+    def _start(self, api: docker.APIClient, name: str, image: str) -> int:
+        # An open input that is not detached closes with its one attachment, and that ends the runner.
+        api.create_container(
+            image,
+            [self._config.to_argument()],
+            name=name,
+            user="65534:65534" if self._config.guards(Guard.CONTAINER) else str(os.geteuid()),
+            stdin_open=True,
+            environment=ENVIRONMENT,
+            labels={INSTANCE_LABEL: self._instance},
+            host_config=api.create_host_config(**_confinement(self._config)),
+            use_config_proxy=False,  # A proxy's address may hold a password.
+        )
+        # Before the start, so that no output is lost, nor read ahead with the HTTP headers.
+        with contextlib.closing(api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})) as stream:
+            if not isinstance(stream, socket.SocketIO):
+                raise GraderFault("Docker is reached over TLS or SSH. Forward its socket here, and set DOCKER_HOST.")
+            api.start(name)
+            return os.dup(stream.fileno())
+
+    def _remove(self, name: str) -> None:
+        if name in self._names:
+            self._names.remove(name)
+            # Most have removed themselves by now.
+            with contextlib.suppress(GraderFault), engine.connected() as api:
+                api.remove_container(name, force=True)
+
+    def _show(self, line: str) -> None:
+        self._require_launcher()
+        print(line, file=sys.stderr, flush=True)
+
+    def _require_launcher(self) -> None:
+        if self._hangup.poll(0):
+            raise EOFError
+
+
+def sweep(api: docker.APIClient, instance: str, before: float) -> None:
+    """Remove what a crash left. A running container is in use, since it ends when its judge does."""
+    stopped: dict[str, Any] = {"label": f"{INSTANCE_LABEL}={instance}", "status": ["created", "exited", "dead"]}
+    for container in api.containers(all=True, filters=stopped):
+        if container["Labels"][INSTANCE_LABEL] == instance and container["Created"] < before:
+            with contextlib.suppress(docker.errors.APIError):  # Another slot sweeps too.
+                api.remove_container(container["Id"])
+
+
+def _confinement(config: Config) -> dict[str, Any]:
+    # Each child's own limits come first, so that one who reaches them is told which. These are the backstop.
+    scratch = (MAX_CHILDREN + 1) * config.scratch_bytes + _CACHE_BYTES
+    memory = MAX_CHILDREN * config.memory_bytes + scratch + _RUNNER_BYTES
+    settings = {
+        "auto_remove": True,
+        "network_mode": "none",
+        "ipc_mode": "none",
+        "read_only": True,
+        "tmpfs": {"/tmp": f"rw,noexec,nosuid,nodev,mode=1777,size={scratch},nr_inodes=100000"},
+        "cap_drop": ["ALL"],
+        "security_opt": ["no-new-privileges"],
+        "mem_limit": memory,
+        "memswap_limit": memory,
+        "pids_limit": 2 * (MAX_CHILDREN + 1) * MAX_THREADS,
+        "cpu_shares": _CPU_SHARES,
+        "log_config": {"type": "none"},
+        "init": False,  # An init process would hold the channel where a child could reopen it.
+        "runtime": os.environ.get("GRADER_CONTAINER_RUNTIME") or None,
+    }
+    if not config.guards(Guard.CONTAINER):
+        settings |= {"network_mode": "host", "pid_mode": "host", "binds": [f"{path}:{path}" for path in config.hidden]}
+    return settings
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError, ConnectionError):
+        Keeper(Connection(0), Config.from_argument(sys.argv[1]), sys.argv[2]).serve()
