@@ -88,9 +88,13 @@ def _named(name: str) -> Lab:
 
 
 def _verified(lab: Lab, seeds: int | None, sandbox: str) -> Report:
-    from grader.judge.verify import verify_lab
+    from grader.judge.verify import Verdict, verify_lab
+    from grader.questions import VERIFIED_PAPERS, has_questions, problems_of_questions
 
     blank, verdicts = verify_lab(lab, sandbox, _cores(), seeds, _progress)
+    if has_questions(lab):
+        claim = f"The written questions are sound, on {VERIFIED_PAPERS} students' papers"
+        verdicts.append(Verdict(claim, problems_of_questions(lab)))
     for verdict in verdicts:
         mark, colour = ("✗", "red") if verdict.problems else ("✓", "green")
         typer.secho(f"{mark} {verdict.claim}", fg=colour)

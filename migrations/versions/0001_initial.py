@@ -293,3 +293,37 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["submission_id"], ["submissions.id"], name=op.f("fk_seen_commits_submission_id")),
         sa.PrimaryKeyConstraint("submission_id", "commit", name=op.f("pk_seen_commits")),
     )
+    op.create_table(
+        "drafts",
+        sa.Column("assignment_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("answers", sa.Text(), nullable=False),
+        sa.Column("saved_at", UtcDateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment_id"], ["assignments.id"], name=op.f("fk_drafts_assignment_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_drafts_user_id")),
+        sa.PrimaryKeyConstraint("assignment_id", "user_id", name=op.f("pk_drafts")),
+    )
+    op.create_table(
+        "sheets",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("paper", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["marks.id"], name=op.f("fk_sheets_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sheets")),
+    )
+    op.create_table(
+        "answers",
+        sa.Column("sheet_id", sa.Integer(), nullable=False),
+        sa.Column("part", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("met", sa.Text(), nullable=False),
+        sa.Column("given_share", sa.Text(), nullable=True),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("marked_by_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["marked_by_id"], ["users.id"], name=op.f("fk_answers_marked_by_id")),
+        sa.ForeignKeyConstraint(["sheet_id"], ["sheets.id"], name=op.f("fk_answers_sheet_id")),
+        sa.PrimaryKeyConstraint("sheet_id", "part", name=op.f("pk_answers")),
+    )

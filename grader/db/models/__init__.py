@@ -13,12 +13,14 @@ from grader.db.models.assignments import (
 from grader.db.models.base import MAX_ID, Base, Instance
 from grader.db.models.courses import AuditEntry, Course, Enrollment, Role
 from grader.db.models.labs import CheckSpec, LabVersion
+from grader.db.models.questions import Answer, Draft, Sheet
 from grader.db.models.runs import Priority, Run, RunStatus
 from grader.db.models.submissions import Comment, File, Mark, SeenCommit, Submission
 
 __all__ = [
     "MAX_ID",
     "Adjustment",
+    "Answer",
     "Assignment",
     "AssignmentKind",
     "AuditEntry",
@@ -27,6 +29,7 @@ __all__ = [
     "Comment",
     "Counts",
     "Course",
+    "Draft",
     "Enrollment",
     "ExternalIdentity",
     "Feedback",
@@ -43,6 +46,7 @@ __all__ = [
     "Run",
     "RunStatus",
     "SeenCommit",
+    "Sheet",
     "Strike",
     "Submission",
     "Token",

@@ -1,0 +1,126 @@
+"""What a student does: saves a draft, and hands answers in under the same policy as an upload."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+from pydantic import AfterValidator, Field, StrictFloat, StrictInt, StrictStr
+from sqlalchemy.orm import Session
+
+from grader.course import access, uploads
+from grader.course.access import Actor
+from grader.course.errors import Conflict, Invalid
+from grader.course.grades import grade_of
+from grader.course.inputs import Input
+from grader.course.questions import papers
+from grader.db.models import Answer, Assignment, Draft, Mark, Sheet
+from grader.db.types import storable, utcnow
+from grader.questions import Explanation, Paper, parts_of
+from grader.settings import Settings
+
+# Well above what can be handed in, so that an essay that is too long is still kept while it is shortened.
+MAX_DRAFT_CHARACTERS = 100_000
+
+_SHOWN_PROBLEMS = 10
+
+
+def _text(typed: object) -> str:
+    text = storable("" if typed is None else str(typed)).replace("\r\n", "\n").strip()
+    if len(text) > MAX_DRAFT_CHARACTERS:
+        raise ValueError(f"this is longer than {MAX_DRAFT_CHARACTERS:,} characters")
+    return text
+
+
+class Answers(Input):
+    answers: Annotated[
+        dict[str, Annotated[StrictStr | StrictInt | StrictFloat | None, AfterValidator(_text)]],
+        Field(max_length=1000, description="By part id. Parts that are left out keep what the draft has."),
+    ] = Field(default_factory=dict)
+
+    def texts(self) -> dict[str, str]:
+        return {part: str(text) for part, text in self.answers.items()}
+
+
+class HandIn(Answers):
+    allow_blanks: Annotated[bool, Field(description="Hand in although some parts are blank. They earn 0.")] = False
+
+
+@dataclass(frozen=True)
+class Receipt:
+    sheet_id: int
+    new: bool  # False when the student's latest sheet already holds these answers.
+
+
+def save_draft(session: Session, settings: Settings, actor: Actor, assignment_id: str, given: Answers) -> list[str]:
+    """Keeps whatever was typed, even after the assignment has closed. Gives the ids that name no part."""
+    _, paper, draft = _open(session, settings, actor, assignment_id)
+    parts = parts_of(paper)
+    answers = draft.answers | {part: text for part, text in given.texts().items() if part in parts}
+    if answers != draft.answers:
+        draft.answers, draft.saved_at = answers, utcnow()
+        session.add(draft)
+    return [part for part in given.answers if part not in parts]
+
+
+def refuse_unknown(ids: list[str]) -> None:
+    """Call it once the draft is committed."""
+    if ids:
+        named = ", ".join(id[:100] for id in ids[:_SHOWN_PROBLEMS])
+        raise Invalid(f"There is no part {named}. The other answers are saved in your draft.", "unknown_part")
+
+
+def hand_in(
+    session: Session, settings: Settings, actor: Actor, assignment_id: str, given: HandIn, received_at: datetime
+) -> Receipt:
+    """Commit `save_draft` first, in a transaction of its own, so that a refusal here loses nothing."""
+    assignment, paper, draft = _open(session, settings, actor, assignment_id)
+    parts, typed = parts_of(paper), draft.answers | given.texts()
+    texts = {id: typed.get(id, "") for id in parts}
+    earlier = papers.sheets_of(session, assignment_id, actor.user_id)
+    if earlier and {answer.part: answer.text for answer in earlier[-1].answers} == texts:
+        return Receipt(earlier[-1].id, new=False)
+    if not access.is_staff(session, actor, assignment.course_id):
+        uploads._admit(assignment, grade_of(session, assignment, actor.user_id), received_at)
+    _require_readable(paper, texts, given.allow_blanks)
+
+    known = {(answer.part, answer.text): answer for sheet in earlier for answer in sheet.answers}
+    answers = []
+    for id, text in texts.items():
+        answers.append(Answer(part=id, text=text, met=[], waiting=bool(text) and isinstance(parts[id], Explanation)))
+        if same := known.get((id, text)):
+            copy_marking(same, answers[-1])
+    mark = Mark(assignment_id=assignment_id, user_id=actor.user_id, received_at=received_at)
+    sheet = Sheet(mark=mark, paper=msgspec.to_builtins(paper), answers=answers)
+    papers.settle(sheet)
+    session.add(sheet)
+    session.flush()
+    return Receipt(sheet.id, new=True)
+
+
+def copy_marking(source: Answer, target: Answer) -> None:
+    """The same words from the same student are marked once, however many attempts hold them."""
+    for name in ("waiting", "met", "given_share", "comment", "revision", "marked_by_id"):
+        setattr(target, name, getattr(source, name))
+
+
+def _open(session: Session, settings: Settings, actor: Actor, assignment_id: str) -> tuple[Assignment, Paper, Draft]:
+    papers.take_student_turn(session, assignment_id, actor.user_id)
+    assignment = papers.assignment_for(session, actor, assignment_id)
+    access.require_open(session, actor, assignment, utcnow())
+    draft = session.get(Draft, (assignment_id, actor.user_id))
+    blank = Draft(assignment_id=assignment_id, user_id=actor.user_id, answers={})
+    return assignment, papers.paper_for(session, settings, assignment, actor.user_id), draft or blank
+
+
+def _require_readable(paper: Paper, texts: dict[str, str], allow_blanks: bool) -> None:
+    kept = "Nothing was handed in and no attempt was used. Your draft is saved."
+    found = ((id, papers.problem_with(part, texts[id])) for id, part in parts_of(paper).items())
+    if problems := [f"{id}: {problem}" for id, problem in found if problem]:
+        raise Invalid(f"{kept} {' '.join(problems[:_SHOWN_PROBLEMS])}", "unreadable_answer")
+    blanks = sum(not text for text in texts.values())
+    if blanks == len(texts):
+        raise Invalid("Every answer is blank, so nothing was handed in.", "no_answers")
+    if blanks and not allow_blanks:
+        counted = f"{blanks} of the {len(texts)} answers {'is' if blanks == 1 else 'are'} blank"
+        raise Conflict(f"{kept} {counted}: fill in, or allow blanks.", "confirmation_required")
