@@ -53,7 +53,7 @@ def grade(
 ) -> None:
     """Grade files in a sandbox on this machine."""
     named, builtin = find_lab(lab) if lab else None, builtin_labs()
-    slots = [Slot(sandbox) for _ in range(min(len(files), _cores()))]
+    slots = [Slot(sandbox) for _ in range(min(len(files), cores()))]
     idle: queue.SimpleQueue[Slot] = queue.SimpleQueue()
     for slot in slots:
         idle.put(slot)
@@ -68,7 +68,7 @@ def grade(
     printer, refused = Printer(format, min_score), False
     pool = ThreadPoolExecutor(len(slots))
     try:
-        with _progress(len(files)) as advance:
+        with progress(len(files)) as advance:
             for path, (source, report) in zip(files, pool.map(grade_file, files), strict=True):
                 refused |= source is None
                 # Without the timing, the same file always prints the same. A fault may quote the checks.
@@ -116,12 +116,12 @@ def _broken(report: Report) -> str:
     return f"The lab {report.lab} is broken. `grader lab verify` shows its staff why."
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @contextlib.contextmanager
-def _progress(total: int) -> Iterator[Callable[[], None]]:
+def progress(total: int) -> Iterator[Callable[[], None]]:
     if total == 1 or not sys.stderr.isatty():
         yield lambda: None
         return

@@ -18,7 +18,7 @@ from grader.judge import fixtures
 from grader.judge.bench import Bench, with_bench
 from grader.judge.collecting import Collected
 from grader.judge.evidence import CheckFailed
-from grader.judge.examination import _missing_name
+from grader.judge.examination import missing_name
 from grader.judge.failures import stopped
 from grader.judge.intake import read_source
 from grader.judge.labs import Lab
@@ -130,7 +130,7 @@ class DebugSession:
         error = call.excinfo.value if call.excinfo else None
         stop = error if isinstance(error, Stopped) else None
         if call.when == "call" and isinstance(item, pytest.Function):
-            stop = self.trial.upload.stop or _missing_name(item)
+            stop = self.trial.upload.stop or missing_name(item)
         if stop:
             # The judge fails the check even if it caught this.
             report.outcome, report.longrepr = "failed", self._located(stopped(self.trial, stop))

@@ -120,7 +120,7 @@ class Examination:
         with _watchdog():
             errors = collected.run(item, following)
         self._require_sandbox()
-        if stop := trial.upload.stop or _missing_name(item):
+        if stop := trial.upload.stop or missing_name(item):
             errors = [("call", stop)]
         if not errors:
             self.passed.add(check.id)
@@ -187,7 +187,7 @@ class Examination:
         return printable("\n".join(lines), 4000)
 
 
-def _missing_name(item: pytest.Function) -> Stopped | None:
+def missing_name(item: pytest.Function) -> Stopped | None:
     """A check that names what the student lacks fails even if it never calls it, as in `assert callable(fit)`."""
     function = item.function
     names = getattr(getattr(function, "__code__", None), "co_names", ())

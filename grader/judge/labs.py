@@ -3,6 +3,7 @@
 import hashlib
 import io
 import shutil
+import sys
 import tempfile
 import tomllib
 import zipfile
@@ -17,6 +18,8 @@ from grader import bundled
 from grader.errors import Refused
 
 MAX_LAB_BYTES = 256 * 2**20
+
+_JUDGE_MODULES = ("grader", "numpy", "pytest")
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
 LabId = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z", max_length=64)]
@@ -68,6 +71,11 @@ class Lab:
             raise Refused(f"{folder / 'lab.toml'}: {error}") from None
         if not lab.module.isidentifier():
             raise Refused(f'{folder / "lab.toml"}: name the student\'s file, as in file = "lab1.py".')
+        taken = {*sys.stdlib_module_names, *(name.partition(".")[0] for name in lab.manifest.packages), *_JUDGE_MODULES}
+        if lab.module in taken:
+            raise Refused(
+                f"{folder / 'lab.toml'}: {lab.filename} would hide the module {lab.module}. Set another `file`."
+            )
         for name in [lab.manifest.solution, *lab.manifest.data]:
             if folder / name not in lab.files:
                 raise Refused(f"The lab in {folder} has no file {name}.")
