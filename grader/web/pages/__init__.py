@@ -2,12 +2,32 @@
 
 from fastapi import FastAPI
 
-from grader.web.pages import signin
+from grader.web.pages import (
+    account,
+    assignments,
+    campus,
+    courses,
+    grades,
+    people,
+    policy,
+    questions,
+    signin,
+    submissions,
+)
 from grader.web.pages.assets import StaticAssets
 from grader.web.pages.routing import show_failure
 
 ROUTERS = [
+    submissions.router,
+    assignments.router,
+    grades.router,
+    policy.router,
+    questions.router,
+    courses.router,
+    people.router,
+    account.router,
     signin.router,
+    campus.public_router,
     signin.public_router,
 ]
 

@@ -28,13 +28,15 @@ class Form:
 
 
 def read_form(model: type[Model], typed: Mapping[str, str], given: Mapping[str, Any]) -> Model:
-    """A blank field is null where the model takes null, and otherwise counts as not sent."""
+    """A blank field is null where the model takes null, and otherwise goes back to its default."""
     values: dict[str, Any] = {}
     for name, spec in model.model_fields.items():
         if typed.get(name, "").strip():
             values[name] = typed[name]
         elif name in typed and type(None) in getattr(spec.annotation, "__args__", ()):
             values[name] = None
+        elif name in typed and not spec.is_required():
+            values[name] = spec.get_default(call_default_factory=True)
     return model.model_validate(values | dict(given))
 
 

@@ -12,7 +12,9 @@ from starlette.responses import HTMLResponse
 
 from grader.course.times import show_time
 from grader.db.types import utcnow
+from grader.judge.intake import MAX_FILE_BYTES, TOO_LARGE
 from grader.web.pages.assets import asset
+from grader.web.pages.charts import plot
 from grader.web.pages.markdown import render_markdown
 
 _POLICY = (
@@ -64,7 +66,9 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(asset=asset, utcnow=utcnow)
+_TEMPLATES.globals.update(
+    zip=zip, asset=asset, utcnow=utcnow, plot=plot, MAX_FILE_BYTES=MAX_FILE_BYTES, TOO_LARGE=TOO_LARGE
+)
 _TEMPLATES.filters.update(
     points=points, plural=plural, from_now=from_now, when=_when, typed_time=typed_time, markdown=render_markdown
 )

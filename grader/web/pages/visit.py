@@ -68,7 +68,7 @@ class Visit:
     async def receive_form(self) -> None:
         form = await self.request.form(max_files=1, max_fields=5000, max_part_size=2**24)
         self.received_at = utcnow()
-        self.typed = {name: value for name, value in form.items() if isinstance(value, str)}
+        self.typed = {name: value.replace("\r\n", "\n") for name, value in form.items() if isinstance(value, str)}
         self._files = {name: value for name, value in form.items() if isinstance(value, UploadFile)}
         if not hmac.compare_digest(self.typed.get("csrf", "").encode(errors="replace"), self.csrf_token.encode()):
             raise Forbidden("That form was out of date, so nothing was saved. Reload its page and try again.", "csrf")

@@ -1,0 +1,87 @@
+"""Campus sign-in by OpenID Connect: the code flow, with PKCE. Authlib checks the state, the nonce and the ID token."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fastapi import Response
+from starlette.concurrency import run_in_threadpool
+
+from grader.course import accounts
+from grader.course.errors import NotFound, NotSignedIn
+from grader.web.pages.routing import Visiting, page_router
+from grader.web.pages.signin import enter, local_path, sign_in_page
+from grader.web.pages.visit import Visit
+
+public_router = page_router(public=True)
+
+_CALLBACK = "/sign-in/campus/callback"
+_log = logging.getLogger(__name__)
+
+
+@public_router.get("/sign-in/campus")
+async def go_to_campus(visit: Visiting, next: str = "/") -> Response:
+    provider = _provider(visit)
+    visit.if_refused(sign_in_page, next)
+    # Authlib keeps its state in the request's session, which here is a note that only this browser holds.
+    visit.request.scope["session"] = note = {"next": local_path(next)}
+    with _dealing_with_provider():
+        response: Response = await provider.authorize_redirect(visit.request, visit.settings.public_url + _CALLBACK)
+    visit.leave_note(response, "campus", note)
+    return response
+
+
+@public_router.get(_CALLBACK)
+async def return_from_campus(visit: Visiting) -> Response:
+    provider = _provider(visit)
+    visit.request.scope["session"] = note = visit.read_note("campus") or {}
+    target = note.get("next", "/")
+    visit.if_refused(sign_in_page, target)
+    with _dealing_with_provider():
+        token = await provider.authorize_access_token(visit.request)
+        identity = token["userinfo"]
+        profile = identity if "email" in identity else await provider.userinfo(token=token)
+    verified = profile.get("email_verified", visit.settings.oidc_trust_email) in (True, "true")
+
+    def start_session() -> str:
+        with visit.write() as session:
+            return accounts.sign_in_externally(
+                session,
+                visit.settings,
+                issuer=identity["iss"],
+                subject=identity["sub"],
+                verified_email=profile.get("email") if verified else None,
+                name=profile.get("name") or "",
+            )
+
+    response = enter(visit, await run_in_threadpool(start_session), target)
+    visit.set_cookie(response, "campus", None)
+    return response
+
+
+def _provider(visit: Visit) -> Any:
+    """Made once, so that it keeps the provider's metadata and keys."""
+    settings, state = visit.settings, visit.request.app.state
+    if not settings.oidc_issuer:
+        raise NotFound("This server has no campus sign-in.")
+    if not hasattr(state, "campus"):
+        from authlib.integrations.starlette_client import OAuth  # Slow to import, and many servers never need it.
+
+        state.campus = OAuth().register(
+            "campus",
+            client_id=settings.oidc_client_id,
+            client_secret=settings.oidc_client_secret.get_secret_value(),
+            server_metadata_url=f"{settings.oidc_issuer.removesuffix('/')}/.well-known/openid-configuration",
+            client_kwargs={"scope": "openid email profile", "code_challenge_method": "S256", "timeout": 10},
+        )
+    return state.campus
+
+
+@contextmanager
+def _dealing_with_provider() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The network, OAuth and JOSE each have errors of their own, and all mean the same here.
+        _log.warning("Campus sign-in failed", extra={"error": repr(error)[:500]})
+        raise NotSignedIn("Campus sign-in did not go through. Try again, or tell your instructor.", "campus") from None

@@ -1,0 +1,142 @@
+"""Grades as staff see and change them: the gradebook, an assignment's statistics, and one student's grade."""
+
+import math
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from grader.course import access, adjustments, gradebook, results, statistics, uploads
+from grader.course.lms import Layout
+from grader.db.models import Role
+from grader.web.api import grades as api
+from grader.web.api.routing import RowId
+from grader.web.pages.assignments import posted_upload, to_receipt
+from grader.web.pages.routing import Visiting, page_router
+
+router = page_router()
+
+# A browser takes seconds to lay out tens of thousands of cells.
+STUDENTS_ON_A_PAGE = 250
+
+_STUDENT = "/assignments/{assignment_id}/students/{user_id}"
+
+
+@router.get("/courses/{course_id}/gradebook")
+def gradebook_page(
+    visit: Visiting,
+    course_id: str,
+    search: Annotated[str, Query(max_length=200)] = "",
+    section: str = "",
+    sort: str = "name",
+    descending: bool = False,
+    page: Annotated[int, Query(ge=1)] = 1,
+) -> Response:
+    with visit.read() as session:
+        book = gradebook.get_gradebook(
+            session, visit.actor, course_id, search=search, section=section, sort=sort, descending=descending
+        )
+        pages = math.ceil(len(book.students) / STUDENTS_ON_A_PAGE) or 1
+        page = min(page, pages)
+        return visit.render_in(
+            session,
+            access.course_for(session, visit.actor, course_id),
+            "course/gradebook.html",
+            book=book,
+            lines=book.students[(page - 1) * STUDENTS_ON_A_PAGE : page * STUDENTS_ON_A_PAGE],
+            view={"search": search, "section": section, "sort": sort, "descending": descending},
+            page=page,
+            pages=pages,
+            layouts=Layout,
+        )
+
+
+@router.get("/courses/{course_id}/gradebook.csv")
+def download_grades(
+    visit: Visiting, course_id: str, layout: Layout = Layout.PLAIN, assignment: str = "", section: str = ""
+) -> Response:
+    return api.export_grades(visit.service, visit.actor, course_id, layout, assignment.split(), section)
+
+
+@router.get("/assignments/{assignment_id}/files.zip")
+def download_files(visit: Visiting, assignment_id: str, every_attempt: bool = False) -> Response:
+    return api.get_files(visit.service, visit.actor, assignment_id, every_attempt)
+
+
+@router.get("/assignments/{assignment_id}/statistics")
+def statistics_page(visit: Visiting, assignment_id: str, section: str = "", only: str = "") -> Response:
+    """`only` narrows the list of students to those behind one figure of the page."""
+    with visit.read() as session:
+        found = statistics.get_statistics(session, visit.actor, assignment_id, section)
+        assignment = access.assignment_for(session, visit.actor, assignment_id)
+        caption, user_ids = _groups(found).get(only, ("", []))
+        wanted = set(user_ids)
+        return visit.render_in(
+            session,
+            assignment.course,
+            "assignment/statistics.html",
+            assignment=assignment,
+            found=found,
+            section=section,
+            sections=sorted({s.section for s in gradebook.list_students(session, assignment.course_id)} - {""}),
+            caption=caption,
+            students=[entry for entry in found.students if not caption or entry.user_id in wanted],
+        )
+
+
+def _groups(found: statistics.Statistics) -> dict[str, tuple[str, list[int]]]:
+    groups = {f"bin:{n}": (f"Scored {b.low:g} to {b.high:g}", b.user_ids) for n, b in enumerate(found.histogram)}
+    groups |= {f"check:{check.id}": (f"Failed: {check.title}", check.failed_user_ids) for check in found.checks}
+    groups |= {f"mistake:{named.id}": (named.message, named.user_ids) for named in found.diagnoses}
+    for status in found.statuses:
+        groups[f"status:{status}"] = (status.capitalize(), [s.user_id for s in found.students if s.status is status])
+    return groups
+
+
+@router.get(_STUDENT)
+def student_page(visit: Visiting, assignment_id: str, user_id: RowId) -> Response:
+    with visit.read() as session:
+        assignment = access.assignment_for(session, visit.actor, assignment_id)
+        return visit.render_in(
+            session,
+            assignment.course,
+            "assignment/student.html",
+            assignment=assignment,
+            member=access.member_for(session, visit.actor, assignment.course_id, user_id, Role.TA),
+            grade=results.get_grade(session, visit.actor, assignment_id, user_id),
+            uploads={each.id: each for each in results.list_submissions(session, visit.actor, assignment_id, user_id)},
+        )
+
+
+@router.post(f"{_STUDENT}/extension")
+def set_extension(visit: Visiting, assignment_id: str, user_id: RowId) -> Response:
+    visit.if_refused(student_page, assignment_id, user_id)
+    with visit.write() as session:
+        adjustments.extend(session, visit.actor, assignment_id, user_id, visit.input(adjustments.Extension))
+    return visit.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), "The extension is saved.")
+
+
+@router.post(f"{_STUDENT}/override")
+def set_override(visit: Visiting, assignment_id: str, user_id: RowId) -> Response:
+    visit.if_refused(student_page, assignment_id, user_id)
+    wanted = visit.input(adjustments.Override)
+    with visit.write() as session:
+        adjustments.override(session, visit.actor, assignment_id, user_id, wanted)
+    said = "There is no override now." if wanted.score is None else "The override is saved."
+    return visit.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), said)
+
+
+@router.post(f"{_STUDENT}/excusal")
+def set_excusal(visit: Visiting, assignment_id: str, user_id: RowId) -> Response:
+    visit.if_refused(student_page, assignment_id, user_id)
+    with visit.write() as session:
+        adjustments.excuse(session, visit.actor, assignment_id, user_id, visit.input(adjustments.Excusal))
+    return visit.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), "Saved.")
+
+
+@router.post(f"{_STUDENT}/submissions")
+def hand_in_for_student(visit: Visiting, assignment_id: str, user_id: RowId) -> Response:
+    visit.if_refused(student_page, assignment_id, user_id)
+    upload, received_at = posted_upload(visit), visit.typed.get("received_at", "").strip()[:100]
+    with visit.write() as session:
+        receipt = uploads.submit_for(session, visit.actor, assignment_id, user_id, upload, received_at)
+    return to_receipt(visit, receipt)

@@ -1,0 +1,100 @@
+"""A course's members: adding them by hand or from a roster, changing them, and getting them into their accounts."""
+
+import base64
+
+from fastapi import Response
+from pydantic import Base64Bytes
+
+from grader.course import access, courses, invitations, roster
+from grader.course.inputs import Id, Input
+from grader.db.models import Role
+from grader.web.api import courses as api
+from grader.web.api.routing import RowId
+from grader.web.middleware import MAX_ROSTER_BODY
+from grader.web.pages.routing import Visiting, page_router
+
+router = page_router()
+
+
+class _PreviewedRoster(Input):
+    """The preview carries the file back, so what is imported is what was shown and nothing waits on the server."""
+
+    content: Base64Bytes
+
+
+class _Invitee(Input):
+    user_id: Id | None = None
+
+
+@router.get("/courses/{course_id}/people")
+def people_page(visit: Visiting, course_id: str) -> Response:
+    with visit.read() as session:
+        members = courses.list_members(session, visit.actor, course_id)
+        course = access.course_for(session, visit.actor, course_id)
+        return visit.render_in(session, course, "course/people.html", members=members)
+
+
+@router.post("/courses/{course_id}/people")
+def add_member(visit: Visiting, course_id: str) -> Response:
+    visit.if_refused(people_page, course_id)
+    with visit.write() as session:
+        member = courses.add_member(session, visit.actor, course_id, visit.input(courses.NewMember))
+    return visit.redirect(f"/courses/{course_id}/people", f"{member.user.label} is added.")
+
+
+@router.get("/courses/{course_id}/people/{user_id}")
+def member_page(visit: Visiting, course_id: str, user_id: RowId) -> Response:
+    with visit.read() as session:
+        member = access.member_for(session, visit.actor, course_id, user_id, Role.INSTRUCTOR)
+        course = access.course_for(session, visit.actor, course_id)
+        return visit.render_in(session, course, "course/member.html", member=member)
+
+
+@router.post("/courses/{course_id}/people/{user_id}")
+def change_member(visit: Visiting, course_id: str, user_id: RowId) -> Response:
+    visit.if_refused(member_page, course_id, user_id)
+    erasable = {name: visit.typed.get(name) for name in ("student_id", "section")}
+    with visit.write() as session:
+        change = visit.input(courses.MemberChange, **erasable)
+        member = courses.change_member(session, visit.actor, course_id, user_id, change)
+        name = member.user.label
+    return visit.redirect(f"/courses/{course_id}/people", f"{name} is saved.")
+
+
+@router.post("/courses/{course_id}/people/{user_id}/reset-link")
+def make_member_reset_link(visit: Visiting, course_id: str, user_id: RowId) -> Response:
+    visit.if_refused(member_page, course_id, user_id)
+    with visit.write() as session:
+        url = invitations.reset_link(session, visit.settings, visit.actor, user_id, course_id)
+        user = access.member_for(session, visit.actor, course_id, user_id, Role.INSTRUCTOR).user
+        course, back = access.course_for(session, visit.actor, course_id), f"/courses/{course_id}/people"
+        return visit.render_in(session, course, "account/reset_link.html", user=user, url=url, back=back)
+
+
+@router.post("/courses/{course_id}/roster/preview", max_body_size=MAX_ROSTER_BODY)
+def preview_roster(visit: Visiting, course_id: str) -> Response:
+    visit.if_refused(people_page, course_id)
+    _, content = visit.file()
+    preview = roster.import_roster(visit.service.database, visit.actor, course_id, content, dry_run=True)
+    with visit.read() as session:
+        course, carried = access.course_for(session, visit.actor, course_id), base64.b64encode(content).decode()
+        return visit.render_in(session, course, "course/roster.html", preview=preview, content=carried)
+
+
+@router.post("/courses/{course_id}/roster", max_body_size=MAX_ROSTER_BODY * 4 // 3)
+def import_roster(visit: Visiting, course_id: str) -> Response:
+    visit.if_refused(people_page, course_id)
+    content = visit.input(_PreviewedRoster).content
+    done = roster.import_roster(visit.service.database, visit.actor, course_id, content, dry_run=False)
+    return visit.redirect(f"/courses/{course_id}/people", f"Imported: {done.added} added, {done.updated} updated.")
+
+
+@router.post("/courses/{course_id}/invitations")
+def invite(visit: Visiting, course_id: str) -> Response:
+    user_id = visit.input(_Invitee).user_id
+    made = api.invite(visit.service, visit.actor, course_id, api.Invitees(user_ids=[user_id] if user_id else None))
+    with visit.read() as session:
+        course, listed = access.course_for(session, visit.actor, course_id), invitations.as_csv(made)
+        return visit.render_in(
+            session, course, "course/invitations.html", invitations=made, listed=base64.b64encode(listed).decode()
+        )

@@ -1,0 +1,155 @@
+"""The demo course: handing in by each means, and what staff see of a class."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from grader.judge.labs import builtin_labs
+from grader.judge.mistakes import load_mistakes
+from tests.support.browser import as_file, follow, inspect, press, sees
+from tests.support.server import Server
+
+LAB, SOFTMAX = builtin_labs()["ml_lab"], builtin_labs()["softmax_lab"]
+DROP = """([name, text]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+}"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("demo"), workers=1) as server:
+        yield server
+
+
+@pytest.fixture
+def visit(server, open_page):
+    def visit(who, path, **options):
+        cookie = {"name": "grader_session", "value": server.token(f"{who}@example.edu", "session"), "url": server.url}
+        page = open_page("about:blank", **options)
+        page.context.add_cookies([cookie])
+        page.goto(server.url + path)
+        return page
+
+    return visit
+
+
+def test_a_dropped_file_gets_its_cause_beside_the_marked_line(server, open_page):
+    page = open_page(server.links["student1@example.edu"])
+    press(page, "Sign in")
+    follow(page, LAB.title)
+    page.wait_for_load_state()
+    assert page.locator("math").first.bounding_box()["height"] > 0
+    mistake = next(each for each in load_mistakes(LAB) if "intercept" in each.id)
+    page.evaluate(DROP, ["ml_lab.py", mistake.source(LAB)])
+    page.keyboard.press("Enter")
+    expect(page.locator(".finding").first).to_have_text(mistake.message)
+    expect(page.locator(".evidence").first).to_contain_text("loss_grad(")
+    expect(page.locator(".line.marked").first).to_contain_text("def loss_grad")
+    expect(page.locator(".line.marked").first).to_be_in_viewport()
+    inspect(page, "feedback")
+
+
+def test_a_notebook_is_shown_by_cell_with_its_loss_curve(visit):
+    page = visit("student2", "/assignments/softmax_lab")
+    inspect(page, "handout")
+    broken = "def softmax(logits):\n    return 1 / 0\n"
+    cells = [{"cell_type": "code", "source": text} for text in ("import math", SOFTMAX.solution)]
+    for extra, expected in [([], "Training loss"), ([{"cell_type": "code", "source": broken}], "Go to cell 3, line 2")]:
+        notebook = json.dumps({"nbformat": 4, "metadata": {}, "cells": cells + extra})
+        page.locator("input[type=file]").set_input_files(as_file("lab.ipynb", notebook))
+        press(page, "Hand in")
+        sees(page, expected)
+        assert extra or page.locator("polyline").count() == 2
+        inspect(page, "notebook" if extra else "curve")
+        follow(page, "Hand in again")
+
+
+def test_handing_in_needs_no_script(visit):
+    page = visit("student3", "/assignments/ml_lab", java_script_enabled=False)
+    page.locator("input[type=file]").set_input_files(as_file("ml_lab.py", "#" * 3 * 2**20))
+    press(page, "Hand in")
+    sees(page, "larger than the limit of 1 MiB")
+    page.go_back()
+    page.locator("input[type=file]").set_input_files(as_file("ml_lab.py", LAB.solution))
+    press(page, "Hand in")
+    sees(page, "100 / 100")
+
+
+def test_handing_in_needs_no_mouse(visit):
+    page = visit("student4", "/assignments/ml_lab")
+    for key in ("Tab", "Enter", "Tab", "Tab"):  # Skip the header, and pass the link back to the course.
+        page.keyboard.press(key)
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Space")
+    chooser.value.set_files(as_file("ml_lab.py", LAB.starter))
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    sees(page, "is not written yet")
+    inspect(page, "starter")
+
+
+def test_a_ci_token_hands_in_and_staff_see_the_commit(server, visit):
+    page = visit("student5", "/assignments/ml_lab")
+    follow(page, "Hand in from Git")
+    press(page, "Make a CI token")
+    sees(page, f'server: "{server.url}"')
+    inspect(page, "ci")
+    origin = {"repository": "https://github.com/ada/labs", "commit": "a1b2c3d" * 5, "pull_request": "7"}
+    reply = page.request.post(
+        f"{server.url}/api/v1/assignments/ml_lab/submissions?wait=60",
+        headers={"Authorization": f"Bearer {page.get_by_label('the token').inner_text()}"},
+        multipart={"file": as_file("ml_lab.py", LAB.solution), **origin},
+    )
+    assert reply.ok
+    staff = visit("instructor", "/assignments/ml_lab/statistics")
+    expect(staff.get_by_role("link", name="#7")).to_have_attribute("href", "https://github.com/ada/labs/pull/7")
+
+
+def test_figures_lead_to_students_and_the_gradebook_sorts_and_searches(server, visit):
+    server.wait_until_idle()
+    page = visit("instructor", "/assignments/ml_lab/statistics")
+    inspect(page, "statistics")
+    page.get_by_text("Pass rate of each check").click()
+    inspect(page, "pass-rates")
+    commonest = page.locator(".checks a").first
+    count = commonest.inner_text()
+    commonest.click()
+    expect(page.locator("#students h2")).to_have_text(count)
+    follow(page, "Gradebook")
+    follow(page, "Total")
+    follow(page, "Total")
+    expect(page.locator("tbody tr").first).to_contain_text("200")
+    inspect(page, "gradebook")
+    page.get_by_label("Search").press_sequentially("student12@")
+    expect(page.locator("tbody th")).to_have_text(["Student 12"])
+    expect(page.locator("#count")).to_have_text("1 student")
+
+
+def test_a_waiting_page_outlives_a_restart_and_gets_its_result_with_no_reload(server, visit):
+    def restart(workers):
+        server.stop()
+        server.environment["GRADER_WORKERS"] = workers
+        server.start()
+
+    server.wait_until_idle()
+    restart("0")
+    pages = [visit(who, "/assignments/ml_lab") for who in ("student6", "student7")]
+    for place, page in enumerate(pages, 1):
+        page.locator("input[type=file]").set_input_files(as_file("ml_lab.py", LAB.solution))
+        press(page, "Hand in")
+        sees(page, f"Number {place} in the queue")
+    page.evaluate("window.neverReloaded = true")
+    inspect(page, "waiting")
+    staff = visit("instructor", "/courses/demo/queue")
+    press(staff, "Cancel")
+    sees(pages[0], "it used no attempt")
+    inspect(pages[0], "not-graded")
+    inspect(staff, "queue")
+    staff.get_by_role("button", name="Requeue", exact=True).click()
+    sees(staff, "Requeued")
+    restart("1")
+    sees(page, "100 / 100")
+    assert page.evaluate("window.neverReloaded")
