@@ -15,8 +15,8 @@ def logistic(rng):
     residual = 0.5 - y
     return Question(
         "One step of logistic regression",
-        f"A logistic model has the weights $w = (0, 0)$ and no penalty. It sees one example, $x = (1, {x})$, with the "
-        f"label $y = {y}$. The learning rate is {rate}, and logarithms are natural.",
+        rf"A logistic model has the weights $w = (0, 0)$ and no penalty. It sees one example, $x = (1,\ {x})$, with "
+        f"the label $y = {y}$. The learning rate is {rate}, and logarithms are natural.",
         [
             Number("probability", "The probability of class 1", 0.5, points=4),
             Number("loss", "The loss", math.log(2), points=5),
@@ -34,17 +34,17 @@ def network(rng):
     return Question(
         "The tiny network at zero",
         r"The lab's network has $h = \tanh(w_0 x_0 + w_1 x_1 + b)$, the logit $z = v h + c$ and the loss "
-        rf"$\ell(z, y)$. All five parameters are 0. The example is $x = ({x0}, {x1})$, with the label $y = {y}$.",
+        rf"$\ell(z, y)$. All five parameters are 0. The example is $x = ({x0},\ {x1})$, with the label $y = {y}$.",
         [
-            *(Number(id, rf"$\partial \ell / \partial {name}$", 0, points=2) for id, name in blocked.items()),
-            Number("c", r"$\partial \ell / \partial c$", 0.5 - y, points=5),
+            *(Number(id, rf"$\partial \ell / \partial {name}$", 0, points=3) for id, name in blocked.items()),
+            Number("c", r"$\partial \ell / \partial c$", 0.5 - y, points=3),
             Explanation(
                 "why",
                 "Why does starting from zeros keep the hidden layer from learning?",
                 {
                     "The derivatives of w0, w1 and b all have the factor v, which is 0": 4,
-                    "The derivative of v has the factor h = tanh(0) = 0": 4,
-                    "So only c ever moves, and later steps are blocked too; a random start avoids it": 4,
+                    "The derivative of v has the factor h = tanh(0) = 0": 3,
+                    "So only c ever moves, and later steps are blocked too; a random start avoids it": 3,
                 },
             ),
         ],
@@ -88,8 +88,8 @@ def metrics(rng):
     return Question(
         "What the numbers do not show",
         f"A classifier has {tp} true positives, {fp} false positives, {tn} true negatives and {fn} false negatives."
-        f"\n\nAn attention layer has the query $(0, 0)$, the keys $(1, 0)$ and $(0, 1)$, and the values $({a}, {b})$ "
-        f"and $({c}, {d})$.",
+        f"\n\nAn attention layer has the query $(0, 0)$, the keys $(1, 0)$ and $(0, 1)$, and the values "
+        rf"$({a},\ {b})$ and $({c},\ {d})$.",
         [
             Number("accuracy", "Accuracy", (tp + tn) / (tp + fp + tn + fn), points=3),
             Number("precision", "Precision", tp / (tp + fp), points=3),

@@ -21,6 +21,7 @@ from grader.settings import Settings
 
 # Well above what can be handed in, so that an essay that is too long is still kept while it is shortened.
 MAX_DRAFT_CHARACTERS = 100_000
+DRAFT_KEPT = "Nothing was handed in and no attempt was used. Your draft is saved."
 
 _SHOWN_PROBLEMS = 10
 
@@ -114,13 +115,12 @@ def _open(session: Session, settings: Settings, actor: Actor, assignment_id: str
 
 
 def _require_readable(paper: Paper, texts: dict[str, str], allow_blanks: bool) -> None:
-    kept = "Nothing was handed in and no attempt was used. Your draft is saved."
     found = ((id, papers.problem_with(part, texts[id])) for id, part in parts_of(paper).items())
     if problems := [f"{id}: {problem}" for id, problem in found if problem]:
-        raise Invalid(f"{kept} {' '.join(problems[:_SHOWN_PROBLEMS])}", "unreadable_answer")
+        raise Invalid(f"{DRAFT_KEPT} {' '.join(problems[:_SHOWN_PROBLEMS])}", "unreadable_answer")
     blanks = sum(not text for text in texts.values())
     if blanks == len(texts):
         raise Invalid("Every answer is blank, so nothing was handed in.", "no_answers")
     if blanks and not allow_blanks:
         counted = f"{blanks} of the {len(texts)} answers {'is' if blanks == 1 else 'are'} blank"
-        raise Conflict(f"{kept} {counted}: fill in, or allow blanks.", "confirmation_required")
+        raise Conflict(f"{DRAFT_KEPT} {counted}: fill in, or allow blanks.", "confirmation_required")

@@ -1,12 +1,13 @@
 """The REST API. A route opens a transaction, calls `grader.course`, and shapes the reply."""
 
-from grader.web.api import accounts, assignments, courses, grades, metrics, queue, regrades, submissions
+from grader.web.api import accounts, assignments, courses, grades, metrics, questions, queue, regrades, submissions
 
 ROUTERS = [
     submissions.router,
     assignments.router,
     grades.router,
     regrades.router,
+    questions.router,
     queue.router,
     metrics.router,
     courses.router,
