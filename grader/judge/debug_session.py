@@ -58,7 +58,7 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
     config.pluginmanager.register(session)
     for name, module in list(sys.modules.items()):
         if name.startswith(("grader.judge.", "grader.isolation.")):
-            vars(module)["__tracebackhide__"] = True  # Tracebacks and --pdb then end in the check.
+            vars(module)["__tracebackhide__"] = True  # Tracebacks then end in the check.
 
 
 class DebugSession:
@@ -141,6 +141,16 @@ class DebugSession:
         if report.failed:
             self.failed.add(self.trial.check)
         return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_exception_interact(self, call: pytest.CallInfo[None]) -> None:
+        """So that --pdb starts in the check, and not in the judge's code beneath it."""
+        shown, entry = None, call.excinfo.tb if call.excinfo else None
+        while entry:
+            shown = shown if entry.tb_frame.f_globals.get("__tracebackhide__") else entry
+            entry = entry.tb_next
+        if shown:
+            shown.tb_next = None
 
     def _check(self, item: pytest.Item) -> Check | None:
         return self.checks.get(self.ids.get(item.nodeid, ""))

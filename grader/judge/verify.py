@@ -2,7 +2,9 @@
 
 import contextlib
 import queue
+import symtable
 import textwrap
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -56,6 +58,8 @@ def verify_lab(
     lab: Lab, sandbox: str, cores: int, seeds: int | None, progress: Progress
 ) -> tuple[Report, list[Verdict]]:
     """Give the lab's blank report, and what holds of the lab. The seeds are the same on every run."""
+    mistakes = _mistakes(lab)
+    faulty = _faulty_files(lab, mistakes, seeds)
     with _slots(sandbox, cores) as slots:
         blank = slots[0].warm(lab)
         if blank.fault:
@@ -63,13 +67,11 @@ def verify_lab(
         correct = [_read(lab, name, seeds or SEEDS) for name in _correct_names(lab)]
         nothing = _File("A file that defines nothing", Source("pass\n"), seeds or 2)
         starter = _read(lab, "starter.py", seeds or 2) if lab.starter.strip() else nothing
-        mistakes = load_mistakes(lab)
-        faulty = _faulty_files(lab, mistakes, seeds)
         _grade(lab, slots, [*correct, starter, *faulty], progress)
 
     checks = len(list(blank.checks()))
     verdicts = [
-        Verdict(f"The lab loads: {checks} checks, {blank.max_score:g} points", list(_stray_sections(lab, blank)))
+        Verdict(f"The lab loads: {checks} checks, {blank.max_score:g} points", list(_stray_names(lab, blank, mistakes)))
     ]
     for file in correct:
         problems = _not_full_marks(lab, file, is_solution=file is correct[0])
@@ -103,6 +105,22 @@ def _read(lab: Lab, name: str, seeds: int) -> _File:
         return _File(name, read_source((lab.path / name).read_bytes()), seeds)
     except Refused as error:
         raise Refused(f"{lab.path / name}: {error}") from None
+
+
+def _mistakes(lab: Lab) -> list[Mistake]:
+    try:
+        mistakes = load_mistakes(lab)
+    except Refused:
+        raise
+    except Exception as error:
+        raise Refused(f"mistakes.py failed:\n{''.join(traceback.format_exception(error, limit=-1))}") from None
+    for mistake in mistakes:
+        for text in mistake.sources(lab):
+            try:
+                compile(text, lab.manifest.solution, "exec", dont_inherit=True)
+            except SyntaxError as error:
+                raise Refused(f"The mistake {mistake.id} leaves a solution that does not compile: {error}") from None
+    return mistakes
 
 
 def _faulty_files(lab: Lab, mistakes: Sequence[Mistake], seeds: int | None) -> list[_File]:
@@ -140,11 +158,16 @@ def _grade(lab: Lab, slots: Sequence[Slot], files: Sequence[_File], progress: Pr
                 slot.cancel()
 
 
-def _stray_sections(lab: Lab, blank: Report) -> Iterator[str]:
+def _stray_names(lab: Lab, blank: Report, mistakes: Sequence[Mistake]) -> Iterator[str]:
     real = [section.id for section in blank.sections]
     for id in lab.manifest.sections:
         if id not in real:
             yield f"lab.toml names the section {id}, but no checks are in test_{id}.py. There are: {', '.join(real)}."
+    defined = symtable.symtable(lab.solution, lab.manifest.solution, "exec").get_identifiers()
+    named = {"lab.toml": [each for name, spec in lab.manifest.functions.items() for each in (name, *spec.builds_on)]}
+    for owner, functions in (named | {f"The mistake {m.id}": m.functions for m in mistakes}).items():
+        for name in sorted(set(functions) - set(defined)):
+            yield f"{owner} names the function {name}, which the solution does not define."
 
 
 def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
