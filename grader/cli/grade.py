@@ -1,13 +1,9 @@
 """`grader grade`: grades files on this machine, with no server."""
 
 import contextlib
-import hashlib
-import os
-import queue
 import re
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -16,11 +12,12 @@ from typing import Annotated
 import typer
 
 from grader.cli.output import Format, FormatOption, MinScoreOption, Printer, tell
-from grader.errors import Refused
+from grader.errors import GraderFault, Refused
 from grader.judge.intake import MAX_FILE_BYTES, Source, read_source
 from grader.judge.labs import Lab, builtin_labs, find_lab
+from grader.judge.parallel import on_all_cores
 from grader.judge.report import Diagnosis, Report
-from grader.judge.seeds import file_seed
+from grader.judge.seeds import local_seed
 from grader.judge.slot import Slot
 
 DEFAULT_LAB = "ml_lab"
@@ -53,34 +50,16 @@ def grade(
 ) -> None:
     """Grade files in a sandbox on this machine."""
     named, builtin = find_lab(lab) if lab else None, builtin_labs()
-    slots = [Slot(sandbox) for _ in range(min(len(files), cores()))]
-    idle: queue.SimpleQueue[Slot] = queue.SimpleQueue()
-    for slot in slots:
-        idle.put(slot)
 
-    def grade_file(path: Path) -> tuple[Source | None, Report]:
-        slot = idle.get()
-        try:
-            return _grade_file(slot, named or _suggested(path, builtin), path, seed, alone=len(files) == 1)
-        finally:
-            idle.put(slot)
+    def grade_file(slot: Slot, path: Path) -> tuple[Source | None, Report]:
+        return _grade_file(slot, named or _suggested(path, builtin), path, seed, alone=len(files) == 1)
 
     printer, refused = Printer(format, min_score), False
-    pool = ThreadPoolExecutor(len(slots))
-    try:
-        with progress(len(files)) as advance:
-            for path, (source, report) in zip(files, pool.map(grade_file, files), strict=True):
-                refused |= source is None
-                # Without the timing, the same file always prints the same. A fault may quote the checks.
-                printer.add(path, source, replace(report, student_seconds=0.0, fault=report.fault and _broken(report)))
-                advance()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for slot in slots:
-            slot.cancel()
-        pool.shutdown()
-        for slot in slots:
-            slot.close()
+    with on_all_cores(sandbox, grade_file, files) as graded, progress(len(files)) as advance:
+        for path, (source, report) in zip(files, graded, strict=True):
+            refused |= source is None
+            printer.add(path, source, report)
+            advance()
     raise typer.Exit(max(printer.finish(), 2 if refused else 0))
 
 
@@ -94,9 +73,18 @@ def _grade_file(slot: Slot, lab: Lab, path: Path, seed: int | None, alone: bool)
         # One bad file must not cost a class its reports, or shift them by a line.
         tell(f"{path}: {error}")
         return None, replace(slot.warm(lab), unreadable=True, diagnoses=[Diagnosis("refused", "mistake", str(error))])
-    if seed is None:
-        seed = file_seed(b"", lab.id, hashlib.sha256(content).hexdigest())
-    return source, slot.grade(lab, source, seed)
+    seed = local_seed(lab.id, content) if seed is None else seed
+    try:
+        report = slot.grade(lab, source, seed)
+    except GraderFault as fault:
+        if alone or slot.cancelled:
+            raise
+        tell(f"{path}: {fault}")
+        # If no sandbox starts at all, this raises too, and ends the run.
+        return source, replace(slot.warm(lab), fault="The grader failed on this file. Grade it again.")
+    # Without the timing, the same file always prints the same. The lab's own fault may quote its checks.
+    broken = f"The lab {lab.id} is broken. `grader lab verify` shows its staff why."
+    return source, replace(report, student_seconds=0.0, fault=report.fault and broken)
 
 
 def _read(path: Path) -> bytes:
@@ -110,14 +98,6 @@ def _read(path: Path) -> bytes:
 def _suggested(path: Path, labs: dict[str, Lab]) -> Lab:
     letters = re.sub(r"[^a-z0-9]", "", path.stem.lower())
     return next((lab for lab in labs.values() if lab.module.replace("_", "") in letters), labs[DEFAULT_LAB])
-
-
-def _broken(report: Report) -> str:
-    return f"The lab {report.lab} is broken. `grader lab verify` shows its staff why."
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @contextlib.contextmanager

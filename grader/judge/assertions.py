@@ -12,15 +12,16 @@ from grader.isolation.module import StudentFunction, StudentModule
 from grader.isolation.process import Arguments
 from grader.judge import compare
 from grader.judge.compare import CLOSED_FORM, Numbers, Tolerance
-from grader.judge.display import show_call, show_value
+from grader.judge.display import length_of, show_call, show_value
 from grader.judge.evidence import Call, CheckFailed, Finding, Observation, describe_error, error_name, raised
 from grader.judge.report import Curve
 from grader.judge.trial import Trial
 
 MAX_CURVE_POINTS = 2000
 
-_STEP = 1e-5
-_CENTRAL_DIFFERENCE = Tolerance(1e-6, 1e-6)
+# With these, a loss in float32 or rounded to a few places fails for every seed, and one with a small guard for none.
+_STEP = 1e-6
+_CENTRAL_DIFFERENCE = Tolerance(1e-4, 1e-4)
 
 Function = Callable[..., Any]
 
@@ -53,7 +54,7 @@ def assert_agree(calls: Iterable[Call], part: str | None = None, tolerance: Tole
             seen.append(Observation(trial.check, call, each, tolerance, found))
             trial.observe(seen[-1])
     if failed := [observation for observation in seen if observation.failed]:
-        smallest = min(failed, key=lambda one: (one.call.prelude is not None, len(one.call.shown())))
+        smallest = min(failed, key=lambda one: (one.call.prelude is not None, length_of(one.call.arguments)))
         call = smallest.call
         if smallest.mismatch is None:
             raise raised(call.reply, call.shown())

@@ -69,12 +69,11 @@ def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:
     """Collect the checks and call `then`, inside the session. Afterwards the lab's modules are forgotten."""
     collected = Collected(then)
     folder = lab.path / "checks"
-    patterns = "*.py" if folder.is_dir() else "test*.py *_test.py *_tests.py"
     options = [
         *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split()),
         *("--disable-plugin-autoload", "--capture=no", "--tb=short", "--continue-on-collection-errors"),
         *("-qq", "--no-header", "--no-summary", "-c", "/dev/null", f"--rootdir={lab.path}", f"--confcutdir={lab.path}"),
-        *("-o", f"python_files={patterns}", f"--ignore={lab.path / lab.manifest.solution}"),
+        *("-o", f"python_files={' '.join(lab.check_patterns)}", f"--ignore={lab.path / lab.manifest.solution}"),
     ]
     try:
         pytest.main([*options, str(folder if folder.is_dir() else lab.path)], plugins=[fixtures, collected])

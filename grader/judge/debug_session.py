@@ -1,7 +1,6 @@
 """A lab's checks in an author's own pytest session, with the file in the sandbox as it is when graded."""
 
 import contextlib
-import hashlib
 import os
 import sys
 from collections.abc import Generator
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from grader import bundled
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
 from grader.isolation.stops import Stopped
@@ -23,7 +21,7 @@ from grader.judge.failures import stopped
 from grader.judge.intake import read_source
 from grader.judge.labs import Lab
 from grader.judge.outline import Check, by_id
-from grader.judge.seeds import file_seed
+from grader.judge.seeds import local_seed
 from grader.judge.server import sandbox_config
 from grader.judge.trial import Trial
 
@@ -37,8 +35,7 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
         content = file.read_bytes()
         source = read_source(content)
         kind = launchers.choose(os.environ.get("GRADER_SANDBOX") or "auto")
-        hidden = [str(Path(bundled.__file__).parent), str(bundled.LABS), str(Path.cwd())]
-        launcher = stack.enter_context(contextlib.closing(launchers.start(kind, sandbox_config(lab, hidden, []), "")))
+        launcher = stack.enter_context(contextlib.closing(launchers.start(kind, sandbox_config(lab), "")))
         benches: list[Bench] = []
         with contextlib.chdir(lab.path):
             with_bench(lab, launcher, benches.append)
@@ -48,7 +45,7 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
         raise pytest.UsageError(str(error)) from None
     (bench,) = benches
     if seed is None:
-        seed = file_seed(b"", lab.id, hashlib.sha256(content).hexdigest())  # As `grader grade` chooses it.
+        seed = local_seed(lab.id, content)
     session = DebugSession(bench, Trial(lab, bench.reference, bench.terms, sandbox, source, seed), file)
     stack.enter_context(session.phase)
     # Whatever project surrounds the lab, its checks are found and imported as the judge does it.
@@ -76,8 +73,7 @@ class DebugSession:
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.option.importmode = "prepend"
-        own_folder = (self.lab.path / "checks").is_dir()
-        config.getini("python_files")[:] = ["*.py"] if own_folder else ["test*.py", "*_test.py", "*_tests.py"]
+        config.getini("python_files")[:] = self.lab.check_patterns
 
     def pytest_report_header(self) -> str:
         return f"lab {self.lab.id}: checking {self.file} in the sandbox, with --lab-seed {self.trial.seed}"

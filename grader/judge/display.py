@@ -30,6 +30,12 @@ def show_value(value: Any, limit: int = MAX_VALUE_CHARACTERS) -> str:
     return printable(text, limit)
 
 
+def length_of(arguments: Sequence[Any]) -> int:
+    """How long a call is to read. One that has to be abbreviated counts as longer than any that does not."""
+    texts = [show_value(argument, MAX_CALL_CHARACTERS) for argument in arguments]
+    return sum(len(text) + MAX_CALL_CHARACTERS * text.count("<an array") for text in texts)
+
+
 def show_call(function: str, arguments: Sequence[Any]) -> str:
     shown = [show_value(argument, MAX_CALL_CHARACTERS) for argument in arguments]
     if sum(map(len, shown)) > MAX_CALL_CHARACTERS:

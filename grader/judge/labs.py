@@ -3,55 +3,17 @@
 import hashlib
 import io
 import shutil
-import sys
 import tempfile
-import tomllib
 import zipfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
-
-import msgspec
 
 from grader import bundled
 from grader.errors import Refused
+from grader.judge.manifest import Manifest, read_manifest
 
 MAX_LAB_BYTES = 256 * 2**20
-
-_JUDGE_MODULES = ("grader", "numpy", "pytest")
-
-Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
-LabId = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z", max_length=64)]
-
-
-class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    call_seconds: Positive = 3
-    import_seconds: Positive = 5
-    total_seconds: Positive = 60
-    memory_mib: Annotated[int, msgspec.Meta(ge=64, le=2**20)] = 1024
-    scratch_mib: Annotated[int, msgspec.Meta(ge=1, le=2**20)] = 32
-
-
-class Function(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What feedback needs to know of one of the lab's functions."""
-
-    returns: list[str] = []  # Names for the parts of a returned tuple.
-    builds_on: list[str] = []
-
-
-class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    id: LabId
-    title: str = ""
-    file: Annotated[str, msgspec.Meta(pattern=r"^([A-Za-z_][A-Za-z0-9_]*\.py)?\Z")] = ""
-    solution: str = "solution.py"
-    points: Positive | None = None  # Scale the checks so that they add up to this.
-    public: bool = False  # Give full feedback even for checks that take no `rng`.
-    packages: tuple[str, ...] = ("numpy",)
-    data: list[str] = []  # Files that the student's code finds in its working folder during secret checks.
-    limits: Limits = Limits()
-    sections: dict[str, str] = {}  # Ids and titles, in the order of the report.
-    functions: dict[str, Function] = {}
 
 
 @dataclass(frozen=True)
@@ -62,23 +24,19 @@ class Lab:
     @classmethod
     def load(cls, folder: Path) -> "Lab":
         folder = folder.resolve()
+        file = folder / "lab.toml"
         try:
-            settings = tomllib.loads((folder / "lab.toml").read_text(encoding="utf-8-sig"))
-            lab = cls(folder, msgspec.convert(settings, Manifest))
+            lab = cls(folder, read_manifest(file.read_text(encoding="utf-8-sig")))
         except OSError as error:
             raise Refused(f"{folder} is not a lab: cannot read lab.toml ({error.strerror}).") from None
-        except (ValueError, msgspec.ValidationError) as error:
-            raise Refused(f"{folder / 'lab.toml'}: {error}") from None
-        if not lab.module.isidentifier():
-            raise Refused(f'{folder / "lab.toml"}: name the student\'s file, as in file = "lab1.py".')
-        taken = {*sys.stdlib_module_names, *(name.partition(".")[0] for name in lab.manifest.packages), *_JUDGE_MODULES}
-        if lab.module in taken:
-            raise Refused(
-                f"{folder / 'lab.toml'}: {lab.filename} would hide the module {lab.module}. Set another `file`."
-            )
+        except UnicodeDecodeError:
+            raise Refused(f"{file}: Save it as UTF-8.") from None
+        except Refused as error:
+            raise Refused(f"{file}: {error}") from None
         for name in [lab.manifest.solution, *lab.manifest.data]:
             if folder / name not in lab.files:
-                raise Refused(f"The lab in {folder} has no file {name}.")
+                advice = " List a folder's files one by one." if (folder / name).is_dir() else ""
+                raise Refused(f"The lab in {folder} has no file {name}.{advice}")
         return lab
 
     @property
@@ -92,7 +50,7 @@ class Lab:
     @property
     def filename(self) -> str:
         """What the student's file is called in the sandbox, whatever it was called on upload."""
-        return self.manifest.file or f"{self.id}.py"
+        return self.manifest.filename
 
     @property
     def module(self) -> str:
@@ -110,6 +68,11 @@ class Lab:
     @property
     def solution(self) -> str:
         return self.text(self.manifest.solution)
+
+    @property
+    def check_patterns(self) -> list[str]:
+        """Every file of `checks/` is collected. A lab without that folder is an existing suite."""
+        return ["*.py"] if (self.path / "checks").is_dir() else ["test*.py", "*_test.py", "*_tests.py"]
 
     def text(self, name: str) -> str:
         file = self.path / name

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.errors import Refused
 from grader.judge.compare import Mismatch, Misshapen, Tolerance
 from grader.judge.evidence import Call, Observation
 from grader.judge.labs import Lab
@@ -27,13 +28,17 @@ class Variant:
 
     @functools.cached_property
     def solution(self) -> Solution:
-        return Solution(self._source, self._prelude)
+        try:
+            return Solution(self._source, self._prelude)
+        except SyntaxError as error:
+            raise Refused(f"The mistake {self.mistake.id} does not compile: {error.msg}.") from None
 
     def result(self, call: Call) -> Any:
         """What it returns, or the exception that it raises."""
+        solution = self.solution
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                return self.solution.call(call.function, call.arguments, call.prelude)
+                return solution.call(call.function, call.arguments, call.prelude)
         except Exception as error:
             return error
 

@@ -10,7 +10,6 @@ class Start(msgspec.Struct, tag=True):
     folder: str
     sandbox: str
     instance: str
-    hidden: list[str]
     guards_off: list[str]
 
 

@@ -1,6 +1,7 @@
 """A lab's known mistakes, each written as a small edit of its reference."""
 
 import runpy
+import traceback
 from collections.abc import Mapping, Sequence
 
 from grader.errors import Refused
@@ -44,7 +45,10 @@ def load_mistakes(lab: Lab) -> list[Mistake]:
     file = lab.path / "mistakes.py"
     if not file.is_file():
         return []
-    mistakes = runpy.run_path(str(file)).get("MISTAKES")
+    try:
+        mistakes = runpy.run_path(str(file)).get("MISTAKES")
+    except Exception as error:
+        raise Refused(f"mistakes.py fails:\n{''.join(traceback.format_exception(error, limit=-1))}") from None
     if not isinstance(mistakes, list) or not all(isinstance(mistake, Mistake) for mistake in mistakes):
         raise Refused(f"{file} must define MISTAKES, a list of Mistake.")
     return mistakes

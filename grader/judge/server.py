@@ -9,12 +9,13 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 import msgspec
 
+from grader import bundled
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
 from grader.isolation.stops import Stopped
@@ -27,7 +28,7 @@ from grader_sandbox.config import NICENESS, Config
 _JUDGE_MEMORY_BYTES = 2 * 2**30
 
 
-def sandbox_config(lab: Lab, hidden: list[str], guards_off: list[str]) -> Config:
+def sandbox_config(lab: Lab, guards_off: Sequence[str] = ()) -> Config:
     limits = lab.manifest.limits
     data_bytes = sum((lab.path / name).stat().st_size for name in lab.manifest.data)
     return Config(
@@ -35,8 +36,8 @@ def sandbox_config(lab: Lab, hidden: list[str], guards_off: list[str]) -> Config
         memory_bytes=limits.memory_mib * 2**20,
         scratch_bytes=limits.scratch_mib * 2**20 + data_bytes,
         cpu_seconds=int(10 * (limits.total_seconds + limits.call_seconds + limits.import_seconds)),
-        hidden=[str(lab.path), *hidden],
-        guards_off=guards_off,
+        hidden=[str(path) for path in (lab.path, Path(bundled.__file__).parent, bundled.LABS, Path.cwd())],
+        guards_off=list(guards_off),
     )
 
 
@@ -51,7 +52,7 @@ def main() -> None:
     try:
         lab = Lab.load(Path(start.folder))
         # The sandbox starts while pytest and numpy are imported.
-        launcher = launchers.start(start.sandbox, sandbox_config(lab, start.hidden, start.guards_off), start.instance)
+        launcher = launchers.start(start.sandbox, sandbox_config(lab, start.guards_off), start.instance)
     except (GraderFault, Refused) as error:
         slot.recv_bytes()
         slot.send_bytes(msgspec.json.encode(Answer(fault=str(error))))

@@ -8,12 +8,10 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Self
 
 import msgspec
 
-from grader import bundled
 from grader.errors import GraderFault
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
@@ -35,6 +33,7 @@ class Slot:
         self._launcher: str | None = None
         self._judges: dict[str, _Judge] = {}  # By lab digest, least recently used first.
         self._busy: _Judge | None = None
+        self.cancelled = False  # Whether `cancel` was ever called.
 
     def __enter__(self) -> Self:
         return self
@@ -59,6 +58,7 @@ class Slot:
 
     def cancel(self) -> None:
         """From another thread: make the running `grade` raise GraderFault."""
+        self.cancelled = True
         if judge := self._busy:
             judge.kill()
 
@@ -80,8 +80,7 @@ class Slot:
         if judge is None:
             if len(self._judges) >= MAX_WARM_LABS:
                 self._judges.pop(next(iter(self._judges))).close()
-            hidden = [str(path) for path in (Path(bundled.__file__).parent, bundled.LABS, Path.cwd())]
-            judge = _Judge(Start(str(lab.path), self._launcher_name(), self._instance, hidden, self._guards_off))
+            judge = _Judge(Start(str(lab.path), self._launcher_name(), self._instance, self._guards_off))
         self._busy = judge
         try:
             report = judge.ask(request, _STUCK_FACTOR * max(lab.manifest.limits.total_seconds, 30))

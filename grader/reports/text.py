@@ -14,7 +14,7 @@ _FOLLOWERS_LISTED = 12
 
 def render_text(report: Report, source: Source | None = None) -> str:
     if report.fault is not None:
-        return f"✗ Not graded: the lab {report.lab} is broken, which is no fault of this file.\n"
+        return f"✗ Not graded, through no fault of this file. {report.fault}\n"
     lines = [f"{report.lab}: {out_of(report.score, report.max_score)}", ""]
     if report.unreadable and not any(check.feedback for check in report.checks()):
         return "\n".join([*lines, *(f"✗ {diagnosis.message}" for diagnosis in report.diagnoses), ""])

@@ -20,11 +20,19 @@ def large(rng, size):
     return float(round(size * rng.uniform(0.8, 0.99)))
 
 
-def dataset(rng, examples, features):
-    """Weights, rows and labels of both kinds. Logits stay small enough for every formula to be accurate."""
-    weights = vector(rng, features + 1, 0.3, 0.9)
-    rows = [[1.0, *row] for row in matrix(rng, examples, features)]
-    return weights, rows, [(number + 1) % 2 for number in range(examples)]
+def examples(rng, count, features):
+    """Rows, and labels of both kinds."""
+    return [[1.0, *row] for row in matrix(rng, count, features)], [(number + 1) % 2 for number in range(count)]
+
+
+def dataset(rng, count, features):
+    """Weights, rows and labels. The logits go +, -, -, +, and are small enough for every formula to be accurate."""
+    weights, (rows, labels) = vector(rng, features + 1, 0.5, 0.9), examples(rng, count, features)
+    for number, (row, size) in enumerate(zip(rows, vector(rng, count, 1.0, 1.6), strict=True)):
+        logit = abs(size) if number % 4 in (0, 3) else -abs(size)
+        others = sum(w * x for w, x in zip(weights[:-1], row, strict=False))
+        row[-1] = round((logit - others) / weights[-1], 2) or 0.1
+    return weights, rows, labels
 
 
 def with_logit(rng, logit, label):

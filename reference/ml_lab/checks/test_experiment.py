@@ -13,8 +13,8 @@ def study(student, reference, shared_rng):
 def test_repeatable(study):
     """The seed, and nothing else, decides the result"""
     assert_repeats(study.seeded, study.repeated, TRAINED)
-    if not differ(study.default, study.seeded, "weights"):
-        message = "experiment gives the same weights for different seeds, so the seed does not reach its data."
+    if not any(differ(study.default, study.seeded, key) for key in ("weights", "validation_loss")):
+        message = "experiment gives the same results for different seeds, so the seed does not reach its data."
         fail(message, study.default.shown(), study.seeded.shown(), function="experiment", id="experiment-ignores-seed")
 
 

@@ -1,12 +1,13 @@
-from ml_inputs import INF, NAN, dataset, extreme_examples, replaced
+from ml_inputs import INF, NAN, dataset, examples, extreme_examples, replaced
 
 from grader.lab import Tolerance, assert_gradient, assert_matches, assert_pure, assert_refuses, hint, points
 
 TRAINED = Tolerance(1e-6, 1e-6)
 
 
-def examples(rng, count, features):
-    return dataset(rng, count, features)[1:]
+def separable(rng):
+    """Always much the same, so that training takes the same course for every seed."""
+    return [[1.0, round(x + rng.uniform(-0.1, 0.1), 2)] for x in (1.5, -1.0, 0.5)], [1, 0, 1]
 
 
 @points(3)
@@ -62,8 +63,8 @@ def test_fit_steps(student, rng):
 @points(3)
 def test_fit_defaults(student, rng):
     """fit trains with the handout's defaults"""
-    rows = [[1.0, round(x + rng.uniform(-0.1, 0.1), 2)] for x in (1.5, -1.0, 0.5)]
-    assert_matches(student.fit, [(rows, [1, 0, 1], 3, 0.5), (rows, [1, 0, 1], 3), (rows, [1, 0, 1])], tolerance=TRAINED)
+    data = separable(rng)
+    assert_matches(student.fit, [(*data, 3, 0.5), (*data, 3), data], tolerance=TRAINED)
 
 
 @points(2)
@@ -91,4 +92,4 @@ def test_fit_refuses(student, rng):
 @points(1)
 def test_fit_is_pure(student, rng):
     """fit leaves its arguments alone, and remembers nothing"""
-    assert_pure(student.fit, [(*examples(rng, 3, 1), 2), (*examples(rng, 3, 1), 3)], TRAINED)
+    assert_pure(student.fit, [(*separable(rng), 2), (*separable(rng), 3)], TRAINED)

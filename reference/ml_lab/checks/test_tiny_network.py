@@ -1,17 +1,21 @@
+import math
+
 from ml_inputs import INF, NAN, large, replaced, vector
 
 from grader.lab import assert_gradient, assert_matches, assert_pure, assert_refuses, hint, points
 
 
-def example(rng, label):
-    """The hidden unit's input is between 0.2 and 1.5 in size: neither linear nor saturated."""
-    w0, w1, v, c = vector(rng, 4, 0.3, 0.9)
+def example(rng, label, sign=1):
+    """The hidden unit is neither linear nor saturated, and it and the logit have the given sign."""
+    w0, w1, v = vector(rng, 3, 0.3, 0.9)
     x = vector(rng, 2)
-    return [w0, w1, round(vector(rng, 1, 0.3, 1.4)[0] - w0 * x[0] - w1 * x[1], 2), v, c], x, label
+    hidden, logit = sign * rng.uniform(0.4, 1.2), sign * rng.uniform(1.0, 1.6)
+    b, c = hidden - w0 * x[0] - w1 * x[1], logit - v * math.tanh(hidden)
+    return [w0, w1, round(b, 2) or 0.1, v, round(c, 2)], x, label
 
 
 def examples(rng):
-    return [example(rng, 1), example(rng, 0), example(rng, 0), ([1, -1, 0, 2, -1], [2, 1], 1)]
+    return [example(rng, 1), example(rng, 0, -1), example(rng, 0), example(rng, 1, -1), ([1, -1, 0, 2, -1], [2, 1], 1)]
 
 
 @points(3)
@@ -74,4 +78,4 @@ def test_refuses(student, rng):
 @points(1)
 def test_is_pure(student, rng):
     """tiny_network leaves its arguments alone, and remembers nothing"""
-    assert_pure(student.tiny_network, [example(rng, 1), example(rng, 0)])
+    assert_pure(student.tiny_network, [example(rng, 1), example(rng, 0, -1)])

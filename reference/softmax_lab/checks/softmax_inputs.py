@@ -18,7 +18,13 @@ def pixels(rng, *shape):
 def batch(rng, examples, features, classes):
     """W, b, X and y. The labels are unbalanced, and the last class is always among them."""
     y = (classes - 1 - np.arange(examples) // 2) % classes
-    return signed(rng, classes, features), signed(rng, classes), pixels(rng, examples, features), y
+    # Small scores keep every probability large, where a tiny guard against log(0) makes no difference.
+    return (
+        np.round(signed(rng, classes, features) / 4, 2),
+        np.round(signed(rng, classes) / 4, 2),
+        pixels(rng, examples, features),
+        y,
+    )
 
 
 def confident(rng):

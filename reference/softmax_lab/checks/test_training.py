@@ -21,12 +21,10 @@ from grader.lab import (
 TRAINED = Tolerance(1e-6, 1e-6)
 
 
-def examples(rng, count, features=2, classes=3):
-    return pixels(rng, count, features), np.arange(count) % classes, classes
-
-
-def seed(rng):
-    return int(rng.integers(1, 1000))
+def examples(rng, count, classes=3):
+    """Always much the same. Adam divides by the gradient's size, so a slight fault shows only where that is small."""
+    X = pixels(np.random.default_rng(count), count, 2) + rng.integers(10, size=(count, 2)) / 10_000
+    return np.round(X, 4), np.arange(count) % classes, classes
 
 
 @points(4)
@@ -34,13 +32,12 @@ def test_one_step(student, rng):
     """One batch takes one Adam step from the seeded start"""
     # The last class has no example here, so `classes` cannot be guessed from y.
     X, y, _ = examples(rng, 3, classes=2)
-    assert_matches(student.train, [(X, y, 2), (X, y, 3, 1, 3, 0.1, seed(rng))], tolerance=TRAINED)
+    assert_matches(student.train, [(X, y, 2), (X, y, 3, 1, 3, 0.1, 5)], tolerance=TRAINED)
 
 
 @points(4)
 def test_batches(student, rng):
     """An epoch takes shuffled batches, the short last one included"""
-    # Fixed seeds, since a random one would now and then leave so few examples in order.
     cases = [(*examples(rng, 4), 1, 2, 0.1, 1), (*examples(rng, 5), 1, 2, 0.1, 2), (*examples(rng, 11), 1, 4, 0.1, 3)]
     assert_matches(student.train, cases, tolerance=TRAINED)
 
@@ -48,14 +45,14 @@ def test_batches(student, rng):
 @points(4)
 def test_epochs(student, rng):
     """Each epoch is shuffled anew, while t and the moments carry on"""
-    cases = [(*examples(rng, 4), 2, 2, 0.1, 4), (*examples(rng, 12), 3, 4, 0.1, seed(rng))]
+    cases = [(*examples(rng, 4), 2, 2, 0.1, 4), (*examples(rng, 12), 3, 4, 0.1, 6)]
     assert_matches(student.train, cases, tolerance=TRAINED)
 
 
 @points(2)
 def test_is_pure(student, rng):
     """train leaves its arguments alone, and remembers nothing"""
-    assert_pure(student.train, [(*examples(rng, 12), 2, 5, 0.1, seed(rng)) for _ in range(2)], TRAINED)
+    assert_pure(student.train, [(*examples(rng, 12), 2, 5, 0.1, seed) for seed in (7, 8)], TRAINED)
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +74,7 @@ def test_full_size(full_size):
 
 
 @points(2)
-@requires(test_one_step)
+@requires(test_epochs)
 def test_held_out_accuracy(full_size):
     """The trained model classifies held-out examples"""
     data, call = full_size

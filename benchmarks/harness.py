@@ -1,0 +1,73 @@
+"""Side-by-side timing, and a warm service to time."""
+
+import contextlib
+import itertools
+import statistics
+import time
+from typing import NamedTuple
+
+from grader.db.models import Run
+from tests.support.server import Server
+
+_distinct = itertools.count()
+
+
+class Timing(NamedTuple):
+    """Medians, in milliseconds."""
+
+    total: float
+    student: float
+    overhead: float
+
+
+def distinct(text):
+    """So that nothing can answer from a cache."""
+    return f"{text}\n# {next(_distinct)} {time.time_ns()}\n"
+
+
+def interleaved(contenders, rounds):
+    """Each contender gives its seconds in the student's code, or a way to get them, and what to clean up untimed."""
+    samples = {name: [] for name in contenders}
+    for round in range(rounds + 1):
+        for name, contender in contenders.items():
+            time.sleep(0.15)  # Lets the one before finish what it does after answering.
+            started = time.perf_counter()
+            student, clean_up = contender()
+            total = time.perf_counter() - started
+            student = student() if callable(student) else student
+            if clean_up:
+                clean_up()
+            if round:  # The first only warms up.
+                samples[name].append((total, student, total - student))
+    return {
+        name: Timing(*(1000 * statistics.median(column) for column in zip(*rows, strict=True)))
+        for name, rows in samples.items()
+    }
+
+
+def print_timings(title, timings):
+    print(f"\n{title:<44}{'total ms':>10}{'student':>10}{'overhead':>10}")
+    for name, timing in timings.items():
+        print(f"  {name:<42}" + "".join(f"{value:>10.0f}" for value in timing))
+
+
+@contextlib.contextmanager
+def warm_service(folder, sandbox):
+    """Gives a contender that uploads a file over HTTP and waits for its score."""
+    with Server(folder, sandbox=sandbox) as server, server.client("student20@example.edu") as client:
+        server.wait_until_idle()
+
+        def upload(text, assignment="ml_lab", correct=True):
+            url = f"/api/v1/assignments/{assignment}/submissions?wait=60"
+            reply = client.post(url, files={"file": distinct(text).encode()}).raise_for_status().json()
+            assert (reply["report"]["score"] == reply["report"]["max_score"]) == correct, reply
+            assert reply["report"]["sandbox"] == sandbox
+
+            def student_seconds():
+                with server.database.read() as session:
+                    return session.query(Run).filter_by(submission_id=reply["id"]).one().report["student_seconds"]
+
+            return student_seconds, None
+
+        upload.server = server
+        yield upload

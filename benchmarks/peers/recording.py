@@ -1,0 +1,39 @@
+"""Writes down every call that ml_lab's checks make. A script, since the judge takes over its process."""
+
+import contextlib
+import pickle
+import sys
+from pathlib import Path
+
+from grader.isolation import launchers
+from grader.isolation.process import Process
+from grader.judge.bench import with_bench
+from grader.judge.intake import Source
+from grader.judge.labs import find_lab
+from grader.judge.server import sandbox_config
+from grader.judge.trial import Trial
+
+lab = find_lab("ml_lab")
+calls = {}
+each = Process.each
+
+
+def recorded(process, *args, **kwargs):
+    replies = each(process, *args, **kwargs)
+    for reply in replies:
+        refusal = next((kind for kind in (ValueError, ArithmeticError) if isinstance(reply.error, kind)), None)
+        calls[Trial.current().check].append(
+            (reply.function, reply.arguments, process.prelude_data, refusal, reply.value)
+        )
+    return replies
+
+
+def record(bench):
+    calls.update({check.id: [] for check in bench.checks})
+    assert bench.grade(Source(lab.solution), seed=1, reveal=False).score == 100
+
+
+Process.each = recorded
+with contextlib.closing(launchers.start("local", sandbox_config(lab), "")) as launcher:
+    with_bench(lab, launcher, record)
+Path(sys.argv[1]).write_bytes(pickle.dumps(calls))

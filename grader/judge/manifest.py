@@ -1,0 +1,114 @@
+"""`lab.toml`: its settings, and what to tell an author who mistypes one."""
+
+import difflib
+import graphlib
+import keyword
+import re
+import sys
+import tomllib
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+
+from grader.errors import Refused
+
+Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
+
+_JUDGE_MODULES = ("grader", "numpy", "pytest")
+
+
+class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    call_seconds: Positive = 3
+    import_seconds: Positive = 5
+    total_seconds: Positive = 60
+    memory_mib: Annotated[int, msgspec.Meta(ge=64, le=2**20)] = 1024
+    scratch_mib: Annotated[int, msgspec.Meta(ge=1, le=2**20)] = 32
+
+
+class Function(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What feedback needs to know of one of the lab's functions."""
+
+    returns: list[str] = []  # Names for the parts of a returned tuple.
+    builds_on: list[str] = []
+
+
+class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    id: str
+    title: str = ""
+    file: str = ""
+    solution: str = "solution.py"
+    points: Positive | None = None  # Scale the checks so that they add up to this.
+    public: bool = False  # Give full feedback even for checks that take no `rng`.
+    packages: tuple[str, ...] = ("numpy",)
+    data: list[str] = []  # Files that the student's code finds in its working folder during secret checks.
+    limits: Limits = Limits()
+    sections: dict[str, str] = {}  # Ids and titles, in the order of the report.
+    functions: dict[str, Function] = {}
+
+    @property
+    def filename(self) -> str:
+        return self.file or f"{self.id}.py"
+
+
+def read_manifest(text: str) -> Manifest:
+    try:
+        settings = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = f" in {text.split(chr(10))[int(number[1]) - 1][:200]!a}" if number else ""
+        raise Refused(
+            f'{error}{line}. Write key = "text" with straight quotes, and true or false in lower case.'
+        ) from None
+    except RecursionError:
+        raise Refused("It is nested too deeply.") from None
+    if problem := next(_misplaced_keys(settings), None):
+        raise Refused(problem)
+    try:
+        manifest = msgspec.convert(settings, Manifest, strict=False)
+    except msgspec.ValidationError as error:
+        raise Refused(f"{error}".replace("`$.", "`")) from None
+    if problem := next(_bad_values(manifest), None):
+        raise Refused(problem)
+    return manifest
+
+
+def _misplaced_keys(settings: dict[str, Any]) -> Iterator[str]:
+    top = Manifest.__struct_fields__
+    for table in ("limits", "sections", "functions"):
+        if isinstance(entries := settings.get(table), dict):
+            # A section or a function may well be called `data`; a setting is told by what it is set to.
+            for key in (key for key in entries if key in top and _is_setting(table, key, entries[key])):
+                yield f"{key} is below [{table}], so it is read as part of it. Move it above the first [table]."
+    limits = settings.get("limits")
+    for keys, known in ((settings, top), (limits if isinstance(limits, dict) else {}, Limits.__struct_fields__)):
+        for key in (key for key in keys if key not in known):
+            if key in Limits.__struct_fields__:
+                yield f"{key} belongs below [limits]."
+            nearest = difflib.get_close_matches(key.lower(), known, 1)
+            yield f"There is no setting {key!r}. " + (
+                f"Do you mean {nearest[0]}?" if nearest else f"There are: {', '.join(known)}."
+            )
+
+
+def _is_setting(table: str, key: str, value: Any) -> bool:
+    if table == "sections":
+        return key in ("id", "title", "file", "solution") or not isinstance(value, str)
+    return table == "limits" or not isinstance(value, dict)
+
+
+def _bad_values(manifest: Manifest) -> Iterator[str]:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", manifest.id):
+        yield "id must be at most 64 letters, digits, - and _, starting with a letter or a digit."
+    module = manifest.filename.removesuffix(".py")
+    if module == manifest.filename or not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
+        yield f'Python cannot import {manifest.filename!r}. Name the student\'s file, as in file = "lab1.py".'
+    for name in manifest.packages:
+        if not all(part.isidentifier() for part in name.split(".")):
+            yield f"packages takes the names that code imports, such as sklearn, with no version. {name!r} is not one."
+    if module in {*sys.stdlib_module_names, *(name.partition(".")[0] for name in manifest.packages), *_JUDGE_MODULES}:
+        yield f"A student's file called {manifest.filename} would hide the module {module}. Set another `file`."
+    try:
+        graphlib.TopologicalSorter({name: one.builds_on for name, one in manifest.functions.items()}).prepare()
+    except graphlib.CycleError as error:
+        yield f"These functions build on each other in a circle: {', '.join(error.args[1])}."
