@@ -11,9 +11,10 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.grade import SandboxKind, SandboxOption, cores, progress
+from grader.cli.grade import SandboxKind, SandboxOption, progress
 from grader.errors import Refused
 from grader.judge.labs import Lab, builtin_labs, find_lab
+from grader.judge.parallel import cores
 from grader.judge.report import Report
 
 _TEMPLATE = Path(__file__).with_name("new_lab")
