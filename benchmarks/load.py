@@ -1,0 +1,247 @@
+"""Deadline night against a real `grader serve` on loopback. Linux only. Run it from the top of the checkout:
+
+python -m benchmarks.load deadline     600 students upload within 60 s, and 5% of their files loop
+python -m benchmarks.load throughput   files graded a second, beside what the students' own CPU time allows
+python -m benchmarks.load memory       the service's memory over 6,000 submissions
+python -m benchmarks.load queue        the cost of claiming and storing a run, in a small and in a large table
+"""
+
+import contextlib
+import os
+import random
+import re
+import statistics
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import typer
+from sqlalchemy import insert, text
+
+from grader.course.tokens import issue_token
+from grader.db.models import Run, RunStatus, TokenKind
+from grader.judge.intake import read_source
+from grader.judge.labs import builtin_labs
+from grader.judge.slot import Slot
+from grader.workers.leases import Leases
+from tests.support import wait_for
+from tests.support.services import ROOT, Postgres, Redis
+from tests.support.services_grader import Classroom, Web, Worker, distinct
+
+app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+LAB = builtin_labs()["ml_lab"]
+PLAIN = (ROOT / "tests/solutions/ml_lab_plain.py").read_text()
+# Every function loops, which is the most that one file can cost.
+LOOPING = PLAIN + "".join(
+    f"\ndef {name}(*args, **kwargs):\n    while True:\n        pass\n"
+    for name in re.findall(r"^def ([a-z]\w*)", LAB.starter, re.MULTILINE)
+)
+CORES = len(os.sched_getaffinity(0))
+
+
+@contextlib.contextmanager
+def service(students, scale_out, sandbox):
+    """A warm service, and all the commands that it is made of."""
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        settings = {"sandbox": sandbox}
+        if scale_out:
+            settings["database_url"] = stack.enter_context(stack.enter_context(Postgres(durable=True)).database())
+            settings["broker_url"] = stack.enter_context(Redis()).url
+        classroom = stack.enter_context(Classroom(folder / "data", LAB, students, **settings))
+        web = stack.enter_context(Web(classroom.environment(), folder / "web.log"))
+        workers = [stack.enter_context(Worker(classroom.environment(), folder / "worker.log"))] if scale_out else []
+        for student in classroom.students[: 4 * CORES]:
+            classroom.upload(student, PLAIN, times=2)
+        wait_for(classroom.is_idle, 600)
+        time.sleep(4)  # For slots that those files did not reach.
+        yield classroom, web, [web, *workers]
+
+
+def hand_in(web, token, source, patience=1800):
+    """As `grader submit` does. Gives the seconds to the receipt and to the score, and the report."""
+    started = time.monotonic()
+    status, reply = web.upload(token, distinct(source))
+    acknowledged = time.monotonic() - started
+    while status < 300 and reply["status"] in ("queued", "running") and time.monotonic() - started < patience:
+        status, reply = web.request("GET", f"/api/v1/submissions/{reply['id']}?wait=30", token)
+    if status >= 300 or reply["status"] != "graded":
+        raise RuntimeError(f"{status}: {reply}")
+    return acknowledged, time.monotonic() - started, reply["report"]
+
+
+def spread(seconds, unit=1, name="s"):
+    ordered = sorted(unit * value for value in seconds)
+    marks = {"median": 0.5, "90%": 0.9, "99%": 0.99, "worst": 1}
+    return ", ".join(
+        f"{k} {ordered[min(int(q * len(ordered)), len(ordered) - 1)]:.1f} {name}" for k, q in marks.items()
+    )
+
+
+@contextlib.contextmanager
+def browsing(classroom, web):
+    """A student's page twice a second, and the instructor's gradebook every five seconds."""
+    with classroom.database.write() as session:
+        student, instructor = (
+            {"Cookie": f"grader_session={issue_token(session, user, TokenKind.SESSION)[1]}"}
+            for user in (classroom.students[0], classroom.instructor)
+        )
+    done = threading.Event()
+
+    def visit(path, cookie, pause):
+        times = []
+        while not done.wait(pause):
+            started = time.monotonic()
+            if (status := web.request("GET", path, headers=cookie)[0]) != 200:
+                raise RuntimeError(f"{path}: {status}")
+            times.append(time.monotonic() - started)
+        return times
+
+    with ThreadPoolExecutor() as threads:
+        visits = {
+            "assignment page": threads.submit(visit, "/assignments/lab", student, 0.5),
+            "gradebook page": threads.submit(visit, "/courses/course/gradebook", instructor, 5),
+        }
+        try:
+            yield
+        finally:
+            done.set()
+    for name, times in visits.items():
+        print(f"{name:22}{spread(times.result(), 1000, 'ms')}")
+
+
+@app.command()
+def deadline(
+    students: int = 600, seconds: float = 60, looping: float = 0.05, scale_out: bool = False, sandbox: str = "local"
+):
+    chance = random.Random(0)
+    loopers = set(chance.sample(range(students), round(looping * students)))
+    arrivals = sorted(chance.uniform(0, seconds) for _ in range(students))
+    with service(students, scale_out, sandbox) as (classroom, web, _), ThreadPoolExecutor(students) as threads:
+        started, uploads = time.monotonic(), []
+        with browsing(classroom, web):
+            for number, (student, arrival) in enumerate(zip(classroom.students, arrivals, strict=True)):
+                time.sleep(max(0, started + arrival - time.monotonic()))
+                source = LOOPING if number in loopers else PLAIN
+                uploads.append(threads.submit(hand_in, web, classroom.tokens[student], source))
+            errors = [error for upload in uploads if (error := upload.exception())]
+        done = {number: upload.result() for number, upload in enumerate(uploads) if not upload.exception()}
+        good = [result for number, result in done.items() if number not in loopers]
+        print(f"{'receipt':22}{spread([result[0] for result in done.values()], 1000, 'ms')}")
+        print(f"{'score, correct file':22}{spread([result[1] for result in good])}")
+        if loopers & done.keys():
+            print(f"{'score, looping file':22}{spread([done[number][1] for number in loopers & done.keys()])}")
+        wrong, gave_way = sum(report["score"] != 100 for *_, report in good), len(classroom.runs(Run.slow))
+        print(f"{students} uploads in {seconds:g} s on {CORES} cores, {len(loopers)} looping, {gave_way} gave way")
+        print(f"{len(errors)} errors and {wrong} wrong scores, all done in {time.monotonic() - started:.0f} s")
+    if errors or wrong:
+        raise SystemExit(f"Failed: {errors[:3]}")
+
+
+def keep_busy(classroom, web, source, files):
+    """Every student hands in their next file as soon as they have a score. Gives the reports."""
+
+    def one(number):
+        token = classroom.tokens[classroom.students[number % len(classroom.students)]]
+        status, reply = web.upload(token, distinct(source), wait=30)
+        if status >= 300 or reply["status"] != "graded" or reply["report"]["score"] != 100:
+            raise RuntimeError(f"{status}: {reply}")
+        return reply["report"]
+
+    with ThreadPoolExecutor(4 * CORES) as threads:
+        return list(threads.map(one, range(files)))
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@app.command()
+def throughput(files: int = 600, scale_out: bool = False, sandbox: str = "local"):
+    with service(files, scale_out, sandbox) as (classroom, web, commands):
+        started, before = time.monotonic(), sum(cpu_seconds(command.process.pid) for command in commands)
+        keep_busy(classroom, web, PLAIN, files)
+        elapsed = time.monotonic() - started
+        ours = sum(cpu_seconds(command.process.pid) for command in commands) - before
+        own = statistics.mean(run.report["student_seconds"] for run in classroom.runs()[-files:])
+    print(f"{files} files in {elapsed:.1f} s on {CORES} cores: {files / elapsed:.2f} a second")
+    print(f"The students' own code took {own * 1000:.0f} ms of CPU a file, which allows {CORES / own:.2f} a second")
+    print(f"Web and queue, without judges and sandboxes, took {ours / files * 1000:.1f} ms of CPU a file")
+    print(f"Throughput is {files * own / (CORES * elapsed):.0%} of what the students' code allows")
+
+
+def mebibytes(pids):
+    """Proportional set size, so that what forks share is counted once."""
+    total = 0
+    for pid in pids:
+        with contextlib.suppress(OSError, TypeError):
+            total += int(re.search(r"^Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[1])
+    return total / 1024
+
+
+@app.command()
+def memory(files: int = 6000, scale_out: bool = False, sandbox: str = "local"):
+    """With the numpy solution, to get through many files. Under Docker, the containers are not counted."""
+    with service(600, scale_out, sandbox) as (classroom, web, commands):
+        print("files   service MiB   judges and sandboxes MiB   processes   open files")
+        totals = []
+        for tenth in range(1, 11):
+            keep_busy(classroom, web, LAB.solution, files // 10)
+            time.sleep(0.5)
+            ours = [command.process.pid for command in commands]
+            children = [pid for command in commands for pid in command.descendants()]
+            descriptors = sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in ours)
+            sizes = mebibytes(ours), mebibytes(children)
+            totals.append(sum(sizes))
+            print(f"{tenth * (files // 10):5}{sizes[0]:14.0f}{sizes[1]:27.0f}{len(children):12}{descriptors:13}")
+    print(f"Memory at the end is {totals[-1] / totals[0]:.2f} times what it was after the first tenth")
+
+
+def queue_cost(classroom, report, finished, queued):
+    """Milliseconds of this process's CPU, and of the clock, to claim a run and store its report."""
+    submission = classroom.upload(classroom.students[0])
+    run = {"submission_id": submission, "lab_version_id": 1, "seed": 0}
+    rows = [
+        run | {"status": status, "user_id": classroom.students[number % len(classroom.students)]}
+        for status, count in [(RunStatus.GRADED, finished), (RunStatus.QUEUED, queued)]
+        for number in range(count)
+    ]
+    with classroom.database.write() as session:
+        session.execute(insert(Run), rows)
+    if not classroom.database.is_sqlite:
+        with classroom.database.write() as session:
+            session.execute(text("ANALYZE"))  # As autovacuum would have, long before a real table was this size.
+    leases, laps = Leases(classroom.database), []
+    for _ in range(200):
+        start = time.process_time(), time.monotonic()
+        claim = leases.claim(slow=True, any_run=True)
+        middle = time.process_time(), time.monotonic()
+        leases.finish(claim, report)
+        end = time.process_time(), time.monotonic()
+        laps.append([1000 * (b[clock] - a[clock]) for a, b in [(start, middle), (middle, end)] for clock in (0, 1)])
+    return [statistics.median(column) for column in zip(*laps, strict=True)]
+
+
+@app.command()
+def queue(finished: int = 200_000, queued: int = 5000):
+    with Slot("local") as slot:
+        report = slot.grade(LAB, read_source(PLAIN.encode()), 0)
+    print("database     finished  queued   claim: CPU ms  clock ms   store: CPU ms  clock ms")
+    with Postgres(durable=True) as postgres:
+        for name, database in [("SQLite", contextlib.nullcontext), ("PostgreSQL", postgres.database)]:
+            for size in [(0, 200), (finished, queued)]:
+                with (
+                    tempfile.TemporaryDirectory() as folder,
+                    database() as url,
+                    Classroom(Path(folder), LAB, 600, database_url=url) as classroom,
+                ):
+                    costs = queue_cost(classroom, report, *size)
+                print("{:12}{:9}{:8}{:16.2f}{:10.2f}{:16.2f}{:10.2f}".format(name, *size, *costs))
+
+
+if __name__ == "__main__":
+    app()
