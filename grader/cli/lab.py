@@ -14,7 +14,6 @@ import typer
 from grader.cli.grade import SandboxKind, SandboxOption, progress
 from grader.errors import Refused
 from grader.judge.labs import Lab, builtin_labs, find_lab
-from grader.judge.parallel import cores
 from grader.judge.report import Report
 
 _TEMPLATE = Path(__file__).with_name("new_lab")
@@ -92,7 +91,7 @@ def _verified(lab: Lab, seeds: int | None, sandbox: str) -> Report:
     from grader.judge.verify import Verdict, verify_lab
     from grader.questions import VERIFIED_PAPERS, has_questions, problems_of_questions
 
-    blank, verdicts = verify_lab(lab, sandbox, cores(), seeds, progress)
+    blank, verdicts = verify_lab(lab, sandbox, seeds, progress)
     if has_questions(lab):
         claim = f"The written questions are sound, on {VERIFIED_PAPERS} students' papers"
         verdicts.append(Verdict(claim, problems_of_questions(lab)))

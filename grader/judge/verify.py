@@ -1,19 +1,18 @@
 """Proves a lab before students meet it, by grading files whose verdicts are known."""
 
 import contextlib
-import queue
 import symtable
 import textwrap
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from grader.errors import Refused
 from grader.judge.intake import Source, read_source
 from grader.judge.labs import Lab
 from grader.judge.mistakes import Mistake, load_mistakes
+from grader.judge.parallel import on_all_cores
 from grader.judge.report import CheckResult, Report
 from grader.judge.seeds import file_seed
 from grader.judge.slot import Slot
@@ -26,9 +25,9 @@ _RUNS_OF_MISTAKES = 120
 _LISTED = 5
 
 _DOES_NOT_CROSS = """\
-This passes under plain pytest, so the check needs something that does not cross the sandbox's boundary. Usually it
-patches or inspects the student's module, subclasses one of its classes, shares a file, stdin or a random seed with
-it, compares with `is`, or the solution needs a package or data file that lab.toml does not list."""
+Such a check needs something that does not cross the sandbox's boundary. Usually it patches or inspects the
+student's module, subclasses one of its classes, shares a file, stdin or a random seed with it, or changes a list
+that an attribute returned. Or the solution needs a package or data file that lab.toml does not list."""
 _EARNED_FOR_NOTHING = """\
 Each of these must call the student's code and demand a result that only real work gives. A check that imports the
 solution by its own name, loads it by its path or runs it as a program tests the solution, whatever was handed in."""
@@ -54,20 +53,18 @@ class _File:
     reports: list[Report] = field(default_factory=list)
 
 
-def verify_lab(
-    lab: Lab, sandbox: str, cores: int, seeds: int | None, progress: Progress
-) -> tuple[Report, list[Verdict]]:
+def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) -> tuple[Report, list[Verdict]]:
     """Give the lab's blank report, and what holds of the lab. The seeds are the same on every run."""
     mistakes = _mistakes(lab)
     faulty = _faulty_files(lab, mistakes, seeds)
-    with _slots(sandbox, cores) as slots:
-        blank = slots[0].warm(lab)
-        if blank.fault:
-            return blank, [Verdict("The lab loads", [blank.fault.rstrip()])]
-        correct = [_read(lab, name, seeds or SEEDS) for name in _correct_names(lab)]
-        nothing = _File("A file that defines nothing", Source("pass\n"), seeds or 2)
-        starter = _read(lab, "starter.py", seeds or 2) if lab.starter.strip() else nothing
-        _grade(lab, slots, [*correct, starter, *faulty], progress)
+    with Slot(sandbox) as slot:
+        blank = slot.warm(lab)
+    if blank.fault:
+        return blank, [Verdict("The lab loads", [blank.fault.rstrip()])]
+    correct = [_read(lab, name, seeds or SEEDS) for name in _correct_names(lab)]
+    nothing = _File("A file that defines nothing", Source("pass\n"), seeds or 2)
+    starter = _read(lab, "starter.py", seeds or 2) if lab.starter.strip() else nothing
+    _grade(lab, sandbox, [*correct, starter, *faulty], progress)
 
     checks = len(list(blank.checks()))
     verdicts = [
@@ -87,12 +84,6 @@ def verify_lab(
         verdicts.append(Verdict(f"Each known mistake loses points and is named: {counted}", problems))
     varying = [problem for file in [*correct, starter, *faulty] for problem in _varying(file)]
     return blank, [*verdicts, Verdict("No verdict varies with the seed", varying)]
-
-
-@contextlib.contextmanager
-def _slots(sandbox: str, count: int) -> Iterator[list[Slot]]:
-    with contextlib.ExitStack() as stack:
-        yield [stack.enter_context(Slot(sandbox)) for _ in range(count)]
 
 
 def _correct_names(lab: Lab) -> list[str]:
@@ -133,29 +124,18 @@ def _faulty_files(lab: Lab, mistakes: Sequence[Mistake], seeds: int | None) -> l
     ]
 
 
-def _grade(lab: Lab, slots: Sequence[Slot], files: Sequence[_File], progress: Progress) -> None:
+def _grade(lab: Lab, sandbox: str, files: Sequence[_File], progress: Progress) -> None:
     runs = [(file, file_seed(b"verify", lab.id, f"{file.name} {n}")) for file in files for n in range(file.seeds)]
-    idle: queue.SimpleQueue[Slot] = queue.SimpleQueue()
-    for slot in slots:
-        idle.put(slot)
 
-    def grade(file: _File, seed: int) -> Report:
-        slot = idle.get()
-        try:
-            # A mistake must be named in what a student sees.
-            return slot.grade(lab, file.source, seed, reveal=file.mistake is None)
-        finally:
-            idle.put(slot)
+    def grade(slot: Slot, run: tuple[_File, int]) -> Report:
+        file, seed = run
+        # A mistake must be named in what a student sees.
+        return slot.grade(lab, file.source, seed, reveal=file.mistake is None)
 
-    with ThreadPoolExecutor(len(slots)) as pool, progress(len(runs)) as advance:
-        try:
-            for (file, _), report in zip(runs, pool.map(grade, *zip(*runs, strict=True)), strict=True):
-                file.reports.append(report)
-                advance()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            for slot in slots:
-                slot.cancel()
+    with on_all_cores(sandbox, grade, runs) as reports, progress(len(runs)) as advance:
+        for (file, _), report in zip(runs, reports, strict=True):
+            file.reports.append(report)
+            advance()
 
 
 def _stray_names(lab: Lab, blank: Report, mistakes: Sequence[Mistake]) -> Iterator[str]:
@@ -183,8 +163,12 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
     problems = []
     for report, check in failures.values():
         reason = _fault_of(report, check) or check.feedback
-        reason += f"\n{_DOES_NOT_CROSS}" if check.id in plain else ""
-        problems.append(f"{check.id} fails, with seed {report.seed}:\n{textwrap.indent(reason.strip(), '  ')}")
+        contrast = " passes under plain pytest, but in the sandbox it" if check.id in plain else ""
+        problems.append(
+            f"{check.id}{contrast} fails, with seed {report.seed}:\n{textwrap.indent(reason.strip(), '  ')}"
+        )
+    if not plain.isdisjoint(failures):
+        problems[-1] += f"\n{_DOES_NOT_CROSS}"
     return problems
 
 

@@ -17,7 +17,7 @@ def test_double(student, rng):
 
 
 def problems(lab, seeds=2):
-    _, verdicts = verify_lab(lab, "local", 1, seeds, lambda _: contextlib.nullcontext(lambda: None))
+    _, verdicts = verify_lab(lab, "local", seeds, lambda _: contextlib.nullcontext(lambda: None))
     return "\n".join(problem for verdict in verdicts for problem in verdict.problems)
 
 
@@ -89,6 +89,7 @@ def test_what_cannot_cross_is_told_from_what_is_simply_wrong(tmp_path):
     assert "passes under plain pytest" in stdin
     assert "4 == 5" in wrong
     assert "plain pytest" not in wrong
+    assert found.count("does not cross") == 1
 
 
 def test_a_package_that_the_lab_does_not_allow(tmp_path):

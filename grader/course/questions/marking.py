@@ -18,7 +18,7 @@ from grader.course.grades import grade_of
 from grader.course.inputs import Id, Input, Note, Points, Reason, exact, rounded
 from grader.course.questions import papers
 from grader.course.questions.answering import copy_marking
-from grader.db.models import Answer, Draft, Mark, Role
+from grader.db.models import Answer, Draft, Enrollment, Mark, Role
 from grader.questions import Explanation, Paper, parts_of
 from grader.settings import Settings
 
@@ -105,10 +105,15 @@ def rescore(session: Session, settings: Settings, actor: Actor, assignment_id: s
         raise Conflict("The questions are already at that version. Install a new one with `grader lab add`.")
     sheets = papers.sheets_of(session, assignment_id)
     drafting = session.scalars(select(Draft.user_id).filter_by(assignment_id=assignment_id))
+    students = set(
+        session.scalars(select(Enrollment.user_id).filter_by(course_id=assignment.course_id, role=Role.STUDENT))
+    )
     redrawn = {}
     for user_id in {*drafting, *(sheet.mark.user_id for sheet in sheets)}:
-        redrawn[user_id] = papers.paper_for(session, settings, assignment, user_id, version)
-        if _asked(redrawn[user_id]) != _asked(papers.paper_for(session, settings, assignment, user_id)):
+        paper = papers.paper_for(session, settings, assignment, user_id, version)
+        if _asked(paper) == _asked(papers.paper_for(session, settings, assignment, user_id)):
+            redrawn[user_id] = paper
+        elif user_id in students:  # A trial by staff stands in nobody's way.
             raise Conflict(
                 "That version has other numbers, parts or criteria than students have answered, so nothing was "
                 "changed. Make it a new assignment.",
@@ -118,8 +123,10 @@ def rescore(session: Session, settings: Settings, actor: Actor, assignment_id: s
     with audit.changing_grades(session, actor.user_id, assignment, "regrade", detail, reason=wanted.reason):
         assignment.lab_version = version
         for sheet in sheets:
-            sheet.paper = msgspec.to_builtins(redrawn[sheet.mark.user_id])
-            papers.settle(sheet)
+            own = redrawn.get(sheet.mark.user_id)
+            if own and _asked(own) == _asked(papers.paper_of(sheet)):
+                sheet.paper = msgspec.to_builtins(own)
+                papers.settle(sheet)
 
 
 def _asked(paper: Paper) -> dict[str, object]:
