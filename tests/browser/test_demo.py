@@ -39,7 +39,7 @@ def visit(server, open_page):
 def test_a_dropped_file_gets_its_cause_beside_the_marked_line(server, open_page):
     page = open_page(server.links["student1@example.edu"])
     press(page, "Sign in")
-    follow(page, LAB.title)
+    page.get_by_role("link", name=LAB.title, exact=True).click()
     page.wait_for_load_state()
     assert page.locator("math").first.bounding_box()["height"] > 0
     mistake = next(each for each in load_mistakes(LAB) if "intercept" in each.id)
@@ -121,7 +121,10 @@ def test_figures_lead_to_students_and_the_gradebook_sorts_and_searches(server, v
     follow(page, "Gradebook")
     follow(page, "Total")
     follow(page, "Total")
-    expect(page.locator("tbody tr").first).to_contain_text("200")
+    expect(page.locator("[aria-sort=descending]")).to_have_text("Total")
+    totals = [float(text) for text in page.locator("tbody td:last-child").all_inner_texts()]
+    assert totals == sorted(totals, reverse=True)
+    assert totals[0] > totals[-1]
     inspect(page, "gradebook")
     page.get_by_label("Search").press_sequentially("student12@")
     expect(page.locator("tbody th")).to_have_text(["Student 12"])

@@ -102,7 +102,7 @@ def enrol_students(teacher):
 def set_assignment(teacher):
     follow(teacher, "Assignments")
     follow(teacher, "New assignment")
-    teacher.get_by_label("Lab version").select_option(label=f"{LAB.title} (ml_lab v1)")
+    teacher.get_by_label("Lab version").select_option(label=f"ml_lab v1: {LAB.title}")
     fill(teacher, {"Id": "lab1", "Title": "Lab 1", "Due": "soon", "Late penalty, % a day": "10", "Attempts": "3"})
     press(teacher, "Create the assignment")
     sees(teacher, '"soon" is not a time')

@@ -31,7 +31,7 @@ def chromium():
 
 @pytest.fixture
 def open_page(chromium):
-    """Opens an address in a browser of its own. A script's error, or anything that the policy blocks, fails the test."""
+    """Opens an address in a new browser. A script's error, or anything that the policy blocks, fails the test."""
     contexts, errors = [], []
 
     def open_page(url, **options):
@@ -50,10 +50,12 @@ def open_page(chromium):
 
 def inspect(page, name):
     """axe-core finds nothing serious in the light at desktop width or the dark on a phone, and nothing sticks out."""
+    page.wait_for_load_state()
     for label, size, scheme in [("phone", PHONE, "dark"), ("desktop", DESKTOP, "light")]:
         page.set_viewport_size(size)
         page.emulate_media(color_scheme=scheme)
         if folder := os.environ.get("SCREENSHOTS"):
+            page.evaluate("scrollTo(0, 0)")
             page.screenshot(path=Path(folder) / f"{name}-{label}.png", full_page=True, caret="initial")
         found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
         serious = [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]

@@ -50,6 +50,6 @@ def problems_of(error: ValidationError) -> dict[str, str]:
         if each["type"] == "missing":
             said = "Fill this in"
         elif each["type"] == "string_pattern_mismatch":
-            said = "Use only letters, digits, - and _"
+            said = "Use only letters, digits, hyphens and underscores"
         problems[".".join(map(str, each["loc"]))] = f"{said[0].upper()}{said[1:]}."
     return problems

@@ -15,13 +15,17 @@ from grader.web.pages.listing import highlight
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     try:
-        formula = convert_to_element(latex, display="block" if options["display_mode"] else "inline")
+        # It knows the environment `aligned` only by another name.
+        known = latex.replace("{aligned}", "{align*}")
+        formula = convert_to_element(known, display="block" if options["display_mode"] else "inline")
     except Exception:  # Its errors share no base class, and one bad formula must not cost the whole handout.
         return f"<code>{escape(latex)}</code>"
     for element in formula.iter():
         # It writes characters as references. Its own serialiser mends that by unescaping everything, tags included.
         element.text = element.text and html.unescape(element.text)
         element.attrib = {k: html.unescape(v) for k, v in element.attrib.items() if k not in ("href", "style")}
+        if element.tag == "mi" and len(element.text or "") > 1:
+            element.set("class", "named")  # Such as "log", which would touch its argument.
     if options["display_mode"]:
         formula.set("tabindex", "0")
     return ElementTree.tostring(formula, encoding="unicode")

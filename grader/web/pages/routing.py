@@ -64,7 +64,7 @@ class _SignedInRoute(_PublicRoute):
 def _to_sign_in(visit: Visit) -> Response:
     posted = visit.request.method == "POST"
     # A post or a fragment cannot be returned to, but the page that sent it can.
-    indirect = posted or "hx-request" in visit.request.headers
+    indirect = posted or visit.by_script
     address = visit.request.headers.get("referer", "") if indirect else str(visit.request.url)
     target = "/" + "".join(address.split("/", 3)[3:])
     query = f"?{urlencode({'next': target})}" if target != "/" else ""

@@ -29,6 +29,7 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request, self.service = request, service_of(request)
         self.settings = self.service.settings
+        self.by_script = "hx-request" in request.headers
         self.name = ""  # Of whoever is signed in.
         self.flash: str | None = None
         self.typed: dict[str, str] = {}
@@ -58,7 +59,8 @@ class Visit:
         return tokens.hashed(f"csrf {cookie}")
 
     def identify(self) -> None:
-        self.flash = self.read_note("flash")
+        if not self.by_script:  # A page that is updating itself in another tab would use it up.
+            self.flash = self.read_note("flash")
         if secret := self._cookie("session"):
             with suppress(NotSignedIn), self.read() as session:
                 actor = tokens.authenticate(session, secret)
@@ -115,10 +117,7 @@ class Visit:
 
     def redirect(self, path: str, flash: str = "") -> Response:
         """`flash` is shown once, at the top of the next page."""
-        if "hx-request" in self.request.headers:
-            response = Response(headers={"HX-Redirect": path})
-        else:
-            response = RedirectResponse(path, 303)
+        response = Response(headers={"HX-Redirect": path}) if self.by_script else RedirectResponse(path, 303)
         if flash:
             self.leave_note(response, "flash", flash)
         return response

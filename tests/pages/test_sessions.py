@@ -1,0 +1,107 @@
+import re
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from grader.course import invitations
+from grader.course.access import Actor
+from grader.judge.intake import MAX_FILE_BYTES
+from grader.web.pages.signin import local_path
+from tests.support.course import open_site
+from tests.support.course_lab import file_scoring
+from tests.support.course_mail import MailServer
+from tests.support.pages import Reader, fields, words
+
+PASSWORD = "a long password"
+
+
+def submit(client, url, **typed):
+    """Open a page, and post its form back with `typed` filled in."""
+    return client.post(url.partition("?")[0], data=fields(client.get(url)) | typed, follow_redirects=False)
+
+
+def test_every_post_needs_its_own_sessions_csrf_token(site, course):
+    posts = [route.path for route in iter_route_contexts(site.client.app.routes) if "POST" in (route.methods or ())]
+    paths = [re.sub(r"\{\w+\}", "1", path) for path in posts if not path.startswith("/api/")]
+    assert len(paths) > 25
+    another_sessions = fields(Reader(site, course.student).get("/account"))["csrf"]
+    for path in paths:
+        for token in ("", "é", another_sessions):
+            reply = Reader(site, site.admin).post(path, csrf=token)
+            assert (reply.status_code, "out of date" in reply.text) == (403, True), path
+
+
+def test_a_stranger_is_turned_away_before_the_body_is_read(site, course):
+    read = []
+
+    def body():
+        read.append(True)
+        yield b"x"
+
+    headers = {"Content-Type": "multipart/form-data; boundary=b", "Referer": "http://testserver/assignments/a?b=c"}
+    url = f"/assignments/{course.assignment()}/submissions"
+    reply = site.client.post(url, content=body(), headers=headers)
+    assert not read
+    assert "nothing was saved or handed in" in words(reply)
+    assert fields(reply)["next"] == "/assignments/a?b=c"
+    site.client.cookies.clear()
+
+
+def test_an_api_token_is_no_session(site, course):
+    reply = site.client.get("/account", headers={"Cookie": f"grader_session={course.student.token}"})
+    assert reply.url.path == "/sign-in"
+    site.client.cookies.clear()
+
+
+def test_the_form_has_the_apis_limit_on_size(course, student):
+    lab = course.assignment()
+    for size, status in [(MAX_FILE_BYTES + 1, 413), (3 * MAX_FILE_BYTES, 413), (MAX_FILE_BYTES, 303)]:
+        reply = student.post(f"/assignments/{lab}/submissions", file=file_scoring(100).ljust(size, b"#"))
+        assert reply.status_code == status
+        assert ("larger than the limit of 1 MiB" in words(reply)) == (status == 413)
+    assert len(course.grade_of(lab)["attempts"]) == 1
+
+
+@pytest.mark.parametrize("target", ["//elsewhere.test", "/\\elsewhere.test", "https://elsewhere.test", "/\t/x", ""])
+def test_signing_in_leads_to_no_other_host(target):
+    assert local_path(target) == "/"
+
+
+def test_pages_forbid_inline_code_and_other_hosts(student):
+    for reply in (student.get("/account"), student.get("/no-such-page")):
+        policy = reply.headers["Content-Security-Policy"]
+        assert "default-src 'none'" in policy
+        assert not re.search(r"unsafe|http|\*", policy)
+
+
+def test_a_reset_by_mail_then_signing_in_and_out_over_https(slot, tmp_path_factory):
+    with MailServer() as mail:
+        settings = {"smtp_host": "127.0.0.1", "smtp_port": mail.port, "smtp_security": "none"}
+        with open_site(None, slot, tmp_path_factory, public_url="https://testserver", **settings) as site:
+            client, person = site.client, site.person()
+            client.base_url = "https://testserver"
+            submit(client, "/forgot-password", email=person.email)
+            link = mail.last_link(person.email)
+            assert "at least 10 characters." in words(submit(client, link, password="short"))
+            cookie = submit(client, link, password=PASSWORD).headers["set-cookie"]
+            assert re.match(r"__Host-grader_session=.*HttpOnly.*SameSite=lax; Secure", cookie)
+            assert client.get(link).status_code == 404
+
+            stolen = dict(client.cookies)
+            client.post("/sign-out", data=fields(client.get("/account")))
+            client.cookies = stolen
+            asked = client.get("/account").url
+            assert asked.path == "/sign-in"
+            client.cookies.clear()
+            assert submit(client, str(asked), email=person.email, password=PASSWORD).headers["location"] == "/account"
+
+
+def test_a_refused_password_is_never_sent_back(site, course):
+    with site.database.write() as session:
+        link = invitations.reset_link(session, site.settings, Actor(site.admin.id, is_admin=True), course.student.id)
+    for reply in (
+        Reader(site, None).post("/sign-in", email="nobody@example.edu", password="hunter2"),
+        Reader(site, None).post(link, password="hunter2"),
+    ):
+        assert reply.is_client_error
+        assert "hunter2" not in reply.text
