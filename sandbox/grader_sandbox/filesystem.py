@@ -48,8 +48,7 @@ class Boundary:
         version = landlock.ABIVersion(landlock_version())
         self._handled = get_supported_fs(version)
         self._attributes = landlock.RulesetAttr(self._handled, get_supported_net(version), get_supported_scope(version))
-        self._python = [Path(entry).resolve() for entry in standard_library()]
-        readable = [*self._python, *packages, *_shared_libraries(), *map(Path, filter(None, _SYSTEM))]
+        readable = [*map(Path, standard_library()), *packages, *_shared_libraries(), *map(Path, filter(None, _SYSTEM))]
         self._readable = {path.resolve() for path in readable if path.exists()}
         # A virtual environment's base may have the grader installed too.
         installed = [*site.getsitepackages([sys.prefix, sys.base_prefix]), *set(sys.path) - {*standard_library()}]
@@ -58,8 +57,8 @@ class Boundary:
 
     def confine_template(self, scratch_root: Path) -> None:
         entries = [entry for path in self._readable for entry in _without(path, self._hidden)]
-        # Imports list the standard library's folder, which holds site-packages in some installations.
-        listed = [(path, AccessFs.READ_DIR) for path in self._python]
+        # Imports list a folder even if it has something hidden in it, as the standard library's has site-packages.
+        listed = [(path, AccessFs.READ_DIR) for path in self._readable - self._hidden if path.is_dir()]
         self._restrict([], [*self._rules(entries), *listed, (scratch_root, _SCRATCH)])
 
     def confine_child(self, scratch: Path) -> None:

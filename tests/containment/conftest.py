@@ -1,0 +1,21 @@
+import sys
+import uuid
+
+import pytest
+
+if sys.platform != "linux":
+    collect_ignore_glob = ["*"]
+
+
+@pytest.fixture(scope="module", params=["local", "docker", "docker_without_landlock"])
+def setup(request):
+    from tests.support.containment import SETUPS
+
+    if request.param != "local":
+        request.getfixturevalue("docker_engine")
+    return SETUPS[request.param]
+
+
+@pytest.fixture
+def instance():
+    return f"test-{uuid.uuid4().hex[:8]}"
