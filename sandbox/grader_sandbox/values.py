@@ -74,8 +74,10 @@ def _dict(mapping: Any) -> dict[Any, Any]:
     return dict(checked)
 
 
-def _iso(value: dt.date | dt.time) -> list[Any]:
-    return [value.isoformat()]
+def _clock(kind: type[dt.datetime] | type[dt.time]) -> Kind:
+    return Kind(
+        (kind,), lambda t: [t.isoformat(), t.fold], lambda iso, fold: kind.fromisoformat(iso).replace(fold=fold)
+    )
 
 
 def _items(values: Iterable[Any]) -> list[Any]:
@@ -97,9 +99,9 @@ KINDS = [
     Kind((Decimal,), lambda d: [str(d)], _decimal),
     Kind((range,), lambda r: [r.start, r.stop, r.step], _range),
     Kind((slice,), lambda s: [s.start, s.stop, s.step], slice),
-    Kind((dt.datetime,), _iso, dt.datetime.fromisoformat),
-    Kind((dt.date,), _iso, dt.date.fromisoformat),
-    Kind((dt.time,), _iso, dt.time.fromisoformat),
+    _clock(dt.datetime),
+    Kind((dt.date,), lambda day: [day.isoformat()], dt.date.fromisoformat),
+    _clock(dt.time),
     Kind((dt.timedelta,), lambda t: [t.days, t.seconds, t.microseconds], lambda *n: dt.timedelta(*_exactly(int, *n))),
     Kind((OrderedDict,), lambda d: [dict(d)], lambda d: OrderedDict(_dict(d))),
     Kind((Counter,), lambda d: [dict(d)], lambda d: Counter(_dict(d))),

@@ -52,13 +52,14 @@ def encode(value: Any, refer: Callable[[Any], Any] = _refuse) -> list[Buffer]:
         # A lab need not allow numpy, and no array exists without it.
         numpy = sys.modules.get("numpy")
         if numpy and isinstance(item, numpy.ndarray | numpy.generic):
-            if item.dtype.kind == "O":
-                return {_MARKS[_OBJECTS]: [list(item.shape), *numpy.asarray(item).ravel()]}
-            if _DTYPE.fullmatch(item.dtype.str):
+            array = numpy.asarray(item)  # An empty string has a type of no size, and an array of it does not.
+            if array.dtype.kind == "O":
+                return {_MARKS[_OBJECTS]: [list(array.shape), *array.ravel()]}
+            if _DTYPE.fullmatch(array.dtype.str):
                 if isinstance(item, numpy.generic):
-                    return {_MARKS[_SCALAR]: [item.dtype.str, numpy.asarray(item).tobytes()]}
-                arrays.append(memoryview(numpy.ascontiguousarray(item).reshape(-1).view("u1")))
-                return {_MARKS[_ARRAY]: [item.dtype.str, list(item.shape)]}
+                    return {_MARKS[_SCALAR]: [array.dtype.str, array.tobytes()]}
+                arrays.append(memoryview(numpy.ascontiguousarray(array).reshape(-1).view("u1")))
+                return {_MARKS[_ARRAY]: [array.dtype.str, list(array.shape)]}
         return {_MARKS[_REFERENCE]: [refer(item)]}
 
     # The packer's own buffer is large, and clearing it for each small message would show.
@@ -159,11 +160,9 @@ class _Decoder:
         return builders[code - _TYPE](*parts)
 
     def array(self, dtype: str, shape: list[int]) -> Any:
-        import numpy
-
         self.position += -self.position % _ALIGNMENT
         kind = _dtype(dtype)
-        array = numpy.frombuffer(self.take(_size(shape) * kind.itemsize), kind).reshape(shape)
+        array = _items(self.take(_size(shape) * kind.itemsize), kind).reshape(shape)
         return array if array.nbytes > _OWNED_ARRAY_BYTES and array.flags.writeable else array.copy()
 
 
@@ -173,6 +172,15 @@ def _dtype(text: str) -> Any:
     if not _DTYPE.fullmatch(text):
         raise WireError("an array has an unknown type")
     return numpy.dtype(text)
+
+
+def _items(content: Buffer, kind: Any) -> Any:
+    import numpy
+
+    # numpy would build a string from these that Python itself cannot handle.
+    if kind.kind == "U" and numpy.frombuffer(content, f"{kind.byteorder}u4").max(initial=0) > sys.maxunicode:
+        raise WireError("an array has a character that does not exist")
+    return numpy.frombuffer(content, kind)
 
 
 def _size(shape: list[int]) -> int:
@@ -186,9 +194,7 @@ def _size(shape: list[int]) -> int:
 
 
 def _scalar(dtype: str, content: bytes) -> Any:
-    import numpy
-
-    (scalar,) = numpy.frombuffer(content, _dtype(dtype))
+    (scalar,) = _items(content, _dtype(dtype))
     return scalar
 
 

@@ -18,7 +18,7 @@ SAMPLES = [
     [dt.datetime(2024, 1, 2, tzinfo=dt.UTC), dt.date(2024, 1, 2), dt.time(3, 4), dt.timedelta(1, 2, 3)],
     [OrderedDict(a=1), Counter("aab"), defaultdict(list, a=[1]), deque([1], 3)],
     [np.arange(6.0).reshape(2, 3), np.array(["ab"]), np.zeros((2, 0), "i1"), np.array(1, "M8[D]")],
-    [np.float32(1.5), np.bool_(True), np.str_("a"), np.array([None, (1,)], object)],
+    [np.float32(1.5), np.bool_(True), np.str_("a"), np.str_(""), np.array([None, (1,)], object)],
 ]
 
 

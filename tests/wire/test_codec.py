@@ -101,6 +101,11 @@ def test_what_is_not_data_is_not_sent(value):
         encoded(value)
 
 
+def test_an_array_cannot_hold_a_character_that_does_not_exist():
+    with pytest.raises(WireError):
+        decode(encoded(np.frombuffer(b"\xff\xff\xff\x7f", "<U1")))
+
+
 def test_a_pickle_is_not_read():
     with pytest.raises(WireError):
         decode(message_of(pickle.dumps([1])))
