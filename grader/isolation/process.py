@@ -7,7 +7,7 @@ student's other objects do not.
 import contextlib
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from grader.isolation.connection import Exchange
@@ -68,7 +68,7 @@ class Process:
         is_call = operation == "call"
         reply = Reply(label, args[1:] if is_call and not kwargs else None)
         originals = containers([*args[1:], *kwargs.values()]) if is_call else []
-        changes = self._converse(reply, [operation, list(args), kwargs, True], originals)
+        changes = self._converse(reply, [operation, list(args), kwargs, True, False], originals)
         if changes:
             self._carry(reply, changes, originals, args, kwargs)
         if is_call or reply.error:
@@ -81,7 +81,7 @@ class Process:
         """Call a function on copies of each case, in one exchange. `meanwhile` runs while the sandbox works."""
         self._prepare(name)
         function = Reference(["function", name])
-        requests = [["call", [function, *case], {}, False] for case in cases]
+        requests = [["call", [function, *case], {}, False, n < len(cases)] for n, case in enumerate(cases, 1)]
         replies = [Reply(name, case) for case in cases]
         messages = self._exchange(replies, requests, self.upload.terms.call_seconds, meanwhile)
         for reply, case, message in zip(replies, cases, messages, strict=True):
@@ -102,8 +102,8 @@ class Process:
         seed = int.from_bytes(hashlib.sha256(f"{upload.seed} {self.prelude_data is None}".encode()).digest()[:8])
         prelude = "" if self.prelude_data is None else terms.prelude
         requests = [
-            ["compile", [terms.filename, upload.text, self.files], {}, False],
-            ["load", [terms.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False],
+            ["compile", [terms.filename, upload.text, self.files], {}, False, False],
+            ["load", [terms.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False, False],
         ]
         replies = [Reply("", None), Reply("", None)]
         messages = self._exchange(replies, requests, terms.import_seconds)
@@ -178,8 +178,11 @@ class Process:
         exchange = self.upload.sandbox.exchange(self._child, pieces, len(requests), limit - spent, meanwhile)
         self.upload.count(exchange.seconds, len(exchange.frames))
         if exchange.ending is not Ending.DONE:
-            cause, what = explain(exchange, limit)
-            raise self._stop(replies[min(exchange.answered, len(replies) - 1)], cause, what, _last_line(exchange))
+            line, held = _last_words(exchange)
+            reply = replies[min(exchange.answered + (held or 0), len(replies) - 1)]
+            if held is None and exchange.answered < len(replies) - 1:
+                reply.arguments = None  # It may have finished later calls, and taken their replies with it.
+            raise self._stop(reply, *explain(exchange, limit), line)
         messages: list[Any] = []
         handles = self._handles
         try:
@@ -249,14 +252,11 @@ def _line(value: Any) -> int | None:
     return value if type(value) is int and 0 < value < 2**24 else None
 
 
-def _last_words(exchange: Exchange) -> Iterator[Any]:
+def _last_words(exchange: Exchange) -> tuple[int | None, int | None]:
+    """The line at which a child was stopped, and how many replies it still held, if it could say."""
     with contextlib.suppress(wire.WireError):
         for message in list(split_frames(exchange.frames))[exchange.answered :]:
-            yield wire.decode(message)
-
-
-def _last_line(exchange: Exchange) -> int | None:
-    match next(_last_words(exchange), None):
-        case ["stopped", line]:
-            return _line(line)
-    return None
+            match wire.decode(message):
+                case ["stopped", line, int(held)] if held >= 0:
+                    return _line(line), held
+    return None, None

@@ -30,13 +30,32 @@ class Collected:
         self.crash: BaseException | None = None
         self.started = False
         self._then = then
+        self._needs_hooks: dict[pytest.Item, bool] = {}
         self._raised: list[tuple[str, BaseException]] = []
 
-    def run(self, item: pytest.Item, following: pytest.Item | None) -> list[tuple[str, BaseException]]:
+    def run(self, item: pytest.Function, following: pytest.Item | None) -> list[tuple[str, BaseException]]:
         """Give what each stage raised. Fixtures that `following` shares are kept."""
         self._raised = []
-        runtestprotocol(item, log=False, nextitem=following)
+        if item not in self._needs_hooks:
+            self._needs_hooks[item] = _needs_hooks(item)
+        if self._needs_hooks[item]:
+            runtestprotocol(item, log=False, nextitem=following)
+            return self._raised
+        item._initrequest()
+        fixtures = item.session._setupstate
+        if self._stage("setup", fixtures.setup, item):
+            self._stage("call", item.runtest)
+        self._stage("teardown", fixtures.teardown_exact, following)
+        item.funcargs = {}
         return self._raised
+
+    def _stage(self, name: str, step: Callable[..., None], *args: object) -> bool:
+        try:
+            step(*args)
+        except BaseException as error:
+            self._raised.append((name, error))
+            return False
+        return True
 
     @staticmethod
     def tear_down(item: pytest.Item, following: pytest.Item | None) -> None:
@@ -63,6 +82,17 @@ class Collected:
             self._raised.append((call.when, call.excinfo.value))
         failed = call.excinfo is not None and call.when != "call"
         return pytest.TestReport(item.nodeid, ("", None, ""), {}, "failed" if failed else "passed", None, call.when)  # type: ignore[arg-type]
+
+
+def _needs_hooks(item: pytest.Function) -> bool:
+    """They cost as much as a small check does. Only unittest, pytest's own fixtures and a lab's hooks rely on them."""
+    definitions = (one for found in item._fixtureinfo.name2fixturedefs.values() for one in found)
+    own_hooks = any(name.endswith("conftest.py") for name, _ in item.config.pluginmanager.list_name_plugin())
+    return (
+        type(item) is not pytest.Function
+        or own_hooks
+        or any(d.func.__module__.startswith("_pytest") for d in definitions)
+    )
 
 
 def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:

@@ -3,6 +3,7 @@
 The walk follows the expected value, so a huge or endless result costs no more than the right one would.
 """
 
+import itertools
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -51,9 +52,7 @@ class Misshapen(Exception):
 def mismatch(
     actual: Any, expected: Any, tolerance: Tolerance, name: str = "result", part_names: Sequence[str] = ()
 ) -> Mismatch | None:
-    if type(actual) is float is type(expected) and math.isclose(
-        actual, expected, rel_tol=tolerance.relative, abs_tol=tolerance.absolute
-    ):
+    if _plainly_close(actual, expected, tolerance):
         return None
     try:
         if type(expected) is int is type(actual):
@@ -70,6 +69,22 @@ def mismatch(
     except Misshapen as problem:
         return Mismatch(name, str(problem), misshapen=True)
     return next(filter(None, (mismatch(got, wanted, tolerance, label) for got, wanted, label in parts)), None)
+
+
+def _plainly_close(actual: Any, expected: Any, tolerance: Tolerance) -> bool:
+    """Most results are a few right floats, which numpy would take ten times as long to confirm."""
+    if type(expected) is float:
+        allowed = max(tolerance.absolute, tolerance.relative * abs(expected))
+        return type(actual) in (float, np.float64) and bool(abs(float(actual) - expected) <= allowed < math.inf)
+    if type(expected) is not list or not 0 < len(expected) <= 16:
+        return False
+    if type(actual) is np.ndarray and actual.ndim and actual.size <= 256:
+        actual = actual.tolist()
+    return (
+        type(actual) in (list, tuple)
+        and len(actual) == len(expected)
+        and all(map(_plainly_close, actual, expected, itertools.repeat(tolerance)))
+    )
 
 
 def part_of(result: Any, key: Any, name: str) -> Any:

@@ -30,9 +30,9 @@ class Check:
     visibility: Visibility
 
     def result(self, outcome: Outcome, feedback: str = "", **more: Any) -> CheckResult:
-        return CheckResult(
-            self.id, self.title, outcome, str(self.points), feedback=feedback, visibility=self.visibility, **more
-        )
+        worth = float(self.points)
+        scores = (str(self.points), worth * (outcome is Outcome.PASSED), worth)
+        return CheckResult(self.id, self.title, outcome, *scores, feedback, visibility=self.visibility, **more)
 
 
 def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:

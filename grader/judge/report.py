@@ -1,5 +1,6 @@
 """The one report model. `grader submit` loads it too, so it imports nothing heavy."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -124,14 +125,25 @@ class Report:
         return msgspec.convert(data, cls)
 
 
+@functools.lru_cache(maxsize=1024)
+def _sum(points: tuple[str, ...]) -> Fraction:
+    """Fractions are slow, and a class's reports add up the same few lists again and again."""
+    return sum(map(Fraction, points), Fraction())
+
+
 def _total(checks: Iterable[CheckResult]) -> Fraction:
-    return sum((Fraction(check.points) for check in checks), Fraction())
+    return _sum(tuple(check.points for check in checks))
+
+
+def _scored_check(check: CheckResult, points: str) -> CheckResult:
+    worth = float(_sum((points,)))
+    scores = (points, worth, worth * check.passed)
+    if scores == (check.points, check.max_score, check.score):
+        return check
+    return replace(check, points=points, max_score=worth, score=worth * check.passed)
 
 
 def _scored_section(section: Section, points: Mapping[str, Fraction]) -> Section:
-    checks = []
-    for check in section.checks:
-        worth = Fraction(points.get(check.id, check.points))
-        checks.append(replace(check, points=str(worth), max_score=float(worth), score=float(worth * check.passed)))
+    checks = [_scored_check(check, str(points.get(check.id, check.points))) for check in section.checks]
     earned = _total(check for check in checks if check.passed)
     return replace(section, checks=checks, score=float(earned), max_score=float(_total(checks)))

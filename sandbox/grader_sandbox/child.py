@@ -26,6 +26,8 @@ from grader_sandbox.objects import OPERATIONS, Objects
 from grader_sandbox.output import Output
 
 _HUGE_PAGE_BYTES = 2**21
+_HOLD_SECONDS = 0.005
+_HELD_BYTES = 2**12
 _OUT_OF_MEMORY = frame(wire.encode(["out of memory", [None], {}, 0.0, "", ""]))
 
 
@@ -34,6 +36,8 @@ class Child:
         self.requests, self.write = requests, write
         self.output = Output()
         self.objects = Objects("", self.call_back)
+        self.held: list[wire.Buffer] = []
+        self.hold_until = 0.0
         self.filename = ""
         self.code: types.CodeType | None = None
         self.prelude = contextlib.ExitStack()  # Entered and never left.
@@ -55,11 +59,19 @@ class Child:
         self.requests.readinto(message)
         return wire.decode(message, self.objects.resolve)
 
-    def send(self, reply: list[Any]) -> None:
-        self.write(frame(wire.encode(reply, self.objects.refer)))
+    def send(self, reply: list[Any], more_follow: bool = False) -> None:
+        """Quick replies to one batch go together, since waking the supervisor costs more than most calls do."""
+        pieces = frame(wire.encode(reply, self.objects.refer))
+        if more_follow and time.monotonic() < self.hold_until and sum(map(len, pieces)) < _HELD_BYTES:
+            self.held.append(b"".join(pieces))
+        else:
+            held, self.held = self.held, []
+            self.write([*held, *pieces])
 
     def answer(self, request: list[Any]) -> None:
-        name, args, kwargs, carry_changes = request
+        name, args, kwargs, carry_changes, more_follow = request
+        if not self.held:
+            self.hold_until = time.monotonic() + _HOLD_SECONDS
         operation = OPERATIONS.get(name) or getattr(self, name)
         watch = Watch([*args[1:], *kwargs.values()] if name == "call" else [])
         started = time.thread_time()
@@ -70,7 +82,7 @@ class Child:
         seconds = time.thread_time() - started
         value, changes = watch.carried(value) if carry_changes else (value, dict.fromkeys(watch.changed()))
         try:
-            self.send([outcome, value, changes, seconds, *self.output.take()])
+            self.send([outcome, value, changes, seconds, *self.output.take()], more_follow)
         except wire.WireError as error:
             self.send(["unsendable", str(error)])
 
@@ -137,7 +149,7 @@ class Child:
     def say_where(self, _: int, at: types.FrameType | None) -> NoReturn:
         while at and not self.is_students(at):
             at = at.f_back
-        self.send(["stopped", at.f_lineno if at else None])
+        self.write(frame(wire.encode(["stopped", at.f_lineno if at else None, len(self.held)])))
         os._exit(1)
 
 
@@ -151,7 +163,7 @@ def serve() -> NoReturn:
         while True:
             child.answer(child.receive())
     except MemoryError:
-        child.write(_OUT_OF_MEMORY)
+        child.write([*child.held, *_OUT_OF_MEMORY])
         os._exit(1)
 
 
@@ -162,4 +174,4 @@ def rehearse() -> None:
     exec(code, names)
     child = Child(io.BytesIO(), lambda pieces: None)
     for argument in ([1.0], None):
-        child.answer(["call", [names["f"], wire.decode(b"".join(wire.encode(argument)))], {}, False])
+        child.answer(["call", [names["f"], wire.decode(b"".join(wire.encode(argument)))], {}, False, False])
