@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from grader.errors import GraderFault
 from grader.isolation.connection import Exchange
 from grader.isolation.handles import Handles, Reference
 from grader.isolation.stops import Cause, Stopped, cannot_cross, explain
@@ -110,6 +111,11 @@ class Process:
         # The first reply was sent before any of the student's code ran.
         for reply, message, cause in zip(replies, messages, (Cause.SYNTAX, Cause.IMPORT), strict=True):
             self._read(reply, message)
+            if cause is Cause.SYNTAX and isinstance(reply.error, OSError):
+                upload.sandbox.fault = f"The sandbox could not store the file: {reply.error}."
+                raise GraderFault(upload.sandbox.fault)
+            if cause is Cause.SYNTAX:
+                upload.compiled |= reply.error is None
             if reply.error:
                 raise Stopped(cause, "raised", line=reply.line, error=reply.error)
         names = replies[1].value

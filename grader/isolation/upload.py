@@ -54,6 +54,7 @@ class Upload:
     on_output: Callable[[str, str], None] = lambda out, err: None
     student_seconds: float = 0.0  # As the child reports it, so only for measuring.
     used_seconds: float = 0.0
+    compiled: bool = False
     import_stop: Stopped | None = None
     lines: dict[str, int] = field(default_factory=dict)
     # For the current check. A stop is kept here, so that it counts even if the check swallows it.

@@ -66,7 +66,7 @@ class Examination:
         try:
             trial.process.names()
         except Stopped as stop:
-            self.unreadable = stop.cause is Cause.SYNTAX
+            self.unreadable = stop.cause is Cause.SYNTAX and not trial.upload.compiled
             self.failures |= dict.fromkeys((check.id for check in pending), stopped(trial, stop))
             # The file's first import has seen no secret, unless the lab put data files beside it.
             if self.unreadable or not (trial.process.files or self.secrets_sent):
