@@ -25,7 +25,7 @@ TRIES_FROM_A_NOISY_ADDRESS = 3
 NOISY_ADDRESS = 1000
 TRIES_FROM_ANYWHERE = 100
 
-# OWASP's first choice of parameters: 19 MiB a hash, so a lecture hall can sign in at once.
+# Parameters that OWASP recommends: 19 MiB a hash, so a lecture hall can sign in at once.
 _HASHER = PasswordHash([Argon2Hasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)])
 _HASHING = threading.BoundedSemaphore(4)
 

@@ -39,7 +39,7 @@ class Column:
 class Cell:
     status: GradeStatus
     score: float | None
-    submission_id: int | None  # The attempt that counts.
+    submission_id: int | None  # The upload that counts.
     late_days: int
     overridden: bool
     provisional: bool
@@ -183,7 +183,7 @@ def _cell(grade: Grade) -> Cell:
     return Cell(
         grade.status,
         None if score is None else rounded(score),
-        counted.id if counted else None,
+        counted.id if counted and counted.run_id else None,
         counted.late_days if counted else 0,
         grade.overridden,
         grade.provisional,

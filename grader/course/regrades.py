@@ -16,7 +16,7 @@ from grader.course.gradebook import Student, list_students
 from grader.course.grades import load_grades
 from grader.course.inputs import Id, Input, Note, rounded
 from grader.course.policy import Grade
-from grader.course.runs import add_run
+from grader.course.runs import add_regrade_runs
 from grader.course.scoring import outcomes
 from grader.db.models import AssignmentKind, LabVersion, Regrade, RegradeStatus, Role, Run, RunStatus, Submission
 from grader.db.types import utcnow
@@ -84,10 +84,7 @@ def start_regrade(session: Session, actor: Actor, assignment_id: str, new: NewRe
     regrade = Regrade(assignment=assignment, lab_version=version, created_by_id=actor.user_id)
     session.add(regrade)
     session.flush()
-    for submission in session.scalars(
-        select(Submission).filter_by(assignment_id=assignment_id).order_by(Submission.id.desc())
-    ).all():
-        add_run(session, submission, version, regrade.id)
+    add_regrade_runs(session, regrade)
     audit.log(
         session, actor, assignment.course_id, "regrade", f"Started a preview of {assignment_id} on {_name(version)}"
     )

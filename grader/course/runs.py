@@ -1,5 +1,6 @@
 """The two ends of a run: asking for one, and keeping its result. The queue does everything in between."""
 
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session, object_session
 
 from grader.course import audit
@@ -13,16 +14,30 @@ from grader.judge.seeds import file_seed
 
 def add_run(session: Session, submission: Submission, version: LabVersion, regrade_id: int | None = None) -> Run:
     """Queue a run. Wake the dispatcher once the transaction is committed."""
-    run = Run(
-        submission_id=submission.id,
-        user_id=submission.user_id,
-        lab_version_id=version.id,
-        regrade_id=regrade_id,
-        priority=Priority.REGRADE if regrade_id else Priority.LIVE,
-        seed=file_seed(instance_secret(session), version.lab_id, submission.file_hash),
-    )
+    run = Run(**_new_run(session, submission.id, submission.user_id, submission.file_hash, version, regrade_id))
     session.add(run)
     return run
+
+
+def add_regrade_runs(session: Session, regrade: Regrade) -> None:
+    """Queue a run for each of the assignment's submissions, newest first, in one statement: uploads wait for this."""
+    columns = select(Submission.id, Submission.user_id, Submission.file_hash)
+    rows = session.execute(columns.filter_by(assignment_id=regrade.assignment_id).order_by(Submission.id.desc()))
+    if runs := [_new_run(session, id, user, file, regrade.lab_version, regrade.id) for id, user, file in rows]:
+        session.connection().execute(insert(Run), runs)
+
+
+def _new_run(
+    session: Session, submission_id: int, user_id: int, file_hash: str, version: LabVersion, regrade_id: int | None
+) -> dict[str, object]:
+    return {
+        "submission_id": submission_id,
+        "user_id": user_id,
+        "lab_version_id": version.id,
+        "regrade_id": regrade_id,
+        "priority": Priority.REGRADE if regrade_id else Priority.LIVE,
+        "seed": file_seed(instance_secret(session), version.lab_id, file_hash),
+    }
 
 
 def record_report(run: Run, report: Report) -> None:

@@ -1,6 +1,7 @@
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 from sqlalchemy import event
@@ -60,28 +61,33 @@ def test_a_roster_may_be_larger_than_a_students_file(course):
     )
 
 
-def test_a_full_disk_refuses_and_acknowledges_nothing(course):
-    database, lab, content = course.site.database, course.assignment(), padded(MAX_FILE_BYTES)
-    if database.is_sqlite:
-        full, freed = "PRAGMA max_page_count = 1", f"PRAGMA max_page_count = {2**30}"
-    else:  # The nearest that a test can come: the server itself raises its error for a full disk.
-        full = """CREATE FUNCTION no_room() RETURNS trigger AS 'BEGIN RAISE disk_full; END' LANGUAGE plpgsql;
-                  CREATE TRIGGER no_room BEFORE INSERT ON runs EXECUTE FUNCTION no_room()"""
-        freed = "DROP FUNCTION no_room CASCADE"
+@contextmanager
+def full_disk(database):
+    """The nearest that a test can come: the database itself raises its error for a full disk."""
 
     def run(statement):
         with database.write() as session:
             session.connection().exec_driver_sql(statement)
 
-    def cap(connection, *_):  # SQLite's cap belongs to one connection.
-        connection.execute(full if database.is_sqlite else "SELECT 1")
+    def cap(connection, *_):
+        connection.execute("PRAGMA max_page_count = 1")
 
-    run(full)
-    event.listen(database.engine, "checkout", cap)
-    reply = course.student.upload(lab, content)
-    event.remove(database.engine, "checkout", cap)
-    database.engine.dispose()
-    run(freed)
+    if database.is_sqlite:
+        event.listen(database.engine, "checkout", cap)
+        yield
+        event.remove(database.engine, "checkout", cap)
+        database.engine.dispose()
+    else:
+        run("CREATE FUNCTION no_room() RETURNS trigger AS 'BEGIN RAISE disk_full; END' LANGUAGE plpgsql")
+        run("CREATE TRIGGER no_room BEFORE INSERT ON runs EXECUTE FUNCTION no_room()")
+        yield
+        run("DROP FUNCTION no_room CASCADE")
+
+
+def test_a_full_disk_refuses_and_acknowledges_nothing(course):
+    lab, content = course.assignment(), padded(MAX_FILE_BYTES)
+    with full_disk(course.site.database):
+        reply = course.student.upload(lab, content)
     assert (reply.status_code, reply.json()["code"]) == (503, "unavailable")
     assert course.grade_of(lab)["attempts"] == []
     assert course.student.upload(lab, content).status_code == 202
