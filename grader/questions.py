@@ -17,6 +17,7 @@ from grader.judge.seeds import derived_seed
 
 __all__ = ["Explanation", "Number", "Question"]
 
+QUESTIONS_FILE = "questions.py"
 VERIFIED_PAPERS = 500
 
 _Id = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_]+\Z", max_length=64)]
@@ -73,7 +74,7 @@ def as_meant(number: float) -> Fraction:
 
 
 def has_questions(lab: Lab) -> bool:
-    return (lab.path / "questions.py").is_file()
+    return (lab.path / QUESTIONS_FILE).is_file()
 
 
 def parts_of(paper: Paper) -> dict[str, Part]:
@@ -83,7 +84,7 @@ def parts_of(paper: Paper) -> dict[str, Part]:
 def draw_paper(lab: Lab, seed: int) -> Paper:
     """Each question has its own generator, so editing one leaves the numbers of the others alone."""
     try:
-        drawers = _drawers(lab.path / "questions.py", lab.digest)
+        drawers = _drawers(lab.path / QUESTIONS_FILE, lab.digest)
         drawn = {draw.__name__: draw(random.Random(derived_seed(seed, draw.__name__))) for draw in drawers}
     except Exception as error:
         raise Refused(f"questions.py failed:\n{''.join(traceback.format_exception(error, limit=-1))}") from None

@@ -1,5 +1,7 @@
 """Assignments: their lab version, their policy and the worth of their checks."""
 
+import io
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,6 +24,8 @@ from grader.db.models import (
     AssignmentKind,
     AuditEntry,
     Counts,
+    Draft,
+    Enrollment,
     Feedback,
     LabVersion,
     Mark,
@@ -31,6 +35,7 @@ from grader.db.models import (
 )
 from grader.db.types import utcnow
 from grader.judge.labs import Lab
+from grader.questions import QUESTIONS_FILE
 from grader.settings import Settings
 
 Limit = Annotated[int, Field(ge=1, le=10_000)]
@@ -96,7 +101,9 @@ def create_assignment(session: Session, actor: Actor, course_id: str, new: NewAs
         raise Conflict(f"The id {new.id} is taken on this server. Try {course_id}-{new.id}.", "exists")
     version = labs.find_version(session, new.lab_version_id, new.lab)
     values = _stored(new.model_dump(exclude={"lab", "lab_version_id"}), course.timezone)
-    assignment = Assignment(**{"title": version.title, **values}, course=course, lab_version=version)
+    title = version.title if new.kind is AssignmentKind.LAB else f"Written questions: {version.title}"
+    assignment = Assignment(**{"title": title, **values}, course=course, lab_version=version)
+    _check_kind(assignment)
     _check_times(assignment)
     session.add(assignment)
     session.flush()
@@ -117,6 +124,7 @@ def change_assignment(session: Session, actor: Actor, assignment_id: str, change
             if _has_work(session, assignment):
                 raise Conflict("Work has been handed in, so move to another version with a regrade.", "has_work")
             assignment.lab_version = labs.find_version(session, version_id)
+            _check_kind(assignment)
         for field, value in values.items():
             setattr(assignment, field, value)
         _check_times(assignment)
@@ -186,7 +194,9 @@ def locked(session: Session, assignment: Assignment) -> Assignment:
 
 
 def _has_work(session: Session, assignment: Assignment) -> bool:
-    return any(session.scalar(select(t.id).filter_by(assignment_id=assignment.id).limit(1)) for t in (Submission, Mark))
+    students = select(Enrollment.user_id).filter_by(course_id=assignment.course_id, role=Role.STUDENT)
+    work = [select(Submission.id), select(Mark.id), select(Draft.user_id).where(Draft.user_id.in_(students))]
+    return any(session.scalar(query.filter_by(assignment_id=assignment.id).limit(1)) for query in work)
 
 
 def _stored(typed: Mapping[str, Any], zone: str) -> dict[str, Any]:
@@ -199,6 +209,14 @@ def _stored(typed: Mapping[str, Any], zone: str) -> dict[str, Any]:
         elif value is not None or field not in ("title", "lab_version_id"):
             values[field] = value
     return values
+
+
+def _check_kind(assignment: Assignment) -> None:
+    version = assignment.lab_version
+    if assignment.kind is AssignmentKind.QUESTIONS:
+        with zipfile.ZipFile(io.BytesIO(version.archive)) as files:
+            if QUESTIONS_FILE not in files.namelist():
+                raise Invalid(f"{version.lab_id} v{version.number} has no written questions.", "wrong_kind")
 
 
 def _check_times(assignment: Assignment) -> None:

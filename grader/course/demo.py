@@ -10,11 +10,26 @@ from sqlalchemy.orm import Session
 
 from grader.course import accounts, assignments, courses, labs, links, tokens, uploads
 from grader.course.access import Actor
+from grader.course.questions import answering, papers
 from grader.db.database import take_turns
-from grader.db.models import Course, Instance, Link, LinkPurpose, Priority, Role, Run, Token, TokenKind, User
+from grader.db.models import (
+    Assignment,
+    AssignmentKind,
+    Course,
+    Instance,
+    Link,
+    LinkPurpose,
+    Priority,
+    Role,
+    Run,
+    Token,
+    TokenKind,
+    User,
+)
 from grader.db.types import utcnow
 from grader.errors import Refused
 from grader.judge.labs import Lab, builtin_labs
+from grader.questions import Number, has_questions, parts_of
 from grader.settings import Settings
 
 COURSE = "demo"
@@ -42,7 +57,7 @@ def prepare_demo(session: Session, settings: Settings) -> Welcome:
     users = {email: accounts.find_or_add_user(session, email, _name(email)) for email in [ADMIN, INSTRUCTOR, *STUDENTS]}
     if not instance.demo:
         instance.demo = users[ADMIN].is_admin = True
-        _make_course(session, users)
+        _make_course(session, settings, users)
 
     student = users[STUDENTS[0]]
     printed = select(Token.id).filter_by(user_id=student.id, name=_TOKEN_NAME).order_by(Token.id.desc())
@@ -59,7 +74,7 @@ def prepare_demo(session: Session, settings: Settings) -> Welcome:
     )
 
 
-def _make_course(session: Session, users: dict[str, User]) -> None:
+def _make_course(session: Session, settings: Settings, users: dict[str, User]) -> None:
     admin = Actor(users[ADMIN].id, is_admin=True)
     courses.create_course(session, admin, courses.NewCourse(id=COURSE, title="Machine Learning (demo)", timezone="UTC"))
     courses.add_member(session, admin, COURSE, courses.NewMember(email=INSTRUCTOR, role=Role.INSTRUCTOR))
@@ -74,6 +89,11 @@ def _make_course(session: Session, users: dict[str, User]) -> None:
         for email, history in zip(_WITH_SAMPLES, _histories(lab), strict=True):
             for text in history:
                 uploads.submit(session, Actor(users[email].id), lab.id, uploads.Upload(lab.filename, text.encode()))
+        if has_questions(lab):
+            written = new.model_copy(update={"id": f"{lab.id}-questions", "kind": AssignmentKind.QUESTIONS})
+            assignment = assignments.create_assignment(session, admin, COURSE, written)
+            for email in _WITH_SAMPLES[:3]:
+                _answer(session, settings, assignment, users[email])
     # The visitor's own first upload should not have to wait for these.
     session.execute(update(Run).values(priority=Priority.REGRADE))
 
@@ -98,6 +118,17 @@ def _histories(lab: Lab) -> list[list[str]]:
         [second],
         [right],
     ]
+
+
+def _answer(session: Session, settings: Settings, assignment: Assignment, student: User) -> None:
+    """Right numbers, and explanations that make only their first point, so that staff have some to mark."""
+    parts = parts_of(papers.paper_for(session, settings, assignment, student.id))
+    answers = {
+        id: f"{p.answer:.6g}" if isinstance(p, Number) else f"{next(iter(p.rubric))}." for id, p in parts.items()
+    }
+    actor, given = Actor(student.id), answering.HandIn(answers=dict(answers))
+    answering.save_draft(session, settings, actor, assignment.id, given)
+    answering.hand_in(session, settings, actor, assignment.id, given, utcnow())
 
 
 def _name(email: str) -> str:

@@ -64,7 +64,8 @@ def load_grades(
         for mark in session.execute(_marks(*scope), values):
             standing = Standing.PENDING if mark.share is None else Standing.SCORED
             units = (mark.share or 0) * scorings[mark.assignment_id].total_units
-            attempts[mark.assignment_id][mark.user_id].append(Attempt(mark.id, mark.received_at, standing, units))
+            attempt = Attempt(mark.id, mark.received_at, standing, units, unmarked=mark.share is None)
+            attempts[mark.assignment_id][mark.user_id].append(attempt)
 
     book = {}
     for assignment in assignments:

@@ -41,6 +41,7 @@ class Attempt(Struct, gc=False):
     free: bool = False  # We once failed to grade it, so it uses no attempt even if it is graded later.
     repeats_id: int | None = None
     late_days: int = 0
+    unmarked: bool = False  # Pending, but unlike a file that is yet to be read, sure to use an attempt.
 
 
 class Policy(Struct, frozen=True, gc=False):
@@ -144,11 +145,15 @@ def derive_grade(policy: Policy, attempts: list[Attempt], adjustment: Adjustment
     counted = latest_id = None
     best: int | Fraction = -1
     used = waiting = 0
-    unmended = False
+    unmended = unmarked = False
     for attempt in attempts:
         if due_at and attempt.received_at > due_at:
             attempt.late_days = policy.late_days(attempt.received_at)
-        if attempt.standing is not _SCORED:
+        if attempt.unmarked and limit and used >= limit:
+            attempt.standing = Standing.OVER_LIMIT
+        elif attempt.unmarked:
+            used, unmarked = used + 1, True
+        elif attempt.standing is not _SCORED:
             waiting += attempt.standing is _PENDING
             unmended |= attempt.standing is _FAILED
         elif latest_id and attempt.repeats_id == latest_id:
@@ -162,7 +167,7 @@ def derive_grade(policy: Policy, attempts: list[Attempt], adjustment: Adjustment
             if latest_counts or worth > best:
                 counted, best = attempt, worth
     score = automatic = policy.score(counted) if counted else None
-    provisional = bool(waiting or unmended)
+    provisional = bool(waiting or unmended or unmarked)
     if adjustment and adjustment.excused:
         status, score = GradeStatus.EXCUSED, None
     elif adjustment and adjustment.override is not None:

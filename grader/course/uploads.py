@@ -136,7 +136,7 @@ def _take(
         submission, new = session.get_one(Submission, earlier[-1].id), False
     else:
         if not access.is_staff(session, actor, assignment.course_id):
-            _admit(assignment, grade, at)
+            admit(assignment, grade, at)
             if (actor.via is TokenKind.CI or commit) and not upload.confirm:
                 _refuse_silent_cost(assignment, grade, at)
         connection = session.connection()
@@ -188,7 +188,7 @@ def check_window(assignment: Assignment, grade: Grade, at: datetime) -> None:
         raise Conflict(f"You have used all your attempts ({policy.max_attempts}).", "no_attempts_left")
 
 
-def _admit(assignment: Assignment, grade: Grade, at: datetime) -> None:
+def admit(assignment: Assignment, grade: Grade, at: datetime) -> None:
     check_window(assignment, grade, at)
     if limit := assignment.max_per_hour:
         recent = [a.received_at for a in grade.attempts if a.received_at > at - _HOUR and not (a.free or a.by_staff)]

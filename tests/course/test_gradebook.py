@@ -7,6 +7,7 @@ from sqlalchemy import event
 
 from grader.db.models import Mark
 from tests.support.course_lab import file_scoring
+from tests.support.questions import questions_assignment
 
 
 def exported(course, **params):
@@ -84,7 +85,7 @@ def test_every_adjustment_is_logged_with_its_effect(course):
 
 
 def test_a_mark_is_graded_under_the_same_policy(course):
-    id = course.assignment(kind="questions", points=20, due_at="2026-03-02", late_percent_per_day=0.1)
+    id = questions_assignment(course, points=20, due_at="2026-03-02", late_percent_per_day=0.1)
     assert course.student.upload(id, file_scoring(100)).json()["code"] == "wrong_kind"
     with course.site.database.write() as session:
         session.add(mark := Mark(assignment_id=id, user_id=course.student.id))

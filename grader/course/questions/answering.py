@@ -82,7 +82,7 @@ def hand_in(
     if earlier and {answer.part: answer.text for answer in earlier[-1].answers} == texts:
         return Receipt(earlier[-1].id, new=False)
     if not access.is_staff(session, actor, assignment.course_id):
-        uploads._admit(assignment, grade_of(session, assignment, actor.user_id), received_at)
+        uploads.admit(assignment, grade_of(session, assignment, actor.user_id), received_at)
     _require_readable(paper, texts, given.allow_blanks)
 
     known = {(answer.part, answer.text): answer for sheet in earlier for answer in sheet.answers}

@@ -19,7 +19,7 @@ from grader.course.inputs import Id, Input, Note, Points, Reason, exact, rounded
 from grader.course.questions import papers
 from grader.course.questions.answering import copy_marking
 from grader.db.models import Answer, Draft, Enrollment, Mark, Role
-from grader.questions import Explanation, Paper, parts_of
+from grader.questions import Explanation, Paper, has_questions, parts_of
 from grader.settings import Settings
 
 
@@ -103,6 +103,8 @@ def rescore(session: Session, settings: Settings, actor: Actor, assignment_id: s
     version = labs.find_version(session, wanted.lab_version_id, assignment.lab_version.lab_id)
     if version.id == assignment.lab_version_id:
         raise Conflict("The questions are already at that version. Install a new one with `grader lab add`.")
+    if not has_questions(labs.lab_of(settings, version)):
+        raise Invalid("That version has no written questions.", "wrong_kind")
     sheets = papers.sheets_of(session, assignment_id)
     drafting = session.scalars(select(Draft.user_id).filter_by(assignment_id=assignment_id))
     students = set(
