@@ -4,7 +4,7 @@ import contextlib
 import importlib.abc
 import importlib.machinery
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -30,6 +30,7 @@ class Collected:
         self.crash: BaseException | None = None
         self.started = False
         self._then = then
+        self._fixtures_used: set[pytest.FixtureDef[Any]] = set()
         self._needs_hooks: dict[pytest.Item, bool] = {}
         self._raised: list[tuple[str, BaseException]] = []
 
@@ -62,6 +63,32 @@ class Collected:
         """End the fixtures that `following` does not share."""
         with contextlib.suppress(Exception, Stopped):
             item.session._setupstate.teardown_exact(following)
+
+    def reset(self) -> None:
+        """Leave nothing of one file for the next. pytest's own teardown gives up at anything but an Exception."""
+        for item in self.items[:1]:
+            while item.session._setupstate.stack:
+                with contextlib.suppress(BaseException):
+                    item.session._setupstate.teardown_exact(None)
+        for definition in self._fixtures_used:
+            definition.cached_result = None
+            definition._finalizers.clear()
+        self._fixtures_used.clear()
+        for item in self.items:
+            if isinstance(item, pytest.Function) and item.cls and vars(item).pop("_instance", None):
+                item._obj = None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
+    ) -> Generator[None, object, object]:
+        self._fixtures_used.add(fixturedef)
+        try:
+            return (yield)
+        except BaseException as error:
+            # pytest remembers only an Exception, and cannot set the fixture up again after anything else.
+            fixturedef.cached_result = (None, getattr(request, "param", None), (error, error.__traceback__))
+            raise
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

@@ -88,17 +88,17 @@ class Examination:
         self._not_collected([check for check in pending if check.id not in items], "\n".join(collected.errors))
         queue = [check for check in pending if check.id in items]
         upcoming: list[pytest.Item | None] = [*(items[check.id] for check in queue[1:]), None]
-        for check, following in zip(queue, upcoming, strict=False):
-            if blocker := next((id for id in check.requires if id not in self.passed), None):
-                title = next(other.title for other in self.checks if other.id == blocker)
-                needs = [f"This needs “{title}” to pass first."]
-                self.failures[check.id] = CheckFailed(needs, outcome=Outcome.NOT_RUN, follows=blocker)
-                collected.tear_down(items[check.id], following)
-            else:
-                self._run_item(collected, check, items[check.id], following)
-            if self.trial.process.lost_objects:
-                collected.tear_down(items[check.id], None)
-                return
+        try:
+            for check, following in zip(queue, upcoming, strict=False):
+                if blocker := next((id for id in check.requires if id not in self.passed), None):
+                    title = next(other.title for other in self.checks if other.id == blocker)
+                    needs = [f"This needs “{title}” to pass first."]
+                    self.failures[check.id] = CheckFailed(needs, outcome=Outcome.NOT_RUN, follows=blocker)
+                    collected.tear_down(items[check.id], following)
+                elif not self._run_item(collected, check, items[check.id], following):
+                    return
+        finally:
+            collected.reset()
 
     def _not_collected(self, checks: list[Check], reason: str) -> None:
         upload = self.trial.upload
@@ -114,18 +114,23 @@ class Examination:
 
     def _run_item(
         self, collected: Collected, check: Check, item: pytest.Function, following: pytest.Item | None
-    ) -> None:
+    ) -> bool:
+        """Say whether the fixtures are still fit for the next check."""
         trial = self.trial
         trial.begin_check(check.id)
         with _watchdog():
             errors = collected.run(item, following)
         self._require_sandbox()
         if stop := trial.upload.stop or missing_name(item):
-            errors = [("call", stop)]
-        if not errors:
+            self._fail(check, "call", stop)
+        elif errors:
+            self._fail(check, *errors[0])
+        else:
             self.passed.add(check.id)
-            return
-        stage, error = errors[0]
+        return not trial.process.lost_objects and all(stage != "teardown" for stage, _ in errors)
+
+    def _fail(self, check: Check, stage: str, error: BaseException) -> None:
+        trial = self.trial
         if isinstance(error, Overrun):
             trial.upload.used_seconds += _CHECK_SECONDS
         self.failures[check.id], doubtful = failure_of(trial, stage, error)

@@ -174,3 +174,28 @@ def test_a_file_has_a_budget_for_all_its_calls(slot, tmp_path):
     results = list(slot.grade(lab, source(slow), 1).checks())
     assert results[0].passed
     assert "0.3 s in all" in results[-1].feedback
+
+
+@pytest.mark.parametrize("broken", ["del start", "def start(): raise SystemExit", "def stop(): raise SystemExit"])
+def test_one_file_leaves_nothing_in_the_judge_for_the_next(slot, tmp_path, broken):
+    checks = """
+        import pytest
+        @pytest.fixture(scope="session")
+        def value(student): return student.value()
+        @pytest.fixture(scope="session")
+        def started(student, value):
+            yield student.start()
+            student.stop()
+        def test_value(started, value, rng): assert value == 1
+        class TestInstance:
+            def test_new(self, started, rng):
+                assert not vars(self)
+                self.used = True
+    """
+    solution = "def start(): pass\ndef stop(): pass\ndef value(): return 1\n"
+    lab = make_lab(tmp_path, checks, solution)
+    for _ in range(2):
+        spoiled = slot.grade(lab, source(solution + broken), 1)
+        assert (spoiled.score < 2, spoiled.fault) == (True, None)
+        assert outcomes(slot.grade(lab, source(solution.replace("1", "2")), 1)) == {"value": "wrong", "new": "passed"}
+        assert slot.grade(lab, source(solution), 1).score == 2

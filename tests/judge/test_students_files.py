@@ -12,7 +12,7 @@ from grader.judge.intake import read_source
 from grader.judge.labs import Lab, find_lab
 from grader.judge.report import Outcome
 from grader.reports.order import root_causes
-from tests.support.judging import PLAIN, check, diagnosed, edited, section_scores
+from tests.support.judging import PLAIN, check, diagnosed, edited, section_scores, source
 
 ALL_BUT_ATTENTION = {
     "loss_stability": 20,
@@ -101,6 +101,10 @@ def test_a_missing_function_is_named(slot, lab):
     report = slot.grade(lab, edited(PLAIN, ("def attention(", "def atention(")), 1)
     assert section_scores(report) == ALL_BUT_ATTENTION
     assert diagnosed(report) == ["attention-missing"]
+
+
+def test_a_file_with_none_of_the_functions_spoils_nothing_for_the_next(slot, lab):
+    assert [slot.grade(lab, source(text), 1).score for text in ("x = 1", PLAIN, "x = 1")] == [0, 100, 0]
 
 
 def test_a_loop_on_one_input_costs_one_check(slot, hasty_lab):
