@@ -25,6 +25,9 @@ def test_from_draft_to_mark(server, open_page):
     press(page, "Sign in")
     follow(page, "On paper")
     probability, loss = page.get_by_label("The probability of class 1"), page.get_by_label("The loss")
+    tree = page.context.new_cdp_session(page).send("Accessibility.getFullAXTree")["nodes"]
+    names = [node["name"]["value"] for node in tree if node.get("role", {}).get("value") == "textbox"]
+    assert len(set(names)) == len(names) == 20, "a screen reader must tell every field apart"
     probability.fill("50 %")
     sees(page, "Read as 0.5. Draft saved.")
     page.get_by_label("Why does starting").fill(ESSAY)

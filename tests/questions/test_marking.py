@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.pages import Reader
 from tests.support.questions import add_version, parts, questions_assignment, right_answers
 
 
@@ -64,7 +65,10 @@ def test_a_wrong_key_is_mended_for_everyone_and_other_numbers_are_refused(course
     rescore = f"assignments/{id}/rescore"
     redrawn = {"lab_version_id": add_version(course.site, ("+ 1", "+ 3")), "reason": "Other numbers"}
     assert course.instructor.send("POST", rescore, json=redrawn).json()["code"] == "other_questions"
-    course.instructor.post(rescore, lab_version_id=add_version(course.site, ("Think.", "Reflect.")), reason="Key")
+    mended, reader = add_version(course.site, ("Think.", "Reflect.")), Reader(course.site, course.instructor)
+    assert f'<option value="{mended}"' in reader.get(f"/assignments/{id}/marking").text
+    reply = reader.post(f"/{rescore}", lab_version_id=mended, reason="The key doubled")
+    assert "The key doubled" in reader.read(reply.headers["location"])
     assert course.grade_of(id)["score"] == 90
     assert ("40", "90") in [(entry["before"], entry["after"]) for entry in course.audit(assignment=id)]
 
