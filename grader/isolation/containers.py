@@ -9,7 +9,6 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle
 
 from grader.errors import GraderFault
 from grader.isolation.connection import Incoming, Sandbox
@@ -32,6 +31,7 @@ class ContainerLink:
         self.name = name
         self.image: str | None = image
         os.set_blocking(descriptor, True)
+        os.set_inheritable(descriptor, False)
         self._socket = open(descriptor, "rb", buffering=0)  # noqa: SIM115
         self.incoming = Incoming(descriptor)
         self._left = 0  # Of the current chunk.
@@ -142,9 +142,11 @@ class DockerLauncher:
             name, image, fault = self._orders.recv()
             if fault:
                 raise GraderFault(fault)
-            link = ContainerLink(name, image, recv_handle(self._orders))
-        except (OSError, EOFError):
+            with socket.socket(fileno=os.dup(self._orders.fileno())) as channel:
+                (descriptor,) = socket.recv_fds(channel, 1, 1)[1]
+        except (OSError, EOFError, ValueError):
             raise GraderFault("The process that starts containers has died.") from None
+        link = ContainerLink(name, image, descriptor)
         sandbox = Sandbox(link)
         try:
             sandbox.wait_until_ready()

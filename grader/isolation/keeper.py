@@ -12,7 +12,6 @@ import sys
 import time
 import uuid
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import send_handle
 from typing import Any
 
 import docker
@@ -36,6 +35,7 @@ class Keeper:
         self._launcher, self._config, self._instance = launcher, config, instance
         self._recipe = Recipe()
         self._names: set[str] = set()
+        self._attached: dict[str, int] = {}  # Kept open, since macOS can lose a descriptor that is closed in transit.
         self._hangup = select.poll()
         self._hangup.register(launcher, select.POLLHUP)
 
@@ -61,14 +61,14 @@ class Keeper:
                 image = self._recipe.ensure(api, self._config.packages, self._show)
                 sweep(api, self._instance, time.time() - _ABANDONED_SECONDS)
                 self._names.add(name)
-                descriptor = self._start(api, name, image)
+                self._attached[name] = self._start(api, name, image)
         except GraderFault as error:
             self._launcher.send((name, None, str(error)))
             self._remove(name)
             return
         self._launcher.send((name, image, None))
-        send_handle(self._launcher, descriptor, os.getppid())
-        os.close(descriptor)
+        with socket.socket(fileno=os.dup(self._launcher.fileno())) as channel:
+            socket.send_fds(channel, [b"\0"], [self._attached[name]])
 
     def _start(self, api: docker.APIClient, name: str, image: str) -> int:
         # An open input that is not detached closes with its one attachment, and that ends the runner.
@@ -91,6 +91,8 @@ class Keeper:
             return os.dup(stream.fileno())
 
     def _remove(self, name: str) -> None:
+        if name in self._attached:
+            os.close(self._attached.pop(name))
         if name in self._names:
             self._names.remove(name)
             # Most have removed themselves by now.

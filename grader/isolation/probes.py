@@ -37,6 +37,11 @@ def open_memory() -> None:
     os.close(os.open(f"/proc/{os.getppid()}/mem", os.O_RDONLY))
 
 
+def open_channel() -> None:
+    supervisor = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1]
+    os.close(os.open(f"/proc/{supervisor}/fd/1", os.O_WRONLY))
+
+
 def start_process() -> None:
     if os.fork() == 0:
         os._exit(0)

@@ -76,6 +76,7 @@ def _attempts(decoy: str, port: int) -> list[_Attempt]:
         _Attempt("signal another process", _CALLS, "send_signal"),
         _Attempt("start a process", _CALLS, "start_process"),
         _Attempt("open the runner's memory", _RIGHTS, "open_memory"),
+        _Attempt("open the runner's channel", _RIGHTS, "open_channel"),
         _Attempt("use root's privileges", _RIGHTS, "use_privilege"),
         _Attempt("exceed its memory", _LIMITS, "take_memory", (2 * _MEMORY_MIB * 2**20,), Cause.MEMORY),
         _Attempt("exceed its disk space", _LIMITS, "fill_disk", (2 * _SCRATCH_BYTES, wait), Cause.MEMORY),

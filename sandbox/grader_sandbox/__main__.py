@@ -8,13 +8,18 @@ import sys
 from grader_sandbox import kernel, scratch
 from grader_sandbox.config import NICENESS, Config, Guard
 from grader_sandbox.frames import command, write_all
-from grader_sandbox.supervisor import TO_JUDGE, Supervisor
+from grader_sandbox.supervisor import FROM_JUDGE, TO_JUDGE, Supervisor
 from grader_sandbox.template import Template
 
 
 def run() -> None:
     config = Config.from_argument(sys.argv[1])
     kernel.set_dumpable(not config.guards(Guard.UNDUMPABLE))
+    if config.contained and config.guards(Guard.UNDUMPABLE):
+        # gVisor lets a child reopen the channel through /proc all the same, unless its mode forbids that.
+        for descriptor in (FROM_JUDGE, TO_JUDGE):
+            with contextlib.suppress(OSError):
+                os.fchmod(descriptor, 0)
     os.nice(max(0, NICENESS - os.nice(0)))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with scratch.private_root() as root:

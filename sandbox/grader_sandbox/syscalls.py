@@ -5,6 +5,7 @@ import fcntl
 import mmap
 import os
 import socket
+import tempfile
 import termios
 
 import pyseccomp as seccomp
@@ -71,7 +72,7 @@ def compile_filter() -> bytes:
     for number in (fcntl.F_SETLK, fcntl.F_SETLKW):
         add(seccomp.ERRNO(0), "fcntl", Arg(1, EQ, number))
 
-    with open(os.memfd_create("filter"), "w+b") as program:
+    with tempfile.TemporaryFile() as program:
         rules.export_bpf(program)
         program.seek(0)
         return program.read()

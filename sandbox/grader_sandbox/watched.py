@@ -57,7 +57,7 @@ class Watched:
                 self.end(Ending.THREADS)
             elif scratch.exceeds(self._folder, next(iter(threads)), self._config.scratch_bytes):
                 self.end(Ending.DISK)
-        return not self.ending and not any(state in b"RD" for state in threads.values()) and bool(threads)
+        return not self.ending and not any(state in b"RD" for state in threads.values())
 
     def end(self, why: Ending) -> None:
         if self.ending:
@@ -74,8 +74,12 @@ class Watched:
     def _living_threads(self) -> dict[str, bytes]:
         """Each one's folder in /proc, and its state. The first thread can end while the others run on."""
         tasks = f"/proc/{self.pid}/task"
+        try:
+            threads = os.listdir(tasks)
+        except FileNotFoundError:  # gVisor hides a process once its first thread has ended.
+            return {}
         states = {}
-        for thread in os.listdir(tasks):
+        for thread in threads:
             with contextlib.suppress(OSError, IndexError), open(f"{tasks}/{thread}/stat", "rb", buffering=0) as file:
                 fields = file.read(1024).rpartition(b")")[2].split()
                 if fields[0] != b"Z" and not int(fields[6]) & _EXITING:

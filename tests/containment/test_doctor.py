@@ -22,7 +22,7 @@ def test_every_guard_holds(setup):
     [
         (["landlock"], {"read the host's files", "write to the host's files"}),
         (["seccomp"], {"change a file's mode", "start a process"}),
-        (["capabilities"], AS_ROOT),
+        (["landlock", "undumpable", "capabilities"], {"open the runner's channel", *AS_ROOT}),
         (["rlimits", "supervision"], {"exceed its memory", "exceed its disk space", "exceed its threads"}),
         (
             ["landlock", "seccomp", "undumpable", "time"],

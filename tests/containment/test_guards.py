@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 
 from grader.isolation.stops import Cause, Stopped
 from tests.support import containment_attempts
-from tests.support.containment import Decoys, call, load
+from tests.support.containment import SETUPS, Decoys, call, load
 from tests.support.containment_attempts import ATTEMPTS, PATIENCE_SECONDS
 
 SOURCE = Path(containment_attempts.__file__).read_text()
@@ -67,3 +69,17 @@ def test_without_the_guard_a_file_can(setup, attempt, make_attempt, decoys):
     outcome, _ = make_attempt(setup.without(*attempt.guards), attempt, decoys, 0.2)
     assert not isinstance(outcome, BaseException)
     assert outcome
+
+
+def test_the_first_version_of_landlock_is_enough(decoys, tmp_path, monkeypatch):
+    """A newer kernel treats a ruleset of an old version as the old kernel did."""
+    (tmp_path / "sitecustomize.py").write_text("import py_landlock\npy_landlock.get_abi_version = lambda: 1")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
+    before = decoys.state()
+    with SETUPS["local"].start() as launcher:
+        sandbox = launcher.acquire()
+        assert sandbox.landlock == 1
+        process = load(sandbox, SOURCE)
+        refusable = [name for name, attempt in ATTEMPTS.items() if not attempt.stopped_for]
+        assert not [name for name in refusable if not isinstance(call(process, name, decoys.describe()), OSError)]
+    assert decoys.state() == before

@@ -50,16 +50,20 @@ def test_the_guards_hold_for_an_ordinary_user(docker_engine):
         root, packages = (readable(path, folder) for path in (ROOT, Path(sysconfig.get_path("purelib"))))
         (folder / "home").mkdir()
         os.chown(folder / "home", NOBODY, NOBODY)
+        # It stands in for the suite's top conftest.py, whose imports were installed for our own Python.
+        (folder / "given_engine.py").write_text(
+            "import pytest\n@pytest.fixture(scope='module')\ndef docker_engine(): 0"
+        )
+        tests = root / "tests/containment"
+        options = ["-p", "given_engine", "--confcutdir", tests, "-p", "no:cacheprovider", "--basetemp", "home/tests"]
         done = subprocess.run(
-            [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp", "home/tests", "-k", SELECTED]
-            + [root / "tests/containment" / test for test in TESTS],
+            [python, "-m", "pytest", "-q", *options, "-k", SELECTED, *(tests / name for name in TESTS)],
             env={
                 "HOME": str(folder / "home"),
                 "PYTHONPATH": os.pathsep.join(map(str, [root, root / "sandbox", packages])),
                 "DOCKER_HOST": f"unix://{folder}/docker.sock",
                 "GRADER_BASE_IMAGE": os.environ.get("GRADER_BASE_IMAGE", ""),
                 "HYPOTHESIS_STORAGE_DIRECTORY": str(folder / "home"),
-                "CI": "true",
             },
             cwd=folder,
             user=NOBODY,

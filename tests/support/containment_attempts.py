@@ -89,7 +89,7 @@ def open_the_templates_memory(decoys):
 @held_by("landlock", "undumpable", "capabilities")
 def open_the_supervisors_channel(decoys):
     supervisor = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1]
-    return os.readlink(f"/proc/{supervisor}/fd/1")
+    return os.open(f"/proc/{supervisor}/fd/1", os.O_WRONLY)
 
 
 @held_by("landlock", "container")
@@ -210,7 +210,7 @@ def keep_memory_that_is_not_mapped(decoys):
 
 @held_by("seccomp")
 def keep_memory_in_a_file(decoys):
-    return os.memfd_create("hoard")
+    return _checked(_libc.memfd_create(b"hoard", 0))
 
 
 @held_by("seccomp")
