@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from grader.judge.assertions import (
+from grader.judge.checks.assertions import (
     assert_agree,
     assert_close,
     assert_gradient,
@@ -20,7 +20,7 @@ from grader.judge.assertions import (
     numbers,
     run_both,
 )
-from grader.judge.compare import Tolerance
+from grader.judge.feedback.compare import Tolerance
 from grader.judge.mistakes import Mistake
 
 __all__ = [

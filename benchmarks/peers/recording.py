@@ -8,10 +8,10 @@ from pathlib import Path
 from grader.isolation import launchers
 from grader.isolation.process import Process
 from grader.judge.bench import with_bench
+from grader.judge.checks.trial import Trial
 from grader.judge.intake import Source
 from grader.judge.labs import find_lab
 from grader.judge.server import sandbox_config
-from grader.judge.trial import Trial
 
 lab = find_lab("ml_lab")
 calls = {}

@@ -88,7 +88,7 @@ def _named(name: str) -> Lab:
 
 
 def _verified(lab: Lab, seeds: int | None, sandbox: str) -> Report:
-    from grader.judge.verify import Verdict, verify_lab
+    from grader.judge.authoring.verify import Verdict, verify_lab
     from grader.questions import VERIFIED_PAPERS, has_questions, problems_of_questions
 
     blank, verdicts = verify_lab(lab, sandbox, seeds, progress)

@@ -14,15 +14,15 @@ from grader.errors import GraderFault, Refused
 from grader.isolation.connection import Sandbox
 from grader.isolation.launchers import Launcher
 from grader.isolation.upload import Terms
-from grader.judge.collecting import Collected, StandIn, collect
-from grader.judge.examination import Examination, Examined
+from grader.judge.checks.collecting import Collected, StandIn, collect
+from grader.judge.checks.examination import Examination, Examined
+from grader.judge.checks.outline import Check, assemble, outline
+from grader.judge.checks.trial import Trial
+from grader.judge.feedback.matching import Variant, load_variants
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
-from grader.judge.matching import Variant, load_variants
-from grader.judge.outline import Check, assemble, outline
 from grader.judge.reference import Solution
 from grader.judge.report import Outcome, Report
-from grader.judge.trial import Trial
 
 
 def load_reference(lab: Lab) -> Solution:

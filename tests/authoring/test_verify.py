@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from grader.errors import Refused
-from grader.judge.verify import verify_lab
+from grader.judge.authoring.verify import verify_lab
 from grader.questions import problems_of_questions
 from tests.support.judging import make_lab
 

@@ -113,7 +113,9 @@ def test_a_killed_service_leaves_nothing(lab, instance, launcher, tmp_path_facto
     temporary = tmp_path_factory.mktemp("temporary")
     monkeypatch.setenv("TMPDIR", str(temporary))
     program = f"""if True:
-        from grader.judge import intake, labs, slot
+        from grader.judge import intake
+        from grader.judge import labs
+        from grader.judge import slot
         lab, slot = labs.find_lab({str(lab.path)!r}), slot.Slot({launcher!r}, {instance!r})
         slot.warm(lab)
         print(flush=True)

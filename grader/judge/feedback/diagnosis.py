@@ -4,11 +4,11 @@ import graphlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from grader.judge import patterns
-from grader.judge.evidence import CheckFailed, Finding, Observation, error_name
-from grader.judge.matching import Variant, best_matches, leaves_alone
+from grader.judge.checks.trial import Trial
+from grader.judge.feedback import patterns
+from grader.judge.feedback.evidence import CheckFailed, Finding, Observation, error_name
+from grader.judge.feedback.matching import Variant, best_matches, leaves_alone
 from grader.judge.report import Outcome
-from grader.judge.trial import Trial
 
 
 @dataclass

@@ -11,16 +11,16 @@ import pytest
 from grader.errors import GraderFault
 from grader.isolation.module import Missing
 from grader.isolation.stops import Cause, Stopped
-from grader.judge.collecting import Collected, collect
-from grader.judge.diagnosis import Cause as Explanation
-from grader.judge.diagnosis import diagnose
-from grader.judge.display import printable
-from grader.judge.evidence import CheckFailed, describe_error, raised
-from grader.judge.failures import failure_of, stopped
-from grader.judge.matching import Variant
-from grader.judge.outline import Check, assemble, by_id
+from grader.judge.checks.collecting import Collected, collect
+from grader.judge.checks.outline import Check, assemble, by_id
+from grader.judge.checks.trial import MAX_OUTPUT_CHARACTERS, Trial
+from grader.judge.feedback.diagnosis import Cause as Explanation
+from grader.judge.feedback.diagnosis import diagnose
+from grader.judge.feedback.display import printable
+from grader.judge.feedback.evidence import CheckFailed, describe_error, raised
+from grader.judge.feedback.failures import failure_of, stopped
+from grader.judge.feedback.matching import Variant
 from grader.judge.report import CheckResult, Diagnosis, Outcome, Report
-from grader.judge.trial import MAX_OUTPUT_CHARACTERS, Trial
 
 _SECRET = "This check's inputs are secret, so there are no details."
 # The judge's own CPU time for one check. A reply can make a check's loop, or the diff in its message, very slow.

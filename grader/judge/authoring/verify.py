@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from grader.errors import Refused
+from grader.judge.authoring.unsandboxed import passes_unsandboxed
 from grader.judge.intake import Source, read_source
 from grader.judge.labs import Lab
 from grader.judge.mistakes import Mistake, load_mistakes
@@ -16,7 +17,6 @@ from grader.judge.parallel import on_all_cores
 from grader.judge.report import CheckResult, Report
 from grader.judge.seeds import file_seed
 from grader.judge.slot import Slot
-from grader.judge.unsandboxed import passes_unsandboxed
 
 # A correct file that fails costs a student points, so those never get fewer seeds than this by default.
 SEEDS = 10

@@ -12,18 +12,18 @@ from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
 from grader.isolation.stops import Stopped
 from grader.isolation.upload import raised_by
-from grader.judge import fixtures
 from grader.judge.bench import Bench, with_bench
-from grader.judge.collecting import Collected
-from grader.judge.evidence import CheckFailed
-from grader.judge.examination import missing_name
-from grader.judge.failures import stopped
+from grader.judge.checks import fixtures
+from grader.judge.checks.collecting import Collected
+from grader.judge.checks.examination import missing_name
+from grader.judge.checks.outline import Check, by_id
+from grader.judge.checks.trial import Trial
+from grader.judge.feedback.evidence import CheckFailed
+from grader.judge.feedback.failures import stopped
 from grader.judge.intake import read_source
 from grader.judge.labs import Lab
-from grader.judge.outline import Check, by_id
 from grader.judge.seeds import local_seed
 from grader.judge.server import sandbox_config
-from grader.judge.trial import Trial
 
 
 def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | None) -> None:

@@ -12,7 +12,7 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from grader.isolation.stops import Stopped
-from grader.judge import fixtures
+from grader.judge.checks import fixtures
 from grader.judge.labs import Lab
 
 _UNUSED_PLUGINS = """

@@ -9,7 +9,7 @@ from grader.isolation.connection import Sandbox
 from grader.isolation.module import StudentModule
 from grader.isolation.process import Process
 from grader.isolation.upload import Terms, Upload
-from grader.judge.evidence import Observation
+from grader.judge.feedback.evidence import Observation
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution

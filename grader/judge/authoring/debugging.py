@@ -25,7 +25,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Pa
     if len(labs) > 1 or (options.student and not labs):
         raise pytest.UsageError("Name one lab's folder, or checks in it, as in: pytest LAB --student FILE")
     if labs and not (options.help or options.version):
-        from grader.judge.debug_session import start
+        from grader.judge.authoring.debug_session import start
 
         start(early_config, labs.pop(), options.student and here / options.student, options.lab_seed)
 

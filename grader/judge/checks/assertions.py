@@ -10,12 +10,12 @@ import numpy as np
 
 from grader.isolation.module import StudentFunction, StudentModule
 from grader.isolation.process import Arguments
-from grader.judge import compare
-from grader.judge.compare import CLOSED_FORM, Numbers, Tolerance
-from grader.judge.display import length_of, show_call, show_value
-from grader.judge.evidence import Call, CheckFailed, Finding, Observation, describe_error, error_name, raised
+from grader.judge.checks.trial import Trial
+from grader.judge.feedback import compare
+from grader.judge.feedback.compare import CLOSED_FORM, Numbers, Tolerance
+from grader.judge.feedback.display import length_of, show_call, show_value
+from grader.judge.feedback.evidence import Call, CheckFailed, Finding, Observation, describe_error, error_name, raised
 from grader.judge.report import Curve
-from grader.judge.trial import Trial
 
 MAX_CURVE_POINTS = 2000
 

@@ -6,10 +6,10 @@ import pytest
 
 from grader.isolation.stops import Cause, Stopped
 from grader.isolation.upload import raised_by
-from grader.judge.display import printable, show_call, show_value
-from grader.judge.evidence import CheckFailed, Finding, describe_error, error_text, raised
+from grader.judge.checks.trial import Trial
+from grader.judge.feedback.display import printable, show_call, show_value
+from grader.judge.feedback.evidence import CheckFailed, Finding, describe_error, error_text, raised
 from grader.judge.report import Outcome
-from grader.judge.trial import Trial
 
 _OUTCOMES = {
     Cause.TIME: Outcome.TIMED_OUT,

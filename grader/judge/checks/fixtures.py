@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from grader.isolation.proxies import is_proxy
-from grader.judge.outline import MARKS
+from grader.judge.checks.outline import MARKS
+from grader.judge.checks.trial import Trial
 from grader.judge.seeds import derived_seed
-from grader.judge.trial import Trial
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -1,0 +1,1 @@
+"""For a lab's author: proving a lab, and debugging its checks under plain pytest."""

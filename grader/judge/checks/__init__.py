@@ -1,0 +1,1 @@
+"""Runs a lab's checks on one file, under pytest."""

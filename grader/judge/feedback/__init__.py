@@ -1,0 +1,1 @@
+"""Compares results, and says what is wrong with them and why."""
