@@ -30,9 +30,11 @@ from grader.judge.report import Report
 
 _RANK = {Role.STUDENT: 0, Role.TA: 1, Role.INSTRUCTOR: 2}
 
+ADMITTED = ~Enrollment.dropped & ~Enrollment.unconfirmed
+
 # Every upload runs these, so they are built once.
 _ROLE = select(Enrollment.role).where(
-    Enrollment.course_id == bindparam("course"), Enrollment.user_id == bindparam("user"), ~Enrollment.dropped
+    Enrollment.course_id == bindparam("course"), Enrollment.user_id == bindparam("user"), ADMITTED
 )
 _ASSIGNMENT = (
     select(Assignment)
@@ -191,7 +193,7 @@ def student_sees_grade(assignment: Assignment, grade: Grade, now: datetime) -> b
 
 
 def _taught_by(session: Session, actor: Actor) -> list[str]:
-    teaches = (Enrollment.user_id == actor.user_id, Enrollment.role == Role.INSTRUCTOR, ~Enrollment.dropped)
+    teaches = (Enrollment.user_id == actor.user_id, Enrollment.role == Role.INSTRUCTOR, ADMITTED)
     return list(session.scalars(select(Enrollment.course_id).where(*teaches)))
 
 

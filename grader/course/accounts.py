@@ -7,14 +7,14 @@ from pwdlib.hashers.argon2 import Argon2Hasher
 from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
 
-from grader.course import access, throttle
+from grader.course import access, ownership, throttle
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Forbidden, NotFound, NotSignedIn
 from grader.course.inputs import Email, Input, Line, Password
 from grader.course.tokens import start_session
 from grader.db import Database
 from grader.db.database import take_turns
-from grader.db.models import ExternalIdentity, Link, Token, TokenKind, User
+from grader.db.models import ExternalIdentity, Token, TokenKind, User
 from grader.db.types import storable
 from grader.settings import Settings
 
@@ -79,8 +79,10 @@ def sign_in_externally(
     """A session for someone whom a provider vouches for. The address only finds their account the first time."""
     take_turns(session, "accounts")
     if known := session.get(ExternalIdentity, (issuer, subject)):
+        if known.user.unproven:
+            ownership.prove(session, known.user)
         return start_session(session, settings, known.user)
-    if not verified_email:
+    if not verified_email or "@" not in verified_email:  # Anything else would be taken for a login.
         raise Forbidden("Your campus did not give us a verified email address for you.", "no_account")
     user = find_user(session, verified_email)
     if user is None:
@@ -89,6 +91,7 @@ def sign_in_externally(
     if session.scalar(select(ExternalIdentity).filter_by(issuer=issuer, user_id=user.id)):
         raise Forbidden(f"{verified_email} is tied to another campus account. Ask an administrator.", "no_account")
     session.add(ExternalIdentity(issuer=issuer, subject=subject, user_id=user.id))
+    ownership.prove(session, user)
     user.name = user.name or name[:200]
     return start_session(session, settings, user)
 
@@ -100,17 +103,25 @@ def change_password(database: Database, actor: Actor, change: PasswordChange, ad
     if not user.password_hash:
         if actor.via is not TokenKind.SESSION:
             raise Forbidden("Sign in to choose a first password: an API token cannot.")
-    elif _check_password(database, user.email or user.login or "", change.current, address) != user.id:
-        raise Forbidden("The current password is wrong.", "wrong_password")
+    else:
+        require_password(database, user, change.current, address)
     password_hash = hash_password(change.new)
     with database.write() as session:
+        take_turns(session, "accounts")
+        if actor.token_id and not session.get(Token, actor.token_id):  # A reset came in while we were hashing.
+            raise NotSignedIn("Sign in again.")
         set_password(session, session.get_one(User, user.id), password_hash, keep_token=actor.token_id)
+
+
+def require_password(database: Database, user: User, password: str, address: str) -> None:
+    if _check_password(database, user.email or user.login or "", password, address) != user.id:
+        raise Forbidden("The current password is wrong.", "wrong_password")
 
 
 def set_password(session: Session, user: User, password_hash: str, keep_token: int | None = None) -> None:
     """Other sessions and unused links end with the old password."""
     user.password_hash = password_hash
-    session.execute(delete(Link).where(Link.user_id == user.id))
+    ownership.cancel_links(session, user)
     others = (Token.user_id == user.id, Token.kind == TokenKind.SESSION, Token.id != (keep_token or 0))
     session.execute(delete(Token).where(*others))
 
@@ -123,14 +134,10 @@ def set_administrator(session: Session, actor: Actor, wanted: Administrator) -> 
     if user.id == actor.user_id and not wanted.is_admin:
         raise Conflict("Another administrator must do this, so that one always remains.")
     if wanted.is_admin and not user.is_admin:
-        cancel_links(session, user)
+        ownership.cancel_links(session, user)
+        ownership.shut_out_earlier_holders(session, user)
     user.is_admin = wanted.is_admin
     return user
-
-
-def cancel_links(session: Session, user: User) -> None:
-    """Before an account gains rights or changes hands: a link to it may be in somebody else's list."""
-    session.execute(delete(Link).where(Link.user_id == user.id))
 
 
 def _check_password(database: Database, email_or_login: str, password: str, address: str) -> int | None:

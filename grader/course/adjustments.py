@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from grader.course import access, audit
 from grader.course.access import Actor
 from grader.course.inputs import Input, Note, Points, Reason, TypedTime, exact
+from grader.course.scoring import Scoring
 from grader.course.times import read_time, show_time
 from grader.db.database import take_turns
 from grader.db.models import Adjustment, Role
@@ -48,6 +49,8 @@ def override(session: Session, actor: Actor, assignment_id: str, user_id: int, w
     detail = "Removed" if wanted.score is None else f"Set to {wanted.score:g}"
     with _adjusting(session, actor, assignment_id, user_id, "override", detail, wanted.reason) as adjustment:
         adjustment.override = None if wanted.score is None else exact(wanted.score)
+        assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
+        adjustment.override_out_of = Scoring(session, assignment, assignment.lab_version).max_score
         adjustment.override_reason, adjustment.override_at = wanted.reason, utcnow()
         adjustment.override_by_id = actor.user_id
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from sqlalchemy import select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, joinedload
 
-from grader.course import access, accounts, audit
+from grader.course import access, accounts, audit, ownership
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Forbidden
 from grader.course.inputs import Email, Input, Line, Slug, Title
 from grader.course.times import zone_named
 from grader.db.database import take_turns
-from grader.db.models import Assignment, Course, Enrollment, Role
+from grader.db.models import Assignment, Course, Enrollment, ExternalIdentity, Role
 
 
 class NewCourse(Input):
@@ -60,10 +60,16 @@ def list_courses(session: Session, actor: Actor) -> list[tuple[Course, Role]]:
     newest = (Course.created_at.desc(), Course.id)
     if actor.is_admin:
         return [(course, Role.INSTRUCTOR) for course in session.scalars(select(Course).order_by(*newest))]
-    own = (
-        select(Course, Enrollment.role).join(Enrollment).where(Enrollment.user_id == actor.user_id, ~Enrollment.dropped)
-    )
+    own = select(Course, Enrollment.role).join(Enrollment).where(Enrollment.user_id == actor.user_id, access.ADMITTED)
     return [(course, role) for course, role in session.execute(own.order_by(*newest))]
+
+
+def count_unconfirmed(session: Session, actor: Actor) -> int:
+    """How many courses the actor cannot open before using their invitation."""
+    waiting = select(func.count()).where(
+        Enrollment.user_id == actor.user_id, Enrollment.unconfirmed, ~Enrollment.dropped
+    )
+    return session.execute(waiting).scalar_one()
 
 
 def change_course(session: Session, actor: Actor, course_id: str, change: CourseChange) -> Course:
@@ -96,8 +102,9 @@ def add_member(session: Session, actor: Actor, course_id: str, new: NewMember) -
     if session.get(Enrollment, (course_id, user.id)):
         raise Conflict(f"{new.email} is already on the roster. Change that entry instead.", "exists")
     if new.role is not Role.STUDENT:
-        accounts.cancel_links(session, user)
+        ownership.cancel_links(session, user)
     member = Enrollment(course_id=course_id, user=user, role=new.role, student_id=new.student_id, section=new.section)
+    member.unconfirmed = user.unproven
     session.add(member)
     audit.log(session, actor, course_id, "member", f"Added as {new.role}", user.id)
     session.flush()
@@ -120,7 +127,11 @@ def change_member(session: Session, actor: Actor, course_id: str, user_id: int, 
         if field == "email" and accounts.find_user(session, value):
             raise Conflict(f"Another account has the address {value}.", "exists")
         if field in ("email", "role"):
-            accounts.cancel_links(session, member.user)
+            ownership.cancel_links(session, member.user)
+        if field == "email":
+            session.execute(delete(ExternalIdentity).filter_by(user_id=user_id))
+            if member.user.activated_at and not actor.is_admin:
+                ownership.confine(session, member.user, course_id)
         details.append(f"{field}: {getattr(holder, field)} → {value}")
         setattr(holder, field, value)
     if details:

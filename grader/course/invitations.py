@@ -11,7 +11,7 @@ from grader.course import access, audit, courses, mail
 from grader.course.access import Actor
 from grader.course.errors import Forbidden
 from grader.course.links import issue_link
-from grader.course.lms.export import _inert
+from grader.course.lms import inert_cell
 from grader.db import Database
 from grader.db.models import LinkPurpose, Role
 from grader.settings import Settings
@@ -33,33 +33,37 @@ class Invitation:
 def invite(
     database: Database, settings: Settings, actor: Actor, course_id: str, user_ids: Sequence[int] | None = None
 ) -> list[Invitation]:
-    """Invite the members who have never signed in: all, or those in `user_ids`. Earlier invitations stay good."""
+    """Invite the members who cannot get in yet: all, or those in `user_ids`. Earlier invitations stay good."""
     with database.write() as session:
         course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
         wanted = None if user_ids is None else set(user_ids)
         members = courses.list_members(session, actor, course_id)
-        users = [
-            m.user
-            for m in members
-            if not (m.dropped or m.user.activated_at) and (wanted is None or m.user_id in wanted)
+        users = [m.user for m in members if m.needs_invitation and (wanted is None or m.user_id in wanted)]
+        text = f"You have been added to {course.title}. Choose your password within {settings.invitation_days} days:"
+        mails = [
+            mail.Mail(
+                user.email,
+                f"Your account for {course.title}",
+                f"{text}\n\n{issue_link(session, settings, LinkPurpose.INVITATION, user.id)}\n",
+            )
+            for user in users
+            if user.email and settings.smtp_host
         ]
-        in_care = access.accounts_in_care(session, actor, users)
-        urls = {user.id: issue_link(session, settings, LinkPurpose.INVITATION, user.id) for user in users}
         audit.log(session, actor, course_id, "invite", f"Invitations made: {len(users)}")
-    text = f"You have been added to {course.title}. Choose your password within {settings.invitation_days} days:\n\n"
-    mails = [mail.Mail(u.email, f"Your account for {course.title}", f"{text}{urls[u.id]}\n") for u in users if u.email]
-    sent = mail.send(settings, mails) if settings.smtp_host else set()
-    invitations = []
-    for user in users:
-        invitation = Invitation(user.id, user.name, user.email, user.login, sent=user.email in sent)
-        if not invitation.sent:
-            if user.id not in in_care:
-                invitation.problem = _NOT_IN_CARE
-            else:
-                invitation.url = urls[user.id]
+    sent = mail.send(settings, mails)
+    invitations = [Invitation(u.id, u.name, u.email, u.login, sent=u.email in sent) for u in users]
+    # A mailed link proves its owner, so what is shown is never the same link.
+    with database.write() as session:
+        in_care = access.accounts_in_care(session, actor, users)
+        for user, invitation in zip(users, invitations, strict=True):
+            if invitation.sent:
+                continue
+            if user.id in in_care or (user.unproven and user.password_hash and not user.is_admin):
+                invitation.url = _link_to_show(session, settings, actor, LinkPurpose.INVITATION, user.id, course_id)
                 if not (user.email or user.login):
                     invitation.problem = "With no address or login, this person can sign in only by link."
-        invitations.append(invitation)
+            else:
+                invitation.problem = _NOT_IN_CARE
     return invitations
 
 
@@ -67,7 +71,7 @@ def as_csv(invitations: Sequence[Invitation]) -> bytes:
     """Those that were not mailed, ready for a mail merge."""
     rows = [[i.name, i.email or "", i.login or "", i.url or "", i.problem or ""] for i in invitations if not i.sent]
     file = io.StringIO()
-    csv.writer(file).writerows(map(_inert, row) for row in [["Name", "Email", "Login", "Link", "Note"], *rows])
+    csv.writer(file).writerows(map(inert_cell, row) for row in [["Name", "Email", "Login", "Link", "Note"], *rows])
     return file.getvalue().encode("utf-8-sig")
 
 
@@ -80,4 +84,10 @@ def reset_link(session: Session, settings: Settings, actor: Actor, user_id: int,
         user = access.user_for(session, actor, user_id)
     if user.id not in access.accounts_in_care(session, actor, [user]):
         raise Forbidden(_NOT_IN_CARE)
-    return issue_link(session, settings, LinkPurpose.RESET, user.id)
+    return _link_to_show(session, settings, actor, LinkPurpose.RESET, user.id, course_id)
+
+
+def _link_to_show(
+    session: Session, settings: Settings, actor: Actor, purpose: LinkPurpose, user_id: int, course_id: str | None
+) -> str:
+    return issue_link(session, settings, purpose, user_id, None if actor.is_admin else course_id)

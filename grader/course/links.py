@@ -3,16 +3,16 @@
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from grader.course import accounts, mail, throttle
+from grader.course import accounts, mail, ownership, throttle
 from grader.course.errors import Invalid, NotFound, TooOften
 from grader.course.inputs import Email, Input, Line, Password
 from grader.course.tokens import hashed, start_session
 from grader.db import Database
 from grader.db.database import take_turns
-from grader.db.models import Link, LinkPurpose, Token, TokenKind, User
+from grader.db.models import Enrollment, Link, LinkPurpose, Token, TokenKind, User
 from grader.db.types import utcnow
 from grader.settings import Settings
 
@@ -28,11 +28,15 @@ class Redemption(Input):
     name: Line = ""
 
 
-def issue_link(session: Session, settings: Settings, purpose: LinkPurpose, user_id: int | None) -> str:
-    """The link's address, for a caller who has established that it may be made."""
+def issue_link(
+    session: Session, settings: Settings, purpose: LinkPurpose, user_id: int | None, shown_in: str | None = None
+) -> str:
+    """The link's address, for a caller who may make it. `shown_in` is the course whose instructor will see it."""
     secret = secrets.token_urlsafe(32)
     lifetime = timedelta(days=settings.invitation_days) if purpose is LinkPurpose.INVITATION else _LIFETIME
-    session.add(Link(hash=hashed(secret), purpose=purpose, user_id=user_id, expires_at=utcnow() + lifetime))
+    session.add(
+        Link(hash=hashed(secret), purpose=purpose, user_id=user_id, course_id=shown_in, expires_at=utcnow() + lifetime)
+    )
     return f"{settings.public_url}/link/{secret}"
 
 
@@ -51,18 +55,34 @@ def find_link(session: Session, secret: str) -> Link:
     return link
 
 
+def only_joins(link: Link) -> bool:
+    """An instructor's invitation to an account that has a password asks for that one, and cannot replace it."""
+    return bool(link.purpose is LinkPurpose.INVITATION and link.course_id and link.user and link.user.password_hash)
+
+
 def redeem_link(database: Database, settings: Settings, secret: str, form: Redemption) -> str:
     """Spend the link, and return a new session's secret."""
     with database.read() as session:
-        purpose = find_link(session, secret).purpose
+        link = find_link(session, secret)
+        purpose, joining = link.purpose, link.user if only_joins(link) else None
     if purpose is not LinkPurpose.SIGN_IN and not form.password:
         raise Invalid("Choose a password.")
-    password_hash = accounts.hash_password(form.password) if form.password else None
+    if joining:
+        accounts.require_password(database, joining, form.password or "", "an invitation")
+    password_hash = accounts.hash_password(form.password) if form.password and not joining else None
     with database.write() as session:
         take_turns(session, "accounts")
         link = find_link(session, secret)
         user = link.user or _first_administrator(session, form)
         session.execute(delete(Link).where(Link.hash == link.hash))
+        if joining:
+            place = update(Enrollment).filter_by(course_id=link.course_id, user_id=user.id)
+            session.execute(place.values(unconfirmed=False))
+        elif link.course_id:
+            ownership.shut_out_earlier_holders(session, user)
+            ownership.confine(session, user, link.course_id)
+        else:
+            ownership.prove(session, user)
         if password_hash:
             accounts.set_password(session, user, password_hash)
         if purpose is LinkPurpose.RESET:

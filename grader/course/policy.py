@@ -102,6 +102,12 @@ class Policy(Struct, frozen=True, gc=False):
         """Whether checks that wait for the due date may be shown: not while late work has a window still open."""
         return self.is_closed(now) if self.closes_at else self.late_days(now) > 0
 
+    def override(self, adjustment: Adjustment) -> Fraction:
+        """It keeps its share of the maximum, as every other grade does when that changes."""
+        assert adjustment.override is not None
+        assert adjustment.override_out_of
+        return adjustment.override * self.max_score / adjustment.override_out_of
+
     def raw_score(self, attempt: Attempt) -> Fraction:
         return Fraction(attempt.units * self.unit.numerator, self.unit.denominator)
 
@@ -171,7 +177,7 @@ def derive_grade(policy: Policy, attempts: list[Attempt], adjustment: Adjustment
     if adjustment and adjustment.excused:
         status, score = GradeStatus.EXCUSED, None
     elif adjustment and adjustment.override is not None:
-        status, score = _GRADED, adjustment.override
+        status, score = _GRADED, policy.override(adjustment)
     else:
         status = _GRADED if counted else GradeStatus.PENDING if provisional else GradeStatus.MISSING
     return Grade(status, score, automatic, counted, attempts, used, provisional, policy, adjustment)

@@ -45,7 +45,11 @@ class AttemptView:
 
 @dataclass(frozen=True)
 class OverrideView:
+    """`score` is the share of today's maximum that `set_to` was of `out_of`."""
+
     score: float
+    set_to: float
+    out_of: float
     reason: str
     by: str
     at: datetime | None
@@ -161,9 +165,18 @@ def _grade_view(session: Session, actor: Actor, assignment: Assignment, user_id:
         assignment, grade, utcnow()
     )
     adjustment, override = grade.adjustment, None
-    if shown and adjustment and adjustment.override is not None and adjustment.override_by:
+    if (
+        shown
+        and adjustment
+        and adjustment.override is not None
+        and adjustment.override_out_of
+        and adjustment.override_by
+    ):
         by = adjustment.override_by.label
-        override = OverrideView(rounded(adjustment.override), adjustment.override_reason, by, adjustment.override_at)
+        score, set_to, out_of = map(
+            rounded, (grade.policy.override(adjustment), adjustment.override, adjustment.override_out_of)
+        )
+        override = OverrideView(score, set_to, out_of, adjustment.override_reason, by, adjustment.override_at)
     return GradeView(
         assignment=assignment.id,
         user_id=user_id,

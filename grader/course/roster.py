@@ -1,10 +1,12 @@
 """Matches a roster file's rows to accounts. An import only adds and updates: dropping someone is a separate act."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import select
+from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import instance_state
 
 from grader.course import access, audit, courses
 from grader.course.access import Actor
@@ -13,6 +15,7 @@ from grader.course.lms.layouts import identity_key
 from grader.db import Database
 from grader.db.database import take_turns
 from grader.db.models import Enrollment, Role, User
+from grader.db.types import utcnow
 
 _CANVAS_ID = identity_key(Layout.CANVAS, "ID")
 _BATCH = 5000
@@ -49,22 +52,22 @@ def import_roster(database: Database, actor: Actor, course_id: str, content: byt
         access.course_for(session, actor, course_id, Role.INSTRUCTOR)
     roster = read_roster(content)
     result = RosterImport(roster.layout, dry_run, list(roster.notes))
-    # A dry run does all the same work in a transaction that saves nothing.
-    with database.read() if dry_run else database.write() as session, session.no_autoflush:
-        take_turns(session, "accounts")
-        course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+    # The work is done on a snapshot, so that uploads wait only while its outcome is saved.
+    with database.read() as session:
         members = {member.user_id: member for member in courses.list_members(session, actor, course_id)}
         in_care = access.accounts_in_care(session, actor, [member.user for member in members.values()])
+        added, updated = [], []
         for row, user in zip(roster.rows, _match(session, roster.rows, members), strict=True):
             member = members.pop(user.id, None) if user else None
             change: Change = "added"
             if member is None:
-                member = Enrollment(course_id=course_id, role=Role.STUDENT, student_id="", section="", identity={})
-                member.user = user or User(email=row.email, login=_login(row), name=row.name)
-                session.add(member)
-                _update(member, row, own_account=False)
+                added.append((row, user.id if user else None))
+                if user and user.email and not row.email:
+                    result.notes.append(f"Row {row.row}: check that the login {row.login} is that of {user.email}.")
             else:
                 change = "updated" if _update(member, row, own_account=member.user_id in in_care) else "unchanged"
+                if change == "updated":
+                    updated.append(member)
                 if member.dropped or member.role is not Role.STUDENT:
                     state = "dropped" if member.dropped else "on the staff"
                     result.notes.append(f"Row {row.row}: {member.user.label} is {state}, and stays so.")
@@ -73,11 +76,46 @@ def import_roster(database: Database, actor: Actor, course_id: str, content: byt
                 ImportedRow(row.row, row.name, row.email, row.login, row.student_id, row.section, change)
             )
         result.absent = [m.user.label for m in members.values() if m.role is Role.STUDENT and not m.dropped]
-        course.grade_headings = [
-            h for h in course.grade_headings if h not in roster.grade_headings
-        ] + roster.grade_headings
-        audit.log(session, actor, course_id, "roster", f"Added {result.added}, updated {result.updated}")
+        places = [{"course_id": course_id, "user_id": m.user_id, **_changes(m)} for m in updated if _changes(m)]
+        people = [{"id": m.user_id, **_changes(m.user)} for m in updated if _changes(m.user)]
+    if not dry_run:
+        with database.write() as session:
+            take_turns(session, "accounts")
+            course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+            session.execute(update(Enrollment), places)
+            session.execute(update(User), people)
+            _enrol(session, course_id, added)
+            kept = [heading for heading in course.grade_headings if heading not in roster.grade_headings]
+            course.grade_headings = kept + roster.grade_headings
+            audit.log(session, actor, course_id, "roster", f"Added {result.added}, updated {result.updated}")
     return result
+
+
+def _changes(record: Enrollment | User) -> dict[str, Any]:
+    return {field.key: field.value for field in instance_state(record).attrs if field.history.added}
+
+
+def _enrol(session: Session, course_id: str, added: list[tuple[RosterRow, int | None]]) -> None:
+    """Each row comes with its account's id, or None if it needs an account."""
+    connection, now = session.connection(), utcnow()
+    new_ids = defaultdict(list)
+    if new := [{"email": r.email, "login": _login(r), "name": r.name, "created_at": now} for r, id in added if not id]:
+        # The rows come back in any order, and asking for ours would insert them one by one.
+        for id, *person in connection.execute(insert(User).returning(User.id, User.email, User.login, User.name), new):
+            new_ids[tuple(person)].append(id)
+    unproven = set(session.scalars(select(User.id).where(User.unproven)))
+    places = [
+        {
+            "user_id": id or new_ids[row.email, _login(row), row.name].pop(),
+            "student_id": row.student_id or "",
+            "section": row.section or "",
+            "identity": row.identity,
+            "unconfirmed": id in unproven,
+        }
+        for row, id in added
+    ]
+    if places:
+        connection.execute(insert(Enrollment).values(course_id=course_id, role=Role.STUDENT), places)
 
 
 def _login(row: RosterRow) -> str | None:

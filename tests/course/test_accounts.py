@@ -9,6 +9,7 @@ from grader.db.models import Link, Token
 from grader.db.types import utcnow
 from tests.support.course import Course
 from tests.support.course_mail import MailServer
+from tests.support.pages import Reader
 
 PASSWORD = "correct horse battery"
 
@@ -132,8 +133,12 @@ def test_campus_sign_in_ties_one_subject_to_one_account(course):
             secret = accounts.sign_in_externally(session, course.site.settings, **identity)
             return tokens.authenticate(session, secret).user_id
 
-    assert external("1", course.student.email.upper()) == external("1", course.ta.email) == course.student.id
-    for email in (course.student.email, "stranger@example.edu", None):
+    assert external("1", course.student.email.upper()) == course.student.id
+    url = course.instructor.post(f"courses/{course.id}/members/{course.student.id}/reset-link")["url"]
+    held = redeem(course.site, url, password=PASSWORD).json()["token"]
+    assert external("1", course.ta.email) == course.student.id
+    assert not works(course.site, held)
+    for email in (course.student.email, "stranger@example.edu", "a-login", None):
         with pytest.raises(Forbidden):
             external("2", email)
 
@@ -151,3 +156,82 @@ def test_nobody_removes_their_own_rights(course):
     own, admin = f"courses/{course.id}/members/{course.instructor.id}", course.site.admin
     assert course.instructor.send("PATCH", own, json={"role": "ta"}).status_code == 409
     assert admin.send("PUT", "administrators", json={"email": admin.email, "is_admin": False}).status_code == 409
+
+
+def opens(course, secret):
+    return course.site.client.get(
+        f"/api/v1/courses/{course.id}", headers={"Authorization": f"Bearer {secret}"}
+    ).is_success
+
+
+@pytest.mark.parametrize("enrol", ["as staff", "by roster"])
+@pytest.mark.parametrize("link", ["invitation", "reset"])
+def test_a_link_shown_to_an_instructor_opens_no_other_course(course, link, enrol):
+    site, other, email = course.site, Course(course.site), course.student.email
+    made = f"courses/{course.id}/members/{course.student.id}/reset-link"
+    url = (invite(course, course.student) if link == "invitation" else course.instructor.post(made))["url"]
+    held = redeem(site, url, password=PASSWORD).json()["token"]
+    if enrol == "as staff":
+        other.member("instructor", email)
+    else:
+        other.instructor.call("POST", f"courses/{other.id}/roster", files={"file": f"Email\n{email}".encode()})
+    assert (opens(course, held), opens(other, held), opens(other, sign_in(site, course.student))) == (
+        True,
+        False,
+        False,
+    )
+    assert "invitation" in Reader(site, course.student).read("/")
+
+    # Nor does the second course's link take over the first: it needs the password.
+    url = invite(other, course.student)["url"]
+    assert "Your present password" in Reader(site, None).read(url)
+    assert redeem(site, url, password="another long password").json()["code"] == "wrong_password"
+    both = redeem(site, url, password=PASSWORD).json()["token"]
+    assert (opens(course, both), opens(other, both)) == (True, True)
+
+
+def test_a_link_kept_until_after_another_enrolment_opens_only_its_own_course(course):
+    url, other = invite(course, course.student)["url"], Course(course.site)
+    other.member(email=course.student.email)
+    held = redeem(course.site, url, password=PASSWORD).json()["token"]
+    assert (opens(course, held), opens(other, held)) == (True, False)
+
+
+@pytest.mark.parametrize("proof", ["campus", "mail", "administrator's link", "promotion"])
+def test_whoever_held_the_link_is_shut_out_when_the_owner_arrives(course, proof, request):
+    site, other, email = course.site, Course(course.site), course.student.email
+    course.student.token = held = activate(course, course.student)
+    ci = course.student.post("tokens", kind="ci")["token"]
+    spare = course.instructor.post(f"courses/{course.id}/members/{course.student.id}/reset-link")["url"]
+    other.member(email=email)
+    if proof == "promotion":
+        site.admin.put("administrators", email=email)
+    elif proof == "campus":
+        with site.database.write() as session:
+            own = accounts.sign_in_externally(session, site.settings, issuer="i", subject=email, verified_email=email)
+        assert opens(other, own)
+    else:
+        if proof == "mail":
+            mailbox = request.getfixturevalue("mailbox")
+            invite(other, course.student)
+        url = (
+            mailbox.last_link(email)
+            if proof == "mail"
+            else site.admin.post(f"users/{course.student.id}/reset-link")["url"]
+        )
+        assert opens(other, redeem(site, url, password="the owner's password").json()["token"])
+    assert redeem(site, spare, password=PASSWORD).status_code == 404
+    with pytest.raises(NotSignedIn):
+        sign_in(site, course.student)
+    for secret in (held, ci):
+        with site.database.read() as session, pytest.raises(NotSignedIn):
+            tokens.authenticate(session, secret)
+
+
+def test_giving_a_proven_account_anothers_address_gains_nothing(course):
+    site, other, address = course.site, Course(course.site), f"newcomer@{course.id}.edu"
+    url = site.admin.post(f"users/{course.student.id}/reset-link")["url"]
+    held = redeem(site, url, password=PASSWORD).json()["token"]
+    course.instructor.patch(f"courses/{course.id}/members/{course.student.id}", email=address)
+    other.member("instructor", address)
+    assert (opens(course, held), opens(other, held)) == (True, False)

@@ -3,6 +3,7 @@ import io
 import zipfile
 from fractions import Fraction
 
+import pytest
 from sqlalchemy import event
 
 from grader.db.models import Mark
@@ -120,3 +121,17 @@ def test_the_number_of_queries_does_not_grow_with_the_course(course):
     for _ in range(3):
         grow()
     assert queries() == few > 0
+
+
+def test_an_override_keeps_its_share_when_the_maximum_changes(course):
+    lab = course.assignment()
+    course.hand_in(lab, file_scoring(70))
+    course.ta.put(f"assignments/{lab}/students/{course.student.id}/override", score=95, reason="Nearly right")
+    check = course.ta.get(f"assignments/{lab}/checks")[0]
+    course.instructor.patch(f"assignments/{lab}/checks", points={check["id"]: 0})
+    grade = course.grade_of(lab)
+    assert grade["max_score"] < 100
+    assert grade["score"] == pytest.approx(0.95 * grade["max_score"])
+    assert (grade["override"]["set_to"], grade["override"]["out_of"]) == (95, 100)
+    course.instructor.patch(f"assignments/{lab}", points=10)
+    assert course.ta.get(f"courses/{course.id}/gradebook")["students"][0]["grades"][lab]["score"] == 9.5

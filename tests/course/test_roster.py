@@ -66,3 +66,20 @@ def test_canvas_has_no_addresses_and_gets_its_own_columns_back(course):
     assert (ada["user"]["login"], ada["user"]["email"]) == (f"ada-{course.id}", f"ada@{course.id}.edu")
     lines = course.ta.get(f"courses/{course.id}/gradebook.csv", layout="canvas").decode().splitlines()
     assert lines[:2] == [canvas.splitlines()[0], f"{row},"]
+
+
+def test_colour_codes_from_a_terminal_are_left_out(course):
+    send(course, f"\x1b[1mName\x1b[0m,Email\n\x1b[01;31m\x1b[KAda\x1b[m\x1b[K Lovelace,ada@{course.id}.edu\n")
+    assert [member["user"]["name"] for member in students(course)] == ["Ada Lovelace"]
+
+
+def test_a_preview_waits_for_no_writer_and_namesakes_with_only_an_id_stay_apart(course):
+    canvas = "Student,ID,SIS User ID,SIS Login ID,Section\nAda,1,11,,A\nAda,2,22,,B\n"
+    with course.site.database.write():
+        assert send(course, canvas, dry_run=True).json()["added"] == 2
+    send(course, canvas)
+    assert send(course, canvas.replace(",B", ",C")).json()["updated"] == 1
+    assert sorted((member["student_id"], member["section"]) for member in students(course)) == [
+        ("11", "A"),
+        ("22", "C"),
+    ]

@@ -1,6 +1,6 @@
 """Rosters in and grades out, in the files of each learning management system. Nothing here touches the database."""
 
-from grader.course.lms.export import Grade, GradeColumn, GradeRow, NoScore, write_grades
+from grader.course.lms.export import Grade, GradeColumn, GradeRow, NoScore, inert_cell, write_grades
 from grader.course.lms.layouts import Layout
 from grader.course.lms.roster import Roster, RosterRow, read_roster
 from grader.course.lms.sheet import MAX_ROSTER_BYTES, Problem, RosterRefused
@@ -16,6 +16,7 @@ __all__ = [
     "Roster",
     "RosterRefused",
     "RosterRow",
+    "inert_cell",
     "read_roster",
     "write_grades",
 ]

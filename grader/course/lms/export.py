@@ -59,7 +59,9 @@ def write_grades(
     if layout is Layout.BRIGHTSPACE:
         headings = [heading for heading in headings if any(person[heading] for person in people)] or headings
     suffix = " Points Grade" if layout is Layout.BRIGHTSPACE else ""
-    table = [[*headings, *(_inert(known.get(column.title.casefold(), column.title + suffix)) for column in columns)]]
+    table = [
+        [*headings, *(inert_cell(known.get(column.title.casefold(), column.title + suffix)) for column in columns)]
+    ]
     if layout is Layout.CANVAS:
         # A points cell changes the maximum in Canvas, so only columns that are new to it get one.
         points = ["" if column.title.casefold() in known else _number(column.max_score) for column in columns]
@@ -68,7 +70,7 @@ def write_grades(
     words = _WORDS.get(layout, {})
     for person, row in zip(people, rows, strict=True):
         grades = [words.get(grade, "") if isinstance(grade, NoScore) else _number(grade) for grade in row.grades]
-        table.append([*(_inert(person[heading]) for heading in headings), *grades])
+        table.append([*(inert_cell(person[heading]) for heading in headings), *grades])
     if layout is Layout.BRIGHTSPACE:
         table = [[*line, "#" if index else "End-of-Line Indicator"] for index, line in enumerate(table)]
     file = io.StringIO()
@@ -105,5 +107,6 @@ def _number(score: float | Fraction | Decimal) -> str:
     return f"{float(score):z.4f}".rstrip("0").removesuffix(".")
 
 
-def _inert(text: str) -> str:
+def inert_cell(text: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
     return _FORMULA_START.sub("'", text)

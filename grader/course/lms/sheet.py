@@ -21,6 +21,7 @@ _PROBLEMS_IN_MESSAGE = 20
 # Left to choose among all code pages, the library reads a short file's "Søren" as "Sřren".
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # In text that was copied or piped from a terminal.
 _SAVE_AS_CSV = 'Save it as "CSV UTF-8" and upload that.'
 
 EMAIL = re.compile(r'[^\s@,;:<>"()\[\]\\]{1,64}@(?:[\w-]{1,63}\.)+[\w-]{2,63}')
@@ -59,6 +60,7 @@ def read_sheet(content: bytes) -> Sheet:
     decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise RosterRefused(Problem(None, f"The file is not text that we can read. {_SAVE_AS_CSV}"))
+    text = _COLOUR_CODE.sub("", text)
     if not text.strip():
         raise RosterRefused(Problem(None, "The file is empty."))
     separator, header_row, header = _find_header(text)

@@ -20,6 +20,8 @@ class User(Base):
     is_admin: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
     activated_at: Mapped[datetime | None]  # When its owner first signed in.
+    # An instructor handled its link or its address, so whoever signs in may not be the person named.
+    unproven: Mapped[bool] = mapped_column(default=False)
 
     @property
     def label(self) -> str:
@@ -70,6 +72,7 @@ class Link(Base):
     hash: Mapped[str] = mapped_column(primary_key=True)
     purpose: Mapped[LinkPurpose] = mapped_column(choice(LinkPurpose))
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)  # None for the set-up link.
+    course_id: Mapped[str | None] = mapped_column(ForeignKey("courses.id"))  # Set if its instructor was shown the link.
     expires_at: Mapped[datetime]
 
     user: Mapped[User | None] = relationship()

@@ -65,6 +65,7 @@ class Adjustment(Base):
     extra_attempts: Mapped[int] = mapped_column(default=0)
     excused: Mapped[bool] = mapped_column(default=False)
     override: Mapped[Fraction | None]
+    override_out_of: Mapped[Fraction | None]  # The maximum when it was set.
     override_reason: Mapped[str] = mapped_column(default="")
     override_by_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     override_at: Mapped[datetime | None]

@@ -35,8 +35,13 @@ class Enrollment(Base):
     section: Mapped[str] = mapped_column(default="")
     identity: Mapped[dict[str, str]] = mapped_column(Json, default=dict)  # The roster's own columns, for exports.
     dropped: Mapped[bool] = mapped_column(default=False)
+    unconfirmed: Mapped[bool] = mapped_column(default=False)  # An unproven account waits for this course's invitation.
 
     user: Mapped[User] = relationship()
+
+    @property
+    def needs_invitation(self) -> bool:
+        return not self.dropped and (self.unconfirmed or not self.user.activated_at)
 
 
 class AuditEntry(Base):

@@ -34,6 +34,7 @@ class Member(Out):
     student_id: str
     section: str
     dropped: bool
+    needs_invitation: bool
 
 
 class Invitees(Input):
@@ -106,7 +107,7 @@ def import_roster(
 
 @router.post("/courses/{course_id}/invitations")
 def invite(service: Serving, actor: Acting, course_id: str, invitees: Invitees | None = None) -> list[Invitation]:
-    """Invite members who have never signed in: by mail where SMTP is set up, and otherwise by a link to pass on."""
+    """Invite members who cannot get in yet: by mail where SMTP is set up, and otherwise by a link to pass on."""
     return invitations.invite(
         service.database, service.settings, actor, course_id, invitees.user_ids if invitees else None
     )

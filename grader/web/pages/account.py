@@ -67,7 +67,10 @@ def set_administrator(visit: Visiting) -> Response:
     visit.if_refused(admin_page)
     with visit.write() as session:
         user = accounts.set_administrator(session, visit.actor, visit.input(accounts.Administrator))
-    return visit.redirect("/admin", f"{user.label} is {'now' if user.is_admin else 'no longer'} an administrator.")
+    said = f"{user.label} is {'now' if user.is_admin else 'no longer'} an administrator."
+    if user.is_admin and not user.password_hash:
+        said += " To give them a password, make a reset link."
+    return visit.redirect("/admin", said)
 
 
 @router.post("/admin/reset-link")

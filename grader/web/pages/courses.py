@@ -16,9 +16,10 @@ router = page_router()
 def home_page(visit: Visiting) -> Response:
     with visit.read() as session:
         own = courses.list_courses(session, visit.actor)
-        if len(own) == 1:
+        unconfirmed = courses.count_unconfirmed(session, visit.actor)
+        if len(own) == 1 and not unconfirmed:
             return visit.redirect(f"/courses/{own[0][0].id}")
-        return visit.render("course/list.html", courses=own)
+        return visit.render("course/list.html", courses=own, unconfirmed=unconfirmed)
 
 
 @router.get("/courses/{course_id}")
