@@ -4,9 +4,9 @@ import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from grader.course import access, assignments, lms
@@ -108,6 +108,16 @@ def get_gradebook(
         sorted({student.section for student in everyone if student.section}),
         lines[::-1] if descending else lines,
     )
+
+
+def list_origins(
+    session: Session, actor: Actor, course_id: str, user_ids: Sequence[int]
+) -> dict[int, Row[*tuple[Any, ...]]]:
+    """The repository, commit and pull request of these students' uploads from CI, by submission id."""
+    access.course_for(session, actor, course_id, Role.TA)
+    query = select(Submission.id, Submission.repository, Submission.commit, Submission.pull_request).join(Assignment)
+    theirs = (Assignment.course_id == course_id, Submission.user_id.in_(user_ids), Submission.repository.is_not(None))
+    return {row.id: row for row in session.execute(query.where(*theirs))}
 
 
 def export_grades(

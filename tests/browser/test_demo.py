@@ -72,7 +72,6 @@ def test_handing_in_needs_no_script(visit):
     page.locator("input[type=file]").set_input_files(as_file("ml_lab.py", "#" * 3 * 2**20))
     press(page, "Hand in")
     sees(page, "larger than the limit of 1 MiB")
-    page.go_back()
     page.locator("input[type=file]").set_input_files(as_file("ml_lab.py", LAB.solution))
     press(page, "Hand in")
     sees(page, "100 / 100")
@@ -104,8 +103,9 @@ def test_a_ci_token_hands_in_and_staff_see_the_commit(server, visit):
         multipart={"file": as_file("ml_lab.py", LAB.solution), **origin},
     )
     assert reply.ok
-    staff = visit("instructor", "/assignments/ml_lab/statistics")
-    expect(staff.get_by_role("link", name="#7")).to_have_attribute("href", "https://github.com/ada/labs/pull/7")
+    for path in ("/assignments/ml_lab/statistics", "/courses/demo/gradebook"):
+        link = visit("instructor", path).get_by_role("link", name="#7")
+        expect(link).to_have_attribute("href", "https://github.com/ada/labs/pull/7")
 
 
 def test_figures_lead_to_students_and_the_gradebook_sorts_and_searches(server, visit):

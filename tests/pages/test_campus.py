@@ -82,3 +82,9 @@ def test_a_provider_that_is_down_leaves_the_password_form(slot, tmp_path_factory
         page = words(site.client.get("/sign-in/campus"))
     assert "did not go through" in page
     assert "Password" in page
+
+
+def test_a_provider_that_names_another_issuer_is_refused(site):
+    site.client.get("/sign-in/campus", follow_redirects=False)
+    site.client.app.state.campus.server_metadata["issuer"] = "https://another.example.edu"
+    assert "did not go through" in words(site.client.get("/sign-in/campus", follow_redirects=False))

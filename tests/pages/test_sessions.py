@@ -6,11 +6,11 @@ from fastapi.routing import iter_route_contexts
 from grader.course import invitations
 from grader.course.access import Actor
 from grader.judge.intake import MAX_FILE_BYTES
-from grader.web.pages.signin import local_path
+from grader.web.pages.visit import local_path
 from tests.support.course import open_site
 from tests.support.course_lab import file_scoring
 from tests.support.course_mail import MailServer
-from tests.support.pages import Reader, fields, words
+from tests.support.pages import Reader, fields, send_as, words
 
 PASSWORD = "a long password"
 
@@ -105,3 +105,36 @@ def test_a_refused_password_is_never_sent_back(site, course):
     ):
         assert reply.is_client_error
         assert "hunter2" not in reply.text
+
+
+def test_a_form_that_outlives_its_session_keeps_its_text(site, course):
+    lab = course.assignment()
+    url, typed = (
+        f"/assignments/{lab}/students/{course.student.id}/override",
+        {"score": "85", "reason": 'A "long"\n<story>'},
+    )
+    ours = {"Referer": f"http://testserver/assignments/{lab}"}
+    kept = send_as(site, None, "POST", url, data=typed, headers=ours)
+    assert (kept.status_code, "You were signed out" in words(kept)) == (401, True)
+    offered = send_as(site, course.ta, "POST", url, data=fields(kept), headers=ours)
+    assert (offered.status_code, course.grade_of(lab)["override"]) == (403, None)
+    send_as(site, course.ta, "POST", url, data={name: fields(offered)[name] for name in typed}, headers=ours)
+    assert course.grade_of(lab)["override"]["reason"] == typed["reason"]
+
+    theirs = {"Referer": "http://testserver.example.edu/"}
+    assert "&lt;story" not in send_as(site, course.ta, "POST", url, data=typed | {"csrf": ""}, headers=theirs).text
+    assert "hunter2" not in send_as(site, None, "POST", "/account/password", data={"new": "hunter2"}, headers=ours).text
+    saving = send_as(site, None, "POST", url, data=typed, headers=ours | {"HX-Request": "true"})
+    assert (saving.status_code, "HX-Redirect" in saving.headers) == (401, False)
+
+
+def test_an_oversized_file_leads_back_to_its_form_with_the_cause(site, course):
+    page = f"/assignments/{course.assignment()}"
+    file, headers = {"file": ("sums.py", b"#" * 3 * MAX_FILE_BYTES)}, {"Referer": f"http://testserver{page}"}
+    reply = send_as(
+        site, course.student, "POST", f"{page}/submissions", files=file, headers=headers, follow_redirects=False
+    )
+    assert reply.headers["location"] == page
+    session = site.person(course.student.email, "session").token
+    cookies = f"grader_flash={reply.cookies['grader_flash']}; grader_session={session}"
+    assert "larger than the limit of 1 MiB" in words(site.client.get(page, headers={"Cookie": cookies}))

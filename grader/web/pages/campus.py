@@ -11,8 +11,8 @@ from starlette.concurrency import run_in_threadpool
 from grader.course import accounts
 from grader.course.errors import NotFound, NotSignedIn
 from grader.web.pages.routing import Visiting, page_router
-from grader.web.pages.signin import enter, local_path, sign_in_page
-from grader.web.pages.visit import Visit
+from grader.web.pages.signin import enter, sign_in_page
+from grader.web.pages.visit import Visit, local_path
 
 public_router = page_router(public=True)
 
@@ -27,6 +27,7 @@ async def go_to_campus(visit: Visiting, next: str = "/") -> Response:
     # Authlib keeps its state in the request's session, which here is a note that only this browser holds.
     visit.request.scope["session"] = note = {"next": local_path(next)}
     with _dealing_with_provider():
+        await _check_issuer(visit, provider)
         response: Response = await provider.authorize_redirect(visit.request, visit.settings.public_url + _CALLBACK)
     visit.leave_note(response, "campus", note)
     return response
@@ -39,6 +40,7 @@ async def return_from_campus(visit: Visiting) -> Response:
     target = note.get("next", "/")
     visit.if_refused(sign_in_page, target)
     with _dealing_with_provider():
+        await _check_issuer(visit, provider)
         token = await provider.authorize_access_token(visit.request)
         identity = token["userinfo"]
         profile = identity if "email" in identity else await provider.userinfo(token=token)
@@ -76,6 +78,13 @@ def _provider(visit: Visit) -> Any:
             client_kwargs={"scope": "openid email profile", "code_challenge_method": "S256", "timeout": 10},
         )
     return state.campus
+
+
+async def _check_issuer(visit: Visit, provider: Any) -> None:
+    """Authlib holds the ID token to the issuer that the metadata names, which must be ours (Discovery 1.0, 4.3)."""
+    named = (await provider.load_server_metadata())["issuer"]
+    if named.removesuffix("/") != (visit.settings.oidc_issuer or "").removesuffix("/"):
+        raise ValueError(f"The provider calls itself {named}, which is not GRADER_OIDC_ISSUER.")
 
 
 @contextmanager

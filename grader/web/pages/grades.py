@@ -37,12 +37,14 @@ def gradebook_page(
         )
         pages = math.ceil(len(book.students) / STUDENTS_ON_A_PAGE) or 1
         page = min(page, pages)
+        lines = book.students[(page - 1) * STUDENTS_ON_A_PAGE : page * STUDENTS_ON_A_PAGE]
         return visit.render_in(
             session,
             access.course_for(session, visit.actor, course_id),
             "course/gradebook.html",
             book=book,
-            lines=book.students[(page - 1) * STUDENTS_ON_A_PAGE : page * STUDENTS_ON_A_PAGE],
+            lines=lines,
+            origins=gradebook.list_origins(session, visit.actor, course_id, [line.user_id for line in lines]),
             view={"search": search, "section": section, "sort": sort, "descending": descending},
             page=page,
             pages=pages,

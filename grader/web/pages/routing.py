@@ -11,6 +11,7 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
+from grader.course.errors import Forbidden, NotSignedIn
 from grader.errors import Refused
 from grader.web.errors import Error, Failure, as_json, failure_of
 from grader.web.pages.forms import problems_of
@@ -25,6 +26,8 @@ _HEADINGS = {
     503: "Please try again",
 }
 _FOR_PROGRAMS = {"/healthz", "/metrics"}
+_OUT_OF_DATE = "That form was out of date, so nothing was saved. Reload its page and try again."
+_SIGNED_OUT = "You were signed out, so nothing was saved or handed in. Sign in and send it again."
 
 
 class _PublicRoute(APIRoute):
@@ -37,10 +40,14 @@ class _PublicRoute(APIRoute):
             request.state.visit = visit = Visit(request)
             await run_in_threadpool(visit.identify)
             if not (self.public or visit.signed_in):
-                return _to_sign_in(visit)
+                return await _turn_away(visit)
             try:
                 if request.method == "POST":
                     await visit.receive_form()
+                    if not visit.form_is_current:
+                        if self.public or not _can_keep(visit):
+                            raise Forbidden(_OUT_OF_DATE, "csrf")
+                        return _offer_again(visit, Forbidden(_OUT_OF_DATE, "csrf"))
                 return await handle(request)
             except (Refused, ValidationError) as error:
                 if visit.form_page is None:
@@ -61,15 +68,29 @@ class _SignedInRoute(_PublicRoute):
     public = False
 
 
-def _to_sign_in(visit: Visit) -> Response:
-    posted = visit.request.method == "POST"
+async def _turn_away(visit: Visit) -> Response:
+    request, posted = visit.request, visit.request.method == "POST"
+    if posted and visit.by_script:  # Leaving the page would lose what is typed on it.
+        raise NotSignedIn(_SIGNED_OUT)
+    if posted and _can_keep(visit):
+        await visit.receive_form()
+        return _offer_again(visit, NotSignedIn(_SIGNED_OUT))
     # A post or a fragment cannot be returned to, but the page that sent it can.
-    indirect = posted or visit.by_script
-    address = visit.request.headers.get("referer", "") if indirect else str(visit.request.url)
-    target = "/" + "".join(address.split("/", 3)[3:])
+    here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+    target = (visit.came_from or "/") if posted or visit.by_script else here
     query = f"?{urlencode({'next': target})}" if target != "/" else ""
-    lost = "You were signed out, so nothing was saved or handed in. Sign in and send it again." if posted else ""
-    return visit.redirect(f"/sign-in{query}", lost)
+    return visit.redirect(f"/sign-in{query}", _SIGNED_OUT if posted else "")
+
+
+def _can_keep(visit: Visit) -> bool:
+    """Text typed on a page of ours. Another site's form must never be offered for sending, nor a password shown."""
+    is_text = visit.request.headers.get("content-type") == "application/x-www-form-urlencoded"
+    return bool(is_text and visit.came_from and visit.request.url.path not in ("/account/password", "/sign-out"))
+
+
+def _offer_again(visit: Visit, refusal: Refused) -> Response:
+    visit.failure = failure_of(refusal)
+    return visit.render("unsent.html")
 
 
 def page_router(*, public: bool = False) -> APIRouter:
@@ -81,6 +102,8 @@ def show_failure(request: Request, failure: Failure) -> Response:
     if request.url.path in _FOR_PROGRAMS:
         return as_json(request, failure)
     visit: Visit = getattr(request.state, "visit", None) or Visit(request)
+    if failure.status == 413 and visit.came_from:  # The body was never read, so no route can show its form again.
+        return visit.redirect(visit.came_from, f"Nothing was saved or handed in. {failure.error.detail}", "bad")
     visit.failure = failure
     return visit.render("error.html", heading=_HEADINGS.get(failure.status, HTTPStatus(failure.status).phrase))
 

@@ -1,25 +1,16 @@
 """Signing in by password or one-time link, and signing out."""
 
-import re
-
 from fastapi import Response
 from starlette.background import BackgroundTask
 
 from grader.course import accounts, links, tokens
 from grader.web.api.accounts import Credentials, Someone
 from grader.web.pages.routing import Visiting, page_router
-from grader.web.pages.visit import Visit
+from grader.web.pages.visit import Visit, local_path
 from grader.web.service import client_address
 
 router = page_router()
 public_router = page_router(public=True)
-
-# Browsers read a second slash, or a backslash, as the start of another host's name.
-_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")
-
-
-def local_path(target: str) -> str:
-    return target if _LOCAL_PATH.fullmatch(target) else "/"
 
 
 def enter(visit: Visit, secret: str, target: str = "/") -> Response:
@@ -55,7 +46,8 @@ def sign_out(visit: Visiting) -> Response:
 @public_router.get("/link/{secret}")
 def link_page(visit: Visiting, secret: str) -> Response:
     with visit.read() as session:
-        return visit.render("account/link.html", link=links.find_link(session, secret))
+        link = links.find_link(session, secret)
+        return visit.render("account/link.html", link=link, only_joins=links.only_joins(link))
 
 
 @public_router.post("/link/{secret}")

@@ -1,6 +1,7 @@
 """One request from a browser: who sent it, what they typed, and the ways to answer."""
 
 import hmac
+import re
 import secrets
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -14,7 +15,7 @@ from starlette.responses import RedirectResponse, Response
 
 from grader.course import access, accounts, tokens
 from grader.course.access import Actor
-from grader.course.errors import Forbidden, Invalid, NotSignedIn
+from grader.course.errors import Invalid, NotSignedIn
 from grader.db.models import Course, Role, TokenKind
 from grader.db.types import utcnow
 from grader.web.errors import Failure
@@ -23,6 +24,12 @@ from grader.web.pages.rendering import html_reply
 from grader.web.service import service_of
 
 _NOTE_SECONDS = 600
+# Browsers read a second slash, or a backslash, as the start of another host's name.
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")
+
+
+def local_path(target: str) -> str:
+    return target if _LOCAL_PATH.fullmatch(target) else "/"
 
 
 class Visit:
@@ -31,7 +38,7 @@ class Visit:
         self.settings = self.service.settings
         self.by_script = "hx-request" in request.headers
         self.name = ""  # Of whoever is signed in.
-        self.flash: str | None = None
+        self.flash: dict[str, str] | None = None
         self.typed: dict[str, str] = {}
         self.received_at = utcnow()
         self.failure: Failure | None = None
@@ -72,8 +79,19 @@ class Visit:
         self.received_at = utcnow()
         self.typed = {name: value.replace("\r\n", "\n") for name, value in form.items() if isinstance(value, str)}
         self._files = {name: value for name, value in form.items() if isinstance(value, UploadFile)}
-        if not hmac.compare_digest(self.typed.get("csrf", "").encode(errors="replace"), self.csrf_token.encode()):
-            raise Forbidden("That form was out of date, so nothing was saved. Reload its page and try again.", "csrf")
+
+    @property
+    def form_is_current(self) -> bool:
+        return hmac.compare_digest(self.typed.get("csrf", "").encode(errors="replace"), self.csrf_token.encode())
+
+    @property
+    def came_from(self) -> str | None:
+        """The path of the page that sent this request, if that is one of ours. No other site can claim to be."""
+        referer = self.request.headers.get("referer", "")
+        for base in (f"{self.settings.public_url}/", str(self.request.base_url)):
+            if referer.startswith(base):
+                return local_path("/" + referer.removeprefix(base))
+        return None
 
     def read(self) -> AbstractContextManager[Session]:
         return self.service.database.read()
@@ -115,11 +133,11 @@ class Visit:
         staff = access.is_staff(session, self.actor, course.id)
         return self.render(template, course=course, staff=staff, instructor=role is Role.INSTRUCTOR, **context)
 
-    def redirect(self, path: str, flash: str = "") -> Response:
+    def redirect(self, path: str, flash: str = "", tone: str = "") -> Response:
         """`flash` is shown once, at the top of the next page."""
         response = Response(headers={"HX-Redirect": path}) if self.by_script else RedirectResponse(path, 303)
         if flash:
-            self.leave_note(response, "flash", flash)
+            self.leave_note(response, "flash", {"text": flash, "tone": tone})
         return response
 
     def set_cookie(self, response: Response, name: str, value: str | None, seconds: int | None = None) -> None:
