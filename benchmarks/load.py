@@ -137,6 +137,8 @@ def deadline(
         wrong, gave_way = sum(report["score"] != 100 for *_, report in good), len(classroom.runs(Run.slow))
         print(f"{students} uploads in {seconds:g} s on {CORES} cores, {len(loopers)} looping, {gave_way} gave way")
         print(f"{len(errors)} errors and {wrong} wrong scores, all done in {time.monotonic() - started:.0f} s")
+        for run in classroom.runs(Run.error.is_not(None) | (Run.tries > 1)):
+            print(f"Run {run.id} is {run.status} after {run.tries} tries: {run.error}")
     if errors or wrong:
         raise SystemExit(f"Failed: {errors[:3]}")
 

@@ -165,6 +165,16 @@ class Worker(Command):
     def __init__(self, environment, log):
         super().__init__(["worker"], environment, log)
 
+    def start(self):
+        earlier = len(self.events()) if self.log.exists() else 0
+        super().start()
+
+        def has_started():
+            assert self.process.poll() is None, "The worker stopped."
+            return any(event["message"] == "Worker started" for event in self.events()[earlier:])
+
+        wait_for(has_started)
+
 
 class Web(Command):
     def __init__(self, environment, log):
