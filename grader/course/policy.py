@@ -103,7 +103,7 @@ class Policy(Struct, frozen=True, gc=False):
         return self.is_closed(now) if self.closes_at else self.late_days(now) > 0
 
     def override(self, adjustment: Adjustment) -> Fraction:
-        """It keeps its share of the maximum, as every other grade does when that changes."""
+        """It keeps its share of the maximum, as every other grade does when checks are voided or points change."""
         assert adjustment.override is not None
         assert adjustment.override_out_of
         return adjustment.override * self.max_score / adjustment.override_out_of

@@ -17,8 +17,18 @@ from grader.course.grades import load_grades
 from grader.course.inputs import Id, Input, Note, rounded
 from grader.course.policy import Grade
 from grader.course.runs import add_regrade_runs
-from grader.course.scoring import outcomes
-from grader.db.models import AssignmentKind, LabVersion, Regrade, RegradeStatus, Role, Run, RunStatus, Submission
+from grader.course.scoring import Scoring, outcomes
+from grader.db.models import (
+    Adjustment,
+    AssignmentKind,
+    LabVersion,
+    Regrade,
+    RegradeStatus,
+    Role,
+    Run,
+    RunStatus,
+    Submission,
+)
 from grader.db.types import utcnow
 
 _OUTCOME = {"apply": RegradeStatus.APPLIED, "apply_gains": RegradeStatus.GAINS_APPLIED}
@@ -180,8 +190,22 @@ def decide_regrade(session: Session, actor: Actor, regrade_id: int, decision: De
             cancel = update(Run).where(Run.id.in_(waiting.with_for_update(skip_locked=True)))
             session.execute(cancel.values(status=RunStatus.CANCELLED, finished_at=utcnow()))
         else:
+            _keep_overrides(session, regrade)
             assignment.lab_version = regrade.lab_version
     return regrade
+
+
+def _keep_overrides(session: Session, regrade: Regrade) -> None:
+    """An override's number stands. Only one that a lower maximum would leave above it keeps its share instead."""
+    assignment = regrade.assignment
+    old, new = (Scoring(session, assignment, each.lab_version).max_score for each in (assignment, regrade))
+    for each in session.scalars(select(Adjustment).filter_by(assignment_id=assignment.id)):
+        if (
+            each.override is not None
+            and each.override_out_of
+            and (new > old or each.override * old / each.override_out_of <= new)
+        ):
+            each.override_out_of *= new / old
 
 
 def _name(version: LabVersion) -> str:

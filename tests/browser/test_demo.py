@@ -77,6 +77,21 @@ def test_handing_in_needs_no_script(visit):
     sees(page, "100 / 100")
 
 
+def test_a_comment_posted_after_signing_out_is_kept_and_sent(server, visit):
+    server.wait_until_idle()
+    page = visit("instructor", "/submissions/1")
+    cookies = page.context.cookies()
+    page.context.clear_cookies()
+    page.get_by_label("Comment", exact=True).fill("Mind the sign.")
+    press(page, "Add the comment")
+    sees(page, "You were signed out")
+    inspect(page, "unsent")
+    page.context.add_cookies(cookies)
+    press(page, "I have signed in")
+    press(page, "Send it")
+    sees(page, "Mind the sign.")
+
+
 def test_handing_in_needs_no_mouse(visit):
     page = visit("student4", "/assignments/ml_lab")
     for key in ("Tab", "Enter", "Tab", "Tab"):  # Skip the header, and pass the link back to the course.

@@ -234,7 +234,7 @@ def export(teacher):
     with teacher.expect_download() as download:
         press(teacher, "Download CSV")
     _, ada, bo = csv.reader(download.value.path().read_text("utf-8-sig").splitlines())
-    assert {"Ada King", "00429", "95"} <= set(ada)
+    assert {"Ada King", "00429", "86.3636"} <= set(ada)  # 95%, of the maximum that voiding a check left.
     assert "excused" in bo
     follow(teacher, "Settings")
     inspect(teacher, "course-settings")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.course_lab import file_scoring
+from tests.support.course_lab import WORTHS, file_scoring
 
 
 @pytest.fixture(scope="module")
@@ -121,3 +121,15 @@ def test_voiding_and_reweighting_need_no_run(course):
     assert course.grade_of(lab)["score"] == 8
     all_void = {"points": dict.fromkeys(ids.values(), 0)}
     assert course.instructor.send("PATCH", f"assignments/{lab}/checks", json=all_void).status_code == 422
+
+
+@pytest.mark.parametrize(("worth", "overrides"), [(80, [95, 60]), (50, [76, 60])])
+def test_an_override_keeps_its_number_unless_the_new_maximum_is_below_it(course, worth, overrides):
+    lab, students = course.assignment(), [course.student, course.member()]
+    for student, score in zip(students, [95, 60], strict=True):
+        course.ta.put(f"assignments/{lab}/students/{student.id}/override", score=score, reason="By hand")
+    course.hand_in(lab, file_scoring(70))
+    regrade = start(course, lab, course.site.add_lab(worths=WORTHS | {"seventy": worth}))
+    course.site.grade()
+    decide(course, regrade, "apply")
+    assert [course.grade_of(lab, student)["score"] for student in students] == overrides
