@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from grader.isolation import launchers
-from grader.isolation.process import Process
+from grader.isolation.remote.process import Process
 from grader.judge.bench import with_bench
 from grader.judge.checks.trial import Trial
 from grader.judge.intake import Source

@@ -28,7 +28,8 @@ def doctor() -> None:
 
 
 def _examine(name: str, *, in_use: bool) -> bool:
-    from grader.isolation import engine, image, selftest
+    from grader.isolation import selftest
+    from grader.isolation.containers import engine, image
 
     typer.secho(name, bold=True)
     try:
@@ -65,8 +66,8 @@ def image(
     """Build the Docker image that students' files run in, and print its name."""
     from packaging.requirements import InvalidRequirement, Requirement
 
-    from grader.isolation import engine
-    from grader.isolation.image import Recipe, added_packages
+    from grader.isolation.containers import engine
+    from grader.isolation.containers.image import Recipe, added_packages
 
     try:
         wanted = [str(Requirement(text)) for text in package or []]

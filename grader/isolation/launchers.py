@@ -40,7 +40,7 @@ def choose(kind: str) -> str:
     # Where neither can work, `local` fails with a message that says what to install.
     if not _engine_is_configured():
         return "local"
-    from grader.isolation import engine, image
+    from grader.isolation.containers import engine, image
 
     try:
         with engine.connected(_LOOK_SECONDS) as api:
@@ -51,7 +51,7 @@ def choose(kind: str) -> str:
 
 def start(name: str, config: Config, instance: str) -> Launcher:
     if name == "docker":
-        from grader.isolation.containers import DockerLauncher
+        from grader.isolation.containers.launcher import DockerLauncher
 
         return DockerLauncher(config, instance)
     from grader.isolation.local import LocalLauncher

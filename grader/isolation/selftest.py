@@ -11,9 +11,9 @@ from typing import Any
 from grader.errors import GraderFault
 from grader.isolation import launchers
 from grader.isolation.connection import Sandbox
-from grader.isolation.process import Process
-from grader.isolation.stops import Cause, Stopped
-from grader.isolation.upload import Terms, Upload
+from grader.isolation.remote.process import Process
+from grader.isolation.remote.stops import Cause, Stopped
+from grader.isolation.remote.upload import Terms, Upload
 from grader_sandbox.config import MAX_THREADS, Config
 
 _MEMORY_MIB = 128

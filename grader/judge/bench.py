@@ -13,7 +13,7 @@ import msgspec
 from grader.errors import GraderFault, Refused
 from grader.isolation.connection import Sandbox
 from grader.isolation.launchers import Launcher
-from grader.isolation.upload import Terms
+from grader.isolation.remote.upload import Terms
 from grader.judge.checks.collecting import Collected, StandIn, collect
 from grader.judge.checks.examination import Examination, Examined
 from grader.judge.checks.outline import Check, assemble, outline
@@ -133,7 +133,8 @@ class Bench:
             return Examination(trial, checks, self.collected, reveal).run(lambda: self.variants)
 
         try:
-            examined = examine() if self.collected else _in_fork(examine, sandbox)
+            in_place = self.collected is not None and self.lab.manifest.stateless
+            examined = examine() if in_place else _in_fork(examine, sandbox)
         finally:
             self.launcher.release(sandbox)
         examined.report = replace(examined.report, seed=seed, sandbox=self.launcher.name, image=sandbox.link.image)
@@ -141,7 +142,7 @@ class Bench:
 
 
 def _in_fork(examine: Callable[[], Examined], sandbox: Sandbox) -> Examined:
-    """A suite binds the student's values as it is collected, and a fork leaves none of them behind."""
+    """Checks may keep a file's values, or have their own data changed by it. A fork leaves neither for the next."""
     reading, writing = os.pipe()
     pid = os.fork()
     if pid == 0:

@@ -18,7 +18,7 @@ import msgspec
 from grader import bundled
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
-from grader.isolation.stops import Stopped
+from grader.isolation.remote.stops import Stopped
 from grader.judge.labs import Lab
 from grader.judge.messages import Answer, Close, Grade, Request, Start, Warm
 from grader.judge.report import Report

@@ -55,6 +55,36 @@ def _state(container: Any) -> list[Any]:
     return [container.shape, xxhash.xxh3_64_intdigest(content)]
 
 
+def aliases(value: Any) -> dict[int, int]:
+    """Each container that is an earlier one over again, as the rows of `[[0] * n] * n` are."""
+    firsts: dict[int, int] = {}
+    try:
+        found = containers([value])
+    except RecursionError:  # It cannot be sent either.
+        return {}
+    return {n: first for n, one in enumerate(found) if (first := firsts.setdefault(id(one), n)) != n}
+
+
+def realias(value: Any, repeats: dict[int, int]) -> None:
+    """The judge's side. Only equal containers are joined, so untrusted `repeats` make no cycle and change no value."""
+    found = containers([value])
+    joined = {}
+    for number, one in enumerate(found):
+        first = repeats.get(number)
+        if (
+            type(first) is int
+            and 0 <= first < number
+            and type(one) is type(found[first]) in (list, dict)
+            and not _differs(_state(one), found[first])
+        ):
+            joined[id(one)] = found[first]
+    for parent in found:
+        if type(parent) is list:
+            parent[:] = [joined.get(id(item), item) for item in parent]
+        elif type(parent) is dict:
+            parent.update({key: joined[id(item)] for key, item in parent.items() if id(item) in joined})
+
+
 class Watch:
     """The child's side."""
 

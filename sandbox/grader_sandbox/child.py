@@ -19,11 +19,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from grader_sandbox import wire
-from grader_sandbox.arguments import Watch
+from grader_sandbox.arguments import Watch, aliases
 from grader_sandbox.frames import FRAME, frame, write_all
 from grader_sandbox.jail import REPLIES, REQUESTS
 from grader_sandbox.objects import OPERATIONS, Objects
 from grader_sandbox.output import Output
+from grader_sandbox.surroundings import Warnings
 
 _HUGE_PAGE_BYTES = 2**21
 _HOLD_SECONDS = 0.005
@@ -34,7 +35,7 @@ _OUT_OF_MEMORY = frame(wire.encode(["out of memory", [None], {}, 0.0, "", ""]))
 class Child:
     def __init__(self, requests: io.BufferedIOBase, write: Callable[[list[wire.Buffer]], None]) -> None:
         self.requests, self.write = requests, write
-        self.output = Output()
+        self.output, self.warnings = Output(), Warnings()
         self.objects = Objects("", self.call_back)
         self.held: list[wire.Buffer] = []
         self.hold_until = 0.0
@@ -81,8 +82,11 @@ class Child:
             outcome, value = self.describe(error)
         seconds = time.thread_time() - started
         value, changes = watch.carried(value) if carry_changes else (value, dict.fromkeys(watch.changed()))
+        warned = self.warnings.take()
+        repeats = aliases(value) if carry_changes else {}
+        rarely = [warned, repeats] if carry_changes and (warned or repeats) else []
         try:
-            self.send([outcome, value, changes, seconds, *self.output.take()], more_follow)
+            self.send([outcome, value, changes, seconds, *self.output.take(), *rarely], more_follow)
         except wire.WireError as error:
             self.send(["unsendable", str(error)])
 
@@ -156,6 +160,7 @@ class Child:
 def serve() -> NoReturn:
     child = Child(open(REQUESTS, "rb"), lambda pieces: write_all(REPLIES, pieces))  # noqa: SIM115
     child.output.install()
+    child.warnings.install()
     signal.signal(signal.SIGXCPU, child.say_where)
     rehearse()
     child.write(frame([]))

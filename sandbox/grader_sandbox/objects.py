@@ -11,6 +11,7 @@ from enum import Enum
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
+from grader_sandbox import surroundings
 from grader_sandbox.arguments import Original
 
 ARITHMETIC = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()  # noqa: SIM905
@@ -53,6 +54,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "copy": copy.copy,
     "deepcopy": copy.deepcopy,
     "plain": plain,
+    "adopt": surroundings.adopt,
+    "signature": surroundings.signature,
 }
 
 _DATA_BASES = (dict, list, set, frozenset, str, bytes, int, float)
@@ -67,6 +70,7 @@ class Objects:
         self._objects: list[Any] = []
         self._numbers: dict[int, int] = {}
         self._callbacks: dict[int, Callable[..., Any]] = {}
+        self._generators: dict[int, tuple[str, Any]] = {}
         self._known: dict[int, list[Any]] = {}
 
     def refer(self, value: Any) -> list[Any]:
@@ -105,6 +109,14 @@ class Objects:
                 return error
             case ["named tuple", name, fields, items]:
                 return collections.namedtuple(name, fields)(*items)
+            case ["generator", number, kind, state]:
+                # It runs on from call to call, until the test itself draws from it.
+                if self._generators.get(number, (None, None))[0] != repr(state):
+                    self._generators[number] = repr(state), surroundings.generator(kind, state)
+                return self._generators[number][1]
+            case ["dtype", text, is_class]:
+                dtype = sys.modules["numpy"].dtype(text)
+                return dtype.type if is_class else dtype
             case ["path", text]:
                 return Path(text)
         raise ValueError(f"unknown reference {reference!r}")

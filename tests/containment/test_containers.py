@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from grader.errors import GraderFault
-from grader.isolation import engine
-from grader.isolation.keeper import INSTANCE_LABEL, sweep
+from grader.isolation.containers import engine
+from grader.isolation.containers.keeper import INSTANCE_LABEL, sweep
 from grader.judge.slot import Slot
 from tests.support import wait_for
 from tests.support.containment import SETUPS, containers, descendants, is_running, run_file

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.isolation.stops import Cause, Stopped
+from grader.isolation.remote.stops import Cause, Stopped
 from tests.support import containment_attempts
 from tests.support.containment import SETUPS, Decoys, call, load
 from tests.support.containment_attempts import ATTEMPTS, PATIENCE_SECONDS

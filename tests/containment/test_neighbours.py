@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from grader.errors import GraderFault
-from grader.isolation.stops import Stopped
+from grader.isolation.remote.stops import Stopped
 from tests.support import containment_attempts, wait_for
 from tests.support.containment import SETUPS, call, descendants, is_running, load, run_file
 from tests.support.containment_attempts import SECRET

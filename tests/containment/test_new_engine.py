@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from grader.errors import GraderFault
-from grader.isolation import engine, image, launchers
+from grader.isolation import launchers
+from grader.isolation.containers import engine, image
 from grader.judge.slot import Slot
 from tests.support import wait_for
 from tests.support.containment import SETUPS, containers, is_running, run_file

@@ -13,11 +13,12 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.isolation import engine, launchers
-from grader.isolation.keeper import INSTANCE_LABEL
-from grader.isolation.process import Process
-from grader.isolation.stops import Stopped
-from grader.isolation.upload import Terms, Upload
+from grader.isolation import launchers
+from grader.isolation.containers import engine
+from grader.isolation.containers.keeper import INSTANCE_LABEL
+from grader.isolation.remote.process import Process
+from grader.isolation.remote.stops import Stopped
+from grader.isolation.remote.upload import Terms, Upload
 from grader_sandbox.config import Config
 from tests.support.containment_attempts import MEMORY_BYTES, SCRATCH_BYTES, SECRET
 

@@ -10,8 +10,8 @@ import pytest
 
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
-from grader.isolation.stops import Stopped
-from grader.isolation.upload import raised_by
+from grader.isolation.remote.stops import Stopped
+from grader.isolation.remote.upload import raised_by
 from grader.judge.bench import Bench, with_bench
 from grader.judge.checks import fixtures
 from grader.judge.checks.collecting import Collected

@@ -8,8 +8,8 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
-from grader.isolation.module import StudentFunction, StudentModule
-from grader.isolation.process import Arguments
+from grader.isolation.remote.module import StudentFunction, StudentModule
+from grader.isolation.remote.process import Arguments
 from grader.judge.checks.trial import Trial
 from grader.judge.feedback import compare
 from grader.judge.feedback.compare import CLOSED_FORM, Numbers, Tolerance

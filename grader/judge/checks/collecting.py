@@ -4,14 +4,16 @@ import contextlib
 import importlib.abc
 import importlib.machinery
 import sys
+import warnings
 from collections.abc import Callable, Generator, Sequence
 from types import ModuleType
 from typing import Any
 
 import pytest
+from _pytest.config import parse_warning_filter
 from _pytest.runner import runtestprotocol
 
-from grader.isolation.stops import Stopped
+from grader.isolation.remote.stops import Stopped
 from grader.judge.checks import fixtures
 from grader.judge.labs import Lab
 
@@ -40,7 +42,11 @@ class Collected:
         if item not in self._needs_hooks:
             self._needs_hooks[item] = _needs_hooks(item)
         if self._needs_hooks[item]:
-            runtestprotocol(item, log=False, nextitem=following)
+            with warnings.catch_warnings():
+                for mark in reversed(list(item.iter_markers("filterwarnings"))):
+                    for text in mark.args:
+                        warnings.filterwarnings(*parse_warning_filter(text, escape=False))
+                runtestprotocol(item, log=False, nextitem=following)
             return self._raised
         item._initrequest()
         fixtures = item.session._setupstate
@@ -114,6 +120,8 @@ class Collected:
 def _needs_hooks(item: pytest.Function) -> bool:
     """They cost as much as a small check does. Only unittest, pytest's own fixtures and a lab's hooks rely on them."""
     definitions = (one for found in item._fixtureinfo.name2fixturedefs.values() for one in found)
+    if item.get_closest_marker("filterwarnings"):
+        return True
     own_hooks = any(name.endswith("conftest.py") for name, _ in item.config.pluginmanager.list_name_plugin())
     return (
         type(item) is not pytest.Function

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from grader.errors import GraderFault
-from grader.isolation.module import Missing
-from grader.isolation.stops import Cause, Stopped
+from grader.isolation.remote.module import Missing
+from grader.isolation.remote.stops import Cause, Stopped
 from grader.judge.checks.collecting import Collected, collect
 from grader.judge.checks.outline import Check, assemble, by_id
 from grader.judge.checks.trial import MAX_OUTPUT_CHARACTERS, Trial

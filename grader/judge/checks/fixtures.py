@@ -6,7 +6,7 @@ from types import ModuleType
 import numpy as np
 import pytest
 
-from grader.isolation.proxies import is_proxy
+from grader.isolation.remote.proxies import is_proxy
 from grader.judge.checks.outline import MARKS
 from grader.judge.checks.trial import Trial
 from grader.judge.seeds import derived_seed
@@ -20,7 +20,7 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(obj: object) -> list[pytest.Item] | None:
     """A student's function or class is never a check, whatever its name."""
-    return [] if is_proxy(obj) or type(obj).__module__ == "grader.isolation.module" else None
+    return [] if is_proxy(obj) or type(obj).__module__ == "grader.isolation.remote.module" else None
 
 
 @pytest.fixture(scope="session")

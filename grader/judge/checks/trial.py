@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from grader.isolation.connection import Sandbox
-from grader.isolation.module import StudentModule
-from grader.isolation.process import Process
-from grader.isolation.upload import Terms, Upload
+from grader.isolation.remote.module import Importer, StudentModule
+from grader.isolation.remote.process import Process
+from grader.isolation.remote.surroundings import noticing_seeds
+from grader.isolation.remote.upload import Terms, Upload
 from grader.judge.feedback.evidence import Observation
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
@@ -48,9 +49,12 @@ class Trial:
         self.process = Process(self.upload, files=self._files())
         self.student = sys.modules[self.lab.module] = StudentModule(self.process, vars(self.reference.module))
         Trial._current = self
+        sys.meta_path.insert(0, importer := Importer(self.student))
         try:
-            yield
+            with noticing_seeds():
+                yield
         finally:
+            sys.meta_path.remove(importer)
             Trial._current = None
             sys.modules.pop(self.lab.module, None)
             self.close_extra_processes()

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.isolation.proxies import is_proxy, plain
+from grader.isolation.remote.proxies import is_proxy, plain
 from grader.judge.feedback.display import kind_of, show_numbers, show_value
 
 Numbers = NDArray[np.float64]

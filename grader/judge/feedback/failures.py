@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from grader.isolation.stops import Cause, Stopped
-from grader.isolation.upload import raised_by
+from grader.isolation.remote.stops import Cause, Stopped
+from grader.isolation.remote.upload import raised_by
 from grader.judge.checks.trial import Trial
 from grader.judge.feedback.display import printable, show_call, show_value
 from grader.judge.feedback.evidence import CheckFailed, Finding, describe_error, error_text, raised

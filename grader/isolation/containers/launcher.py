@@ -72,7 +72,14 @@ class DockerLauncher:
         self._quota = _files_per_container()
         # The host's paths mean nothing in a container.
         config = replace(config, contained=True, hidden=[] if config.guards(Guard.CONTAINER) else config.hidden)
-        self._command = [sys.executable, "-P", "-m", "grader.isolation.keeper", config.to_argument(), instance]
+        self._command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "grader.isolation.containers.keeper",
+            config.to_argument(),
+            instance,
+        ]
         self._folder = os.getcwd()  # Which relative paths in the settings start from.
         self._current: tuple[Sandbox, ContainerLink] | None = None
         self._served = 0

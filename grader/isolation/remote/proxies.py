@@ -1,15 +1,18 @@
 """Stand-ins for the student's classes and objects. Each operation on one is a request to the sandbox."""
 
+import functools
+import inspect
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from grader.isolation.stops import Cause, Stopped, cannot_cross
+from grader.isolation.remote.stops import Cause, Stopped, cannot_cross
 from grader_sandbox import objects
 from grader_sandbox.wire import WireError
 
 if TYPE_CHECKING:
-    from grader.isolation.handles import Handles
+    from grader.isolation.remote.handles import Handles
 
 T = TypeVar("T")
 
@@ -19,9 +22,12 @@ READABLE_SPECIALS = {"__name__", "__qualname__", "__doc__", "__annotations__", "
 _APPROXIMATE_COMPARISONS = ("unittest.case", "_pytest.", "numpy.", "grader.")
 
 
-class Handle(NamedTuple):
+@dataclass(eq=False)
+class Handle:
     table: "Handles"
     number: int
+    label: str = ""  # For a method, the name by which it was found.
+    plain: Any = None  # What it last stood for.
 
 
 def attach(proxy: T, handle: Handle) -> T:
@@ -49,11 +55,11 @@ def plain(value: Any) -> Any:
     """The list, dict or number that one of the student's helper classes stands for, or else the value itself."""
     if not issubclass(type(value), Remote) or issubclass(type(value), tuple):
         return value
-    notes = object.__getattribute__(value, "__dict__")
+    handle = _handle(value)
     # A diagnosis looks at results again when their process has ended.
-    if _handle(value).table.live:
-        notes["__plain__"] = _ask(value, "plain", value)
-    return notes.get("__plain__", value)
+    if handle.table.live:
+        handle.plain = _ask(value, "plain", value)
+    return value if handle.plain is None else handle.plain
 
 
 def _handle(proxy: object) -> Handle:
@@ -66,8 +72,7 @@ def _label(proxy: Any) -> str:
     """What feedback calls it, and what its time-outs are counted under."""
     if type(proxy) is RemoteClass:
         return proxy.__name__
-    label: str = object.__getattribute__(proxy, "__dict__").get("__label__", type(proxy).__name__)
-    return label
+    return _handle(proxy).label or type(proxy).__name__
 
 
 def _ask(proxy: Any, operation: str, *args: Any, kwargs: dict[str, Any] | None = None) -> Any:
@@ -81,7 +86,7 @@ def _attribute(proxy: Any, name: str) -> Any:
     label = f"{_label(proxy)}.{name}"
     value = _handle(proxy).table.process.ask(label, "getattr", proxy, name)
     if type(type(value)) is RemoteClass and callable(value):
-        object.__setattr__(value, "__label__", label)
+        _handle(value).label = label
     return value
 
 
@@ -141,6 +146,16 @@ def _set_attribute(self: Any, name: str, value: Any) -> None:
         _ask(self, "setattr", self, name, value)
 
 
+def signature(ask: Callable[[], Any]) -> inspect.Signature:
+    try:
+        described = ask()
+    except (TypeError, ValueError):
+        raise AttributeError("__signature__") from None
+    return inspect.Signature(
+        [inspect.Parameter(name, kind, default=(*rest, inspect.Parameter.empty)[0]) for name, kind, *rest in described]
+    )
+
+
 def patching(record: Callable[[Stopped], Stopped], name: str) -> Stopped:
     what = f"The check replaces {name} in the student's module, and a patch cannot reach into the sandbox"
     return record(cannot_cross(f"{what}. Pass the replacement as an argument, or make it in prelude.py"))
@@ -195,6 +210,8 @@ _OF_OBJECTS: dict[str, Any] = {
     **{f"__r{name}__": _binary(name, name, f"r{name}", reflected=True) for name in [*objects.ARITHMETIC, "divmod"]},
     **{f"__i{name}__": _binary(f"i{name}", name, f"i{name}") for name in objects.ARITHMETIC},
     "__deepcopy__": lambda self, memo: _ask(self, "deepcopy", self),
+    "__dict__": property(lambda self: _ask(self, "getattr", self, "__dict__")),
+    "__signature__": property(lambda self: signature(functools.partial(_ask, self, "signature", self))),
     "__doc__": property(lambda self: _attribute(self, "__doc__")),
 }
 _ABILITIES: dict[str, Any] = {

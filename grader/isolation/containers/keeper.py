@@ -17,8 +17,8 @@ from typing import Any
 import docker
 
 from grader.errors import GraderFault
-from grader.isolation import engine
-from grader.isolation.image import Recipe
+from grader.isolation.containers import engine
+from grader.isolation.containers.image import Recipe
 from grader_sandbox.config import ENVIRONMENT, MAX_CHILDREN, MAX_THREADS, Config, Guard
 
 INSTANCE_LABEL = "grader.instance"

@@ -7,16 +7,17 @@ student's other objects do not.
 import contextlib
 import hashlib
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from grader.errors import GraderFault
 from grader.isolation.connection import Exchange
-from grader.isolation.handles import Handles, Reference
-from grader.isolation.stops import Cause, Stopped, cannot_cross, explain
-from grader.isolation.upload import Reply, Upload
+from grader.isolation.remote.handles import Handles, Reference
+from grader.isolation.remote.stops import Cause, Stopped, cannot_cross, explain
+from grader.isolation.remote.upload import Reply, Upload
 from grader_sandbox import wire
-from grader_sandbox.arguments import containers, overwrite
+from grader_sandbox.arguments import containers, overwrite, realias
 from grader_sandbox.frames import Ending, frame, split_frames
 
 MAX_CALLBACKS = 20_000  # In one call.
@@ -42,16 +43,17 @@ class Process:
 
     def names(self) -> dict[str, int | None]:
         """Import the file if need be. Give its names, each with its first line if it is a plain function."""
-        if self._child is None:
-            if self.upload.import_stop:
-                raise self.upload.stopping(self.upload.import_stop)
-            try:
-                self._import()
-            except Stopped as stop:
-                self.close()
-                if self.prelude_data is None:
-                    self.upload.import_stop = stop
-                raise self.upload.stopping(stop) from None
+        with self.upload.turn:
+            if self._child is None:
+                if self.upload.import_stop:
+                    raise self.upload.stopping(self.upload.import_stop)
+                try:
+                    self._import()
+                except Stopped as stop:
+                    self.close()
+                    if self.prelude_data is None:
+                        self.upload.import_stop = stop
+                    raise self.upload.stopping(stop) from None
         return self._names
 
     def close(self) -> None:
@@ -65,26 +67,32 @@ class Process:
     def ask(self, label: str, operation: str, *args: Any, kwargs: dict[str, Any] | None = None) -> Any:
         """Do one thing as if the student's code were here: give its value, or raise what it raised."""
         kwargs = kwargs or {}
-        self._prepare(label)
         is_call = operation == "call"
         reply = Reply(label, args[1:] if is_call and not kwargs else None)
         originals = containers([*args[1:], *kwargs.values()]) if is_call else []
-        changes = self._converse(reply, [operation, list(args), kwargs, True, False], originals)
-        if changes:
-            self._carry(reply, changes, originals, args, kwargs)
-        if is_call or reply.error:
-            self.upload.answered(reply)
+        with self.upload.turn:
+            self._prepare(label)
+            if is_call and (news := self._handles.surroundings.news()):
+                self._converse(Reply(label, None), ["adopt", [news], {}, False, False], [])
+            changes = self._converse(reply, [operation, list(args), kwargs, True, False], originals)
+            if changes:
+                self._carry(reply, changes, originals, args, kwargs)
+            if is_call or reply.error:
+                self.upload.answered(reply)
+        for category, text in reply.warnings:
+            warnings.warn(text, category, stacklevel=3)
         if reply.error:
             raise reply.error
         return reply.value
 
     def each(self, name: str, cases: Sequence[Arguments], meanwhile: Callable[[], object] = _nothing) -> list[Reply]:
         """Call a function on copies of each case, in one exchange. `meanwhile` runs while the sandbox works."""
-        self._prepare(name)
         function = Reference(["function", name])
         requests = [["call", [function, *case], {}, False, n < len(cases)] for n, case in enumerate(cases, 1)]
         replies = [Reply(name, case) for case in cases]
-        messages = self._exchange(replies, requests, self.upload.terms.call_seconds, meanwhile)
+        with self.upload.turn:
+            self._prepare(name)
+            messages = self._exchange(replies, requests, self.upload.seconds_for(name), meanwhile)
         for reply, case, message in zip(replies, cases, messages, strict=True):
             if changes := self._read(reply, message):
                 owners = [position for position, argument in enumerate(case) for _ in containers([argument])]
@@ -107,7 +115,9 @@ class Process:
             ["load", [terms.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False, False],
         ]
         replies = [Reply("", None), Reply("", None)]
+        before = upload.used_seconds
         messages = self._exchange(replies, requests, terms.import_seconds)
+        upload.import_took = upload.used_seconds - before
         # The first reply was sent before any of the student's code ran.
         for reply, message, cause in zip(replies, messages, (Cause.SYNTAX, Cause.IMPORT), strict=True):
             self._read(reply, message)
@@ -128,17 +138,17 @@ class Process:
 
     def _converse(self, reply: Reply, request: list[Any], originals: list[Any]) -> dict[int, Any]:
         """Send one request, and serve the student's calls of the check's callbacks until it is answered."""
-        spent = 0.0
+        spent, limit = 0.0, self.upload.seconds_for(reply.function)
         for _ in range(MAX_CALLBACKS + 1):
             before = self.upload.used_seconds
-            (message,) = self._exchange([reply], [request], self.upload.terms.call_seconds, spent=spent, own=originals)
+            (message,) = self._exchange([reply], [request], limit, spent=spent, own=originals)
             match message:
                 case ["callback", int(number), [*args], kwargs] if type(kwargs) is dict:
                     request = self._call_back(reply, number, args, kwargs)
                 case _:
                     return self._read(reply, message)
             spent += self.upload.used_seconds - before
-            if spent > self.upload.terms.call_seconds:
+            if spent > limit:
                 break
         raise self._stop(reply, Cause.TIME, "kept calling the function that it was given, without end")
 
@@ -203,11 +213,15 @@ class Process:
     def _read(self, reply: Reply, message: Any) -> dict[int, Any]:
         """Fill in the reply, and give the changes to its arguments."""
         match message:
-            case [str(outcome), value, changes, float(seconds), str(out), str(err)] if type(changes) is dict:
+            case [str(outcome), value, changes, float(seconds), str(out), str(err), *rarely] if type(changes) is dict:
                 self.upload.student_seconds += seconds if reply.function and math.isfinite(seconds) else 0
                 if out or err:
                     self.upload.on_output(out, err)
                 self._read_outcome(reply, outcome, value)
+                match rarely:
+                    case [[*warned], repeats] if type(repeats) is dict:
+                        reply.warnings = list(filter(_is_warning, warned[:10]))
+                        realias(reply.value, repeats)
                 return changes
             case ["unsendable", str(reason)]:
                 raise self._stop(reply, Cause.CRASH, f"returned a value that cannot be sent back: {reason[:100]}")
@@ -252,6 +266,13 @@ class Process:
         stop = Stopped(cause, what, reply.function, line, reply.arguments)
         # Running into these again would cost seconds each time.
         return self.upload.overran(stop) if cause in (Cause.TIME, Cause.MEMORY) else self.upload.stopping(stop)
+
+
+def _is_warning(value: Any) -> bool:
+    match value:
+        case (category, str()):
+            return type(category) is type and issubclass(category, Warning)
+    return False
 
 
 def _line(value: Any) -> int | None:

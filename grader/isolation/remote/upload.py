@@ -1,17 +1,22 @@
 """One student's file in one sandbox: what all of its processes share."""
 
+import contextlib
+import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from grader.isolation.connection import Sandbox
-from grader.isolation.stops import Cause, Stopped
+from grader.isolation.remote.stops import Cause, Stopped
 
 MAX_REQUESTS_PER_CHECK = 50_000
 MAX_BYTES_PER_CHECK = 128 * 2**20
-# A function that has worked before may loop on some inputs only, so it gets more than one chance.
+# A function may loop on some inputs only. One that has worked gets its full time this often; any other, once.
 _CHANCES = 3
+# After that, a few more of its calls get a moment each, which is enough for the small inputs that it can handle.
+_MOMENTS = 5
+_MOMENT_SHARE = 1 / 60
 _RAISED_BY = "__raised_by__"
 
 
@@ -38,6 +43,7 @@ class Reply:
     error: Exception | None = None
     line: int | None = None
     changed: list[int] = field(default_factory=list)  # The positions of the arguments that it changed.
+    warnings: list[tuple[type[Warning], str]] = field(default_factory=list)
 
 
 def raised_by(error: BaseException) -> Reply | None:
@@ -54,6 +60,8 @@ class Upload:
     on_output: Callable[[str, str], None] = lambda out, err: None
     student_seconds: float = 0.0  # As the child reports it, so only for measuring.
     used_seconds: float = 0.0
+    turn: contextlib.AbstractContextManager[bool] = field(default_factory=threading.RLock)  # A check may use threads.
+    import_took: float = 0.0
     compiled: bool = False
     import_stop: Stopped | None = None
     lines: dict[str, int] = field(default_factory=dict)
@@ -74,9 +82,18 @@ class Upload:
         self.stop = self.stop or stop
         return stop
 
+    def _chances(self, function: str) -> int:
+        return _CHANCES if function in self._worked else 1
+
+    def seconds_for(self, function: str) -> float:
+        spent = self._overruns[function] >= self._chances(function)
+        return self.terms.call_seconds * (_MOMENT_SHARE if spent else 1)
+
     def admit(self, function: str) -> None:
         """Refuse at once what could only run into a limit again."""
-        if self._overruns[function] >= (_CHANCES if function in self._worked else 1):
+        # Each overrun costs a new import too.
+        moments = _MOMENTS if self.import_took < 2 * _MOMENT_SHARE * self.terms.import_seconds else 0
+        if self._overruns[function] >= self._chances(function) + moments:
             raise self.stopping(self._last_overrun[function])
         if self.used_seconds > self.terms.total_seconds:
             what = f"was not run: the file had used up its {self.terms.total_seconds:g} s in all"
@@ -97,7 +114,9 @@ class Upload:
         self.last = reply
 
     def overran(self, stop: Stopped) -> Stopped:
+        if self._overruns[stop.function] < self._chances(stop.function):
+            self._last_overrun[stop.function] = stop
+        stop = self._last_overrun[stop.function]  # Running out of a moment proves nothing by itself.
         self._overruns[stop.function] += 1
-        self._last_overrun[stop.function] = stop
         self.sandbox.hit_limit = True
         return self.stopping(stop)

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from grader.isolation.proxies import Handle, attach, handle_of, is_class_proxy, make_class
+import numpy as np
+
+from grader.isolation.remote.proxies import Handle, attach, handle_of, is_class_proxy, make_class
+from grader.isolation.remote.surroundings import Surroundings, generator_state
 from grader_sandbox.values import TYPES
 from grader_sandbox.wire import WireError
 
 if TYPE_CHECKING:
-    from grader.isolation.process import Process
+    from grader.isolation.remote.process import Process
 
 MAX_CLASSES = 1000
 # Their exceptions mean nothing to pytest or unittest, so a check may safely catch them as themselves.
@@ -35,6 +38,8 @@ class Handles:
         self._callback_numbers: dict[int, int] = {}
         self.proxies: dict[int, Any] = {}
         self.live = True
+        self.surroundings = Surroundings()
+        self._generators: dict[int, tuple[int, object]] = {}
         self._classes = 0
 
     def refer(self, value: Any) -> list[Any]:
@@ -54,6 +59,11 @@ class Handles:
             return ["named tuple", type(value).__name__, list(value._fields), list(value)]
         if isinstance(value, PurePath):
             return ["path", str(value)]
+        if state := generator_state(value):
+            self._generators.setdefault(id(value), (len(self._generators), value))
+            return ["generator", self._generators[id(value)][0], *state]
+        if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+            return ["dtype", np.dtype(value).str, isinstance(value, type)]
         if callable(value):
             return ["callback", self._number(value, value)]
         if isinstance(value, Iterator) and not hasattr(value, "read"):

@@ -1,13 +1,16 @@
 """The stand-in for the student's module, which is what a check gets as `student` or by importing it."""
 
+import importlib.abc
+import inspect
 import types
 from collections.abc import Callable, Mapping
+from importlib.machinery import ModuleSpec
 from typing import Any
 
-from grader.isolation.handles import Reference
-from grader.isolation.process import Process
-from grader.isolation.proxies import READABLE_SPECIALS, patching
-from grader.isolation.stops import Cause, Stopped
+from grader.isolation.remote.handles import Reference
+from grader.isolation.remote.process import Process
+from grader.isolation.remote.proxies import READABLE_SPECIALS, patching, signature
+from grader.isolation.remote.stops import Cause, Stopped
 
 _MODULE = Reference(["module"])
 
@@ -29,6 +32,10 @@ class StudentFunction:
         if name in READABLE_SPECIALS - {"__name__"}:
             return self.__process__.ask(self.__name__, "getattr", self.__reference__(), name)
         return super().__getattribute__(name)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return signature(lambda: self.__process__.ask(self.__name__, "signature", self.__reference__()))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "pytestmark":
@@ -104,3 +111,20 @@ class StudentModule(types.ModuleType):
 
     def __dir__(self) -> list[str]:
         return list(self.__process__.names())
+
+
+class Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Answers a reload, or a second import, with a new one in the sandbox. Python would find the lab's solution."""
+
+    def __init__(self, module: StudentModule) -> None:
+        self._module = module
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name == self._module.__name__ else None
+
+    def create_module(self, spec: ModuleSpec) -> StudentModule:
+        return self._module
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        self._module.__process__.close()
+        self._module.__process__.names()

@@ -1,0 +1,1 @@
+"""The student's module, objects and calls, as a check sees them."""
