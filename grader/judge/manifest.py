@@ -40,6 +40,7 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     solution: str = "solution.py"
     points: Positive | None = None  # Scale the checks so that they add up to this.
     public: bool = False  # Give full feedback even for checks that take no `rng`.
+    stateless: bool = False  # The checks keep nothing from one file to the next, so the judge need not fork for each.
     packages: tuple[str, ...] = ("numpy",)
     data: list[str] = []  # Files that the student's code finds in its working folder during secret checks.
     limits: Limits = Limits()

@@ -24,6 +24,7 @@ TRAINING = "fit(X[train], y[train])"
 VALIDATION = "loss_grad(weights, X[validation], y[validation])[0]"
 ACCURACY = "np.mean(predictions[test] == y[test])"
 
+LABEL_RULES = ["{} + {}", "0.5 * {} + {}", "{} - 0.5 * {}"]
 LOSS_USERS = ["loss_grad", "tiny_network"]
 SMALL_NUMBERS = ["1e-15", "1e-12", "1e-10", "1e-9", "1e-8", "1e-7", "1e-6", "1e-16", "2.220446049250313e-16"]
 
@@ -132,6 +133,12 @@ LOSS_MISTAKES = [
         *({LOSSES: f"z = np.clip(z, -{limit}, {limit})\n    {LOSSES}"} for limit in (500, 30, 35, 50, 100, 700, 709)),
     ),
     Mistake(
+        "softplus-cut-off",
+        LOSS_USERS,
+        "Your loss matches one that drops the logarithm's small term once the logit is large. It still counts.",
+        {LOSSES: "m = (1 - 2 * y) * z\n    return np.where(abs(m) < 15, np.logaddexp(0.0, m), np.maximum(m, 0))"},
+    ),
+    Mistake(
         "softplus-lacks-maximum",
         LOSS_USERS,
         "Your loss matches log(1 + exp(-|z|)) - y·z, which lacks the term that makes up for taking |z|.",
@@ -238,6 +245,12 @@ PENALTY_MISTAKES = [
         {"float(l2))": "l2 / len(X))"},
         {PULL: " + strengths * w / len(y)\n"},
         {PENALTY: f"{PENALTY} / len(y)"},
+    ),
+    Mistake(
+        "loss-grad-default-l2",
+        "loss_grad",
+        "Your loss_grad matches one whose default l2 is not 0.",
+        *({"labels, l2=0.0):": f"labels, l2={l2}):"} for l2 in (0.01, 0.1, 0.001, 1.0)),
     ),
     Mistake(
         "penalty-ignored",
@@ -355,6 +368,13 @@ FIT_MISTAKES = [
         "Your fit matches one that stops once progress is small. It must take exactly `epochs` steps.",
         *(stopping_first(limit) for limit in ("1e-4", "1e-3", "1e-5", "1e-6")),
         *(stopping(f"np.abs(w - before).max() < {limit}") for limit in ("1e-3", "1e-4", "1e-5", "1e-6")),
+        {STEP: f"if np.abs(_gradient(w, X, y, strengths)).max() < 1e-4:\n            break\n        {STEP}"},
+    ),
+    Mistake(
+        "gradient-clipped",
+        "fit",
+        "Your fit matches one that clips the gradient. Step along it as it is.",
+        *({STEP: f"w = w - rate * np.clip(_gradient(w, X, y, strengths), -{n}, {n})"} for n in (5, 10, 100)),
     ),
     Mistake(
         "fit-ignores-l2",
@@ -483,6 +503,12 @@ NETWORK_MISTAKES = [
         {"outer = _probability(z) - y": "outer = y - _probability(z)"},
     ),
     Mistake(
+        "network-extra-sigmoid-slope",
+        "tiny_network",
+        "Your derivatives have an extra factor p·(1 - p). For the logistic loss it cancels.",
+        {"outer = _probability(z) - y": "outer = (_probability(z) - y) * _probability(z) * _probability(-z)"},
+    ),
+    Mistake(
         "hidden-bias-missing",
         "tiny_network",
         "Your network matches one whose hidden unit leaves out b.",
@@ -515,6 +541,12 @@ ATTENTION_MISTAKES = [
         "attention",
         "Your attention matches one that divides the scores by d instead of √d.",
         {SCALE: " / K.shape[1]"},
+    ),
+    Mistake(
+        "root-rounded-down",
+        "attention",
+        "Your attention matches one that rounds √d down to a whole number.",
+        {SCALE: " / math.isqrt(K.shape[1])"},
     ),
     Mistake(
         "scores-multiplied",
@@ -680,6 +712,10 @@ EXPERIMENT_MISTAKES = [
             DRAWS: "np.array([(source.gauss(0, 0.4), source.uniform(-2, 2), source.uniform(-2, 2)) "
             "for _ in range(180)])[:, [1, 2, 0]]"
         },
+        {
+            DRAWS: "np.array([(source.uniform(-2, 2), source.gauss(0, 0.4), source.uniform(-2, 2)) "
+            "for _ in range(180)])[:, [0, 2, 1]]"
+        },
     ),
     Mistake(
         "other-generator",
@@ -694,6 +730,34 @@ EXPERIMENT_MISTAKES = [
         "experiment",
         "Your weights match labels that leave out the noise.",
         {" + draws[:, 2] > 0": " > 0"},
+    ),
+    Mistake(
+        "other-label-rule",
+        "experiment",
+        "Your weights match labels made by another rule than x0 + 0.5·x1 + noise > 0.",
+        *({"draws[:, 0] + 0.5 * draws[:, 1]": rule.format("draws[:, 0]", "draws[:, 1]")} for rule in LABEL_RULES),
+        {" + draws[:, 2] > 0": " + draws[:, 2] > 0.5"},
+        {" + draws[:, 2] > 0": " + draws[:, 2] < 0"},
+        {" + draws[:, 2] > 0": " - draws[:, 2] > 0"},
+    ),
+    Mistake(
+        "other-noise-size",
+        "experiment",
+        "Your weights match noise of another size than gauss(0, 0.4), whose 0.4 is the standard deviation.",
+        *({"gauss(0, 0.4)": f"gauss(0, {size})"} for size in ("1", "0.16", "0.4**0.5", "0.5")),
+    ),
+    Mistake(
+        "other-feature-range",
+        "experiment",
+        "Your weights match features drawn from another range than -2 to 2.",
+        {DRAWS: DRAWS.replace("(-2, 2)", "(-1, 1)")},
+    ),
+    Mistake(
+        "other-split-sizes",
+        "experiment",
+        "Your weights match splits of other sizes than 108, 36 and 36.",
+        {"slice(0, 108), slice(108, 144), slice(144, 180)": "slice(0, 126), slice(126, 153), slice(153, 180)"},
+        {"slice(0, 108), slice(108, 144), slice(144, 180)": "slice(0, 144), slice(144, 162), slice(162, 180)"},
     ),
     Mistake(
         "examples-shuffled",

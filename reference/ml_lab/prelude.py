@@ -6,25 +6,17 @@ import random
 
 @contextlib.contextmanager
 def prepared(replaced):
-    """`replaced` maps a draw's number, counted for each generator from its last seeding, to its new value."""
-    real_draw, real_seed = random.Random.random, random.Random.seed
-    shortcuts = random.random, random.seed
-    shared = random.seed.__self__
+    """`replaced` maps the value of a draw to its new value, so no other seed, such as a demonstration's, is touched."""
+    real_draw, shortcut = random.Random.random, random.random
 
     def draw(generator):
-        number = getattr(generator, "draws_made", 0)
-        generator.draws_made = number + 1
-        return replaced.get(number, real_draw(generator))
+        value = real_draw(generator)
+        return replaced.get(value, value)
 
-    def seed(generator, *args, **kwargs):
-        generator.draws_made = 0
-        return real_seed(generator, *args, **kwargs)
-
-    random.Random.random, random.Random.seed = draw, seed
-    random.random, random.seed = shared.random, shared.seed
+    random.Random.random = draw
+    random.random = shortcut.__self__.random
     try:
         yield
     finally:
         del random.Random.random
-        random.Random.seed = real_seed
-        random.random, random.seed = shortcuts
+        random.random = shortcut

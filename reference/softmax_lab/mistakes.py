@@ -251,6 +251,14 @@ ADAM_MISTAKES = [
         {DENOMINATOR: "(np.sqrt(v_hat) + eps / np.sqrt(1 - beta2**t))"},
     ),
     Mistake(
+        "other-adam-defaults",
+        "adam_step",
+        "Your step matches one whose default rate, beta2 or eps is not the handout's.",
+        *({"eps=1e-8": f"eps={eps}"} for eps in ("1e-7", "1e-9")),
+        {"rate=0.001, beta1": "rate=0.01, beta1"},
+        {"beta2=0.999": "beta2=0.99"},
+    ),
+    Mistake(
         "root-missing",
         "adam_step",
         "Your step matches one that divides by the second moment without taking its square root.",
@@ -366,6 +374,21 @@ TRAINING_MISTAKES = [
         "train",
         "Your training matches one that does not pass its rate on to adam_step.",
         {"mW, vW, t, rate)": "mW, vW, t)", "mb, vb, t, rate)": "mb, vb, t)"},
+        {"mW, vW, t, rate)": "mW, vW, t)"},
+        {"mb, vb, t, rate)": "mb, vb, t)"},
+    ),
+    Mistake(
+        "labels-not-shuffled",
+        "train",
+        "Your training matches one that shuffles X but not y, so examples get each other's labels.",
+        {"y[batch])": "y[start : start + batch_size])"},
+    ),
+    Mistake(
+        "other-training-defaults",
+        "train",
+        "Your train matches one whose default batch_size or rate is not the handout's.",
+        *({"batch_size=128": f"batch_size={size}"} for size in (32, 64, 100, 256)),
+        {"rate=0.001, seed": "rate=0.01, seed"},
     ),
     Mistake(
         "bias-not-trained",

@@ -193,9 +193,21 @@ def test_one_file_leaves_nothing_in_the_judge_for_the_next(slot, tmp_path, broke
                 self.used = True
     """
     solution = "def start(): pass\ndef stop(): pass\ndef value(): return 1\n"
-    lab = make_lab(tmp_path, checks, solution)
+    lab = make_lab(tmp_path, checks, solution, "stateless = true")
     for _ in range(2):
         spoiled = slot.grade(lab, source(solution + broken), 1)
         assert (spoiled.score < 2, spoiled.fault) == (True, None)
         assert outcomes(slot.grade(lab, source(solution.replace("1", "2")), 1)) == {"value": "wrong", "new": "passed"}
         assert slot.grade(lab, source(solution), 1).score == 2
+
+
+def test_what_one_file_does_to_the_checks_own_data_is_gone_for_the_next(slot, tmp_path):
+    checks = """
+        VALUES = [3, 1, 2]
+        def test_order(student, rng):
+            student.order(VALUES)
+            assert VALUES == [1, 2, 3]
+    """
+    files = ["def order(values): values.sort()", "def order(values): pass", "def order(values): values.pop()"]
+    lab = make_lab(tmp_path, checks, files[0])
+    assert [slot.grade(lab, source(text), 1).score for text in files * 2] == [1, 0, 0] * 2

@@ -7,6 +7,7 @@ from tests.support.judging import PLAIN, edited, section_scores
 
 FIT = "fit(rows[:108], labels[:108])"
 SCORE = "accuracy(weights, rows[144:], labels[144:])"
+VALIDATION_LOSS = "loss_grad(w, rows[108:144], labels[108:144])[0]"
 SHARED_GENERATOR = ("generator = random.Random(seed)", "random.seed(seed)\n    generator = random")
 
 
@@ -32,6 +33,14 @@ LEAKS = {
     "epochs chosen on test": ([tuned([(400,), (300,)], "144:")], "test-labels-leak"),
     "epochs chosen on test, the last winning ties": ([tuned([(300,), (400,)], "144:")], "test-labels-leak"),
     "rate chosen on validation": ([tuned([(400, 0.2), (400, 0.3)], "108:144")], "validation-labels-leak"),
+    "epochs chosen by validation loss, which favours the most": (
+        [(FIT, f"min((fit(rows[:108], labels[:108], n) for n in (400, 100)), key=lambda w: {VALIDATION_LOSS})")],
+        "validation-labels-leak",
+    ),
+    "the best of several models reported": (
+        [(SCORE, "max(accuracy(fit(rows[:108], labels[:108], n), rows[144:], labels[144:]) for n in (400, 5, 50))")],
+        "test-labels-choose-threshold",
+    ),
     "threshold chosen on test": (
         [(SCORE, "max(accuracy(weights, rows[144:], labels[144:], t) for t in (0.45, 0.5, 0.55))")],
         "test-labels-choose-threshold",
@@ -63,6 +72,10 @@ SLIPS = {
     "other sizes, reported as such": [
         (FIT, "fit(rows[:126], labels[:126])"),
         ("[108, 36, 36]", "[126, 27, 27]"),
+    ],
+    "noise drawn first": [
+        ("generator.gauss(0, 0.4) > 0", "noise > 0"),
+        ("        x0, x1 = generator", "        noise = generator.gauss(0, 0.4)\n        x0, x1 = generator"),
     ],
     "another noise": [("generator.gauss", "generator.normalvariate")],
 }
@@ -113,3 +126,10 @@ def test_every_way_to_the_generator_is_correct(grade):
         ("generator.gauss", "gauss"),
     ]
     assert grade([names, *draws], "print(experiment(), uniform(0, 1))").score == 100
+    by_state = (SHARED_GENERATOR[0], "random.setstate(random.Random(seed).getstate())\n    generator = random")
+    assert grade([by_state], "experiment()").score == 100
+
+
+def test_a_file_may_test_its_own_experiment_at_import(grade):
+    own_tests = "assert experiment()['test_accuracy'] == 32 / 36 and experiment(0)['test_accuracy'] > 0.8"
+    assert grade([], own_tests).score == 100

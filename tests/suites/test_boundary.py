@@ -201,3 +201,31 @@ def test_gradescope_weights_and_visibility(slot, tmp_path):
     early = report.for_student(due=False, published=False)
     assert (early.score, early.max_score, early.withheld) == (0, 3.5, 1)
     assert report.for_student(due=True, published=False).score == 4
+
+
+@pytest.mark.parametrize(
+    "again", ["importlib.reload(work)", "del sys.modules['work']; importlib.import_module('work')"]
+)
+def test_importing_again_gives_the_students_file_anew(slot, tmp_path, again):
+    checks = f"""
+        import importlib, sys, work
+        def test_it():
+            work.step()
+            {again}
+            assert sys.modules["work"].step() == 1
+    """
+    counter = "steps = []\ndef step():\n    steps.append(0)\n    return len(steps)"
+    lab = make_lab(tmp_path, checks, counter, 'solution = "work.py"', work=counter)
+    assert [slot.grade(lab, source(text), 1).score for text in (counter, "def step(): return 7")] == [1, 0]
+
+
+def test_a_slow_function_still_earns_its_small_cases(slot, tmp_path):
+    checks = """
+        from work import fibonacci
+        def test_huge(): assert fibonacci(90)
+        def test_large(): assert fibonacci(80)
+        def test_small(): assert fibonacci(5) == 5
+    """
+    slow = "def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)"
+    lab = make_lab(tmp_path, checks, f"import functools\n@functools.cache\n{slow}", "limits = { call_seconds = 1 }")
+    assert outcomes(slot.grade(lab, source(slow), 1)) == {"huge": "timed_out", "large": "timed_out", "small": "passed"}

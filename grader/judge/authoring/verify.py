@@ -26,7 +26,7 @@ _LISTED = 5
 
 _DOES_NOT_CROSS = """\
 Such a check needs something that does not cross the sandbox's boundary. Usually it patches or inspects the
-student's module, subclasses one of its classes, shares a file, stdin or a random seed with it, or changes a list
+student's module, subclasses one of its classes, shares a file or stdin with it, or changes a list
 that an attribute returned. Or the solution needs a package or data file that lab.toml does not list."""
 _EARNED_FOR_NOTHING = """\
 Each of these must call the student's code and demand a result that only real work gives. A check that imports the

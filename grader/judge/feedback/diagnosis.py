@@ -124,8 +124,27 @@ class _Diagnosis:
         passed = [one for one in seen if one.part == part and not one.failed]
         if finding := patterns.describe(failed, passed, self.trial.reference.parameters(function)):
             return Cause([finding])
+        if finding := self._narrowed(function, part, seen):
+            return Cause([finding])
         first = self.roots.setdefault((function, part), returned[0].check)
         return Cause(follows=first if first != returned[0].check else None)
+
+    def _narrowed(self, function: str, part: str | None, seen: list[Observation]) -> Finding | None:
+        """With no pattern to name, what is right still says where to look."""
+        described = self.trial.lab.manifest.functions.get(function)
+        tried = {one.call.function for one in self.trial.observations}
+        sound = [name for name in (described.builds_on if described else []) if name in tried - self.spoiled.keys()]
+        parts = {one.part for one in seen} - {one.part for one in seen if one.failed}
+        right = [name for name in (described.returns if described else []) if name in parts]
+        if right:
+            message = f"{function} returns the right {' and '.join(right)}, but the wrong {part}."
+        elif sound:
+            verb = "gives" if len(sound) == 1 else "give"
+            message = f"{' and '.join(sound)} {verb} the right results, so the fault is in what {function} does itself."
+            message = f"{function} returns the wrong {part or 'result'}. {message}"
+        else:
+            return None
+        return Finding("-".join(filter(None, [function, part, "wrong"])), message)
 
 
 def _is_erratic(finding: Finding) -> bool:

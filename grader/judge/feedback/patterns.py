@@ -20,7 +20,7 @@ def describe(
 ) -> Finding | None:
     """`failed` and `passed` are all the calls that returned, for one part of one function's result."""
     function, part = failed[0].call.function, failed[0].part
-    subject = f"The {part} from {function}" if part else f"The result of {function}"
+    subject = f"In the result of {function}, {part}" if part else f"The result of {function}"
     mismatches = [one.mismatch for one in failed if one.mismatch]
     pairs = [(m.actual, m.expected) for m in mismatches if m.actual is not None and m.expected is not None]
     condition = _only_when_large(failed, passed) or _only_unless(failed, passed, parameters)
@@ -146,10 +146,12 @@ def _only_unless(
     if len(failed) < 2 or len(passed) < 2:
         return None
     right, wrong = ([dict(_traits(one, parameters)) for one in group] for group in (passed, failed))
-    for name, trait in right[0].items():
-        if all(one.get(name) == trait for one in right) and all(one.get(name) != trait for one in wrong):
-            return f"depends-on-{name}", f"is right when {name} {trait}, and wrong otherwise"
-    return None
+    telling = [
+        (f"depends-on-{name}", f"is right when {name} {trait}, and wrong otherwise")
+        for name, trait in right[0].items()
+        if all(one.get(name) == trait for one in right) and all(one.get(name) != trait for one in wrong)
+    ]
+    return telling[0] if len(telling) == 1 else None  # Of two that change together, either may be innocent.
 
 
 def _traits(observation: Observation, parameters: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -16,13 +16,14 @@ NOISE = 0.4
 def near_boundary(rng, features, weights):
     """36 points, alternately just above and just below the boundary of `weights`, with the label it predicts.
 
-    Any other boundary cuts between some of them, so on wrong labels it scores better, and a tuner takes it.
+    Any other boundary cuts between some of them, so on wrong labels it scores better, and a tuner takes it. The first
+    few are far from it, so that one who goes by the loss takes any less confident model.
     """
     centre, spread = features[:108].mean(axis=0), features[:108].std(axis=0)
-    logits = np.repeat(np.geomspace(1e-5, 0.3, SPLIT // 2), 2) * np.tile([1, -1], SPLIT // 2)
+    logits = np.repeat([2.5] * 4 + [*np.geomspace(1e-5, 0.3, SPLIT // 2 - 4)], 2) * np.tile([1, -1], SPLIT // 2)
     x1 = rng.uniform(-1.8, 1.8, SPLIT)
     x0 = centre[0] + spread[0] * (logits - weights[0] - weights[2] * (x1 - centre[1]) / spread[1]) / weights[1]
-    return np.column_stack([x0, x1]), logits > 0
+    return np.column_stack([np.clip(x0, -1.99, 1.99), x1]), logits > 0
 
 
 def draws_for(first_draw, points, labels):
@@ -36,8 +37,13 @@ def draws_for(first_draw, points, labels):
     return dict(enumerate(blocks.ravel().tolist(), first_draw))
 
 
-def shuffled_training(rng, seed):
-    """The seed's own training examples, in another order."""
+def real_draws(seed):
     source = random.Random(seed)
-    pairs = np.array([source.random() for _ in range(VALIDATION)]).reshape(-1, 6)
-    return dict(enumerate(rng.permutation(pairs).ravel().tolist()))
+    return [source.random() for _ in range(TEST + 3 * SPLIT)]
+
+
+def shuffled_training(rng, draws):
+    """The same training examples in another order: the pairs shuffled, and the two of each pair exchanged."""
+    pairs = rng.permutation(np.reshape(draws[:VALIDATION], (-1, 6)))[:, [4, 5, 2, 3, 0, 1]]
+    pairs[:, 2] = (0.25 - pairs[:, 2]) % 1  # The cosine becomes the sine.
+    return dict(enumerate(pairs.ravel().tolist()))

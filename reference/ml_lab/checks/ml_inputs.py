@@ -43,7 +43,9 @@ def with_logit(rng, logit, label):
 def extreme_examples(rng):
     """Confidently wrong and confidently right, on both sides, up to and past where exp overflows."""
     sizes = (large(rng, 60), large(rng, 1000), large(rng, 1e6))
-    return [with_logit(rng, sign * size, label) for size in sizes for sign in (1, -1) for label in (0, 1)]
+    cases = [with_logit(rng, sign * size, label) for size in sizes for sign in (1, -1) for label in (0, 1)]
+    # Here the loss is about 1e-7: tiny, and still not 0.
+    return [*cases, with_logit(rng, 16.8, 1), with_logit(rng, -16.8, 0)]
 
 
 def replaced(values, position, value):

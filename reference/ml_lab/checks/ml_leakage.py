@@ -3,22 +3,21 @@
 A correct file is cleared by one run. The others are made only to explain a difference.
 """
 
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from ml_held_out import SPLIT, TEST, VALIDATION, draws_for, near_boundary, shuffled_training
+from ml_held_out import SPLIT, TEST, VALIDATION, draws_for, near_boundary, real_draws, shuffled_training
 
 from grader.lab import Tolerance, assert_agree, assert_repeats, fail, fresh, numbers, run_both
 
 TRAINED = Tolerance(1e-6, 1e-6)
-SEED = 0  # Also the seed that `seed or default` gets wrong.
 NOTE = "with the held-out examples replaced"
 
 # For a split's points, which labels agree with the reference's predictions.
 RIGHT, WRONG = np.ones(SPLIT, bool), np.zeros(SPLIT, bool)
 MOSTLY_WRONG = np.arange(SPLIT) >= 30  # So that its accuracy cannot pass for the test split's.
-ALL_ONES = np.arange(SPLIT) % 2 == 0
+HALVES = [np.arange(SPLIT) % 2 == 0, np.arange(SPLIT) % 4 < 2, np.arange(SPLIT) < SPLIT // 2]
 
 
 class Leak(NamedTuple):
@@ -45,9 +44,12 @@ def holds(assertion, *args):
 class Study:
     def __init__(self, student, reference, rng):
         self.student, self.rng = student, rng
-        seed = -int(rng.integers(2**33, 2**34))
-        self.default, self.seeded, self.repeated = run_both(student.experiment, [(), (seed,), (seed,)])
-        self._points = {split: near_boundary(rng, *reference_model(reference)) for split in (VALIDATION, TEST)}
+        # 0 is the seed that `seed or default` gets wrong.
+        self.default, self.seeded, self.repeated = run_both(student.experiment, [(), (0,), (0,)])
+        self.seed = -int(rng.integers(2**33, 2**34))
+        self._draws = real_draws(self.seed)
+        features, weights = reference.draw_examples(self.seed)[0], reference.experiment(self.seed)["weights"]
+        self._points = {split: near_boundary(rng, features, weights) for split in (VALIDATION, TEST)}
         self._runs = {}
 
     def run(self, validation=None, test=None):
@@ -63,8 +65,8 @@ class Study:
         return self._runs[key]
 
     def _with(self, draws):
-        module = fresh(draws) if draws else self.student
-        return run_both(module.experiment, [(SEED,)], NOTE if draws else "")[0]
+        module = fresh({self._draws[number]: value for number, value in draws.items()}) if draws else self.student
+        return run_both(module.experiment, [(self.seed,)], NOTE if draws else "")[0]
 
     @property
     def probe(self):
@@ -88,7 +90,7 @@ class Study:
 
     @cached_property
     def weights_move(self):
-        if self.probe.agrees("weights", TRAINED) and self.default.agrees("weights", TRAINED):
+        if all(call.agrees("weights", TRAINED) for call in (self.probe, self.default)):
             return False
         return differ(self.run(), self.probe, "weights") or differ(self.run(), self.flipped, "weights")
 
@@ -97,7 +99,7 @@ class Study:
         """Only then is a changed draw a held-out example. Otherwise reordering the training examples would show."""
         if not self.default.agrees("split_sizes"):
             return False
-        return not differ(self.run(), self._with(shuffled_training(self.rng, SEED)), "weights")
+        return not differ(self.run(), self._with(shuffled_training(self.rng, self._draws)), "weights")
 
     @cached_property
     def leak_into_weights(self):
@@ -124,7 +126,7 @@ class Study:
                 " Choosing hyperparameters on validation data is sound practice elsewhere, but this lab fixes them."
             )
         before, after = (np.round(numbers(run, "weights"), 6).tolist() for run in (self.run(), witness))
-        evidence = f"experiment({SEED}) gives weights {before}, and {after} {NOTE}"
+        evidence = f"experiment({self.seed}) gives weights {before}, and {after} {NOTE}"
         return Leak(f"{'-'.join(moved)}-{'labels' if by_labels else 'features'}-leak", message, evidence)
 
     @cached_property
@@ -134,10 +136,13 @@ class Study:
             return None
         if np.isclose(accuracy(self.probe), 0) or np.isclose(accuracy(self.probe) + accuracy(self.flipped), 1):
             return None
-        right, wrong, ones, zeros = (accuracy(self.run(test=agree)) for agree in (RIGHT, WRONG, ALL_ONES, ~ALL_ONES))
+        right, wrong = (accuracy(self.run(test=agree)) for agree in (RIGHT, WRONG))
         # Another metric need not add up either, but it gives nothing when every prediction is wrong.
-        tuned = abs(right + wrong - ones - zeros) > 0.025 and wrong > 0 and max(right, ones, zeros) <= 1
-        if not tuned or not self.draws_as_told:
+        if not 0 < wrong <= 1 or right > 1:
+            return None
+        mixed = ([accuracy(self.run(test=agree)) for agree in (half, ~half)] for half in HALVES)
+        uneven = next((pair for pair in mixed if abs(right + wrong - sum(pair)) > 0.025), None)
+        if not uneven or not self.draws_as_told:
             return None
         message = (
             "The test labels leak into your reported accuracy. Your weights stay fixed, but it is better than any one "
@@ -145,8 +150,8 @@ class Study:
         )
         evidence = (
             f"On the same test points, test_accuracy is {right:.3g} with one labelling and {wrong:.3g} with its "
-            f"opposite, {ones:.3g} when every label is 1 and {zeros:.3g} when every label is 0. "
-            "For a fixed classifier each pair adds up to 1."
+            f"opposite; and {uneven[0]:.3g} and {uneven[1]:.3g} with another such pair. For a fixed classifier, "
+            "both pairs would add up alike."
         )
         return Leak("test-labels-choose-threshold", message, evidence)
 
@@ -170,8 +175,3 @@ class Study:
 
 def accuracy(run):
     return float(numbers(run, "test_accuracy"))
-
-
-@cache
-def reference_model(reference):
-    return reference.draw_examples(SEED)[0], reference.experiment(SEED)["weights"]

@@ -9,13 +9,17 @@ def study(student, reference, shared_rng):
     return Study(student, reference, shared_rng)
 
 
+def alike(one, other):
+    return not any(differ(one, other, key) for key in ("weights", "validation_loss"))
+
+
 @points(2)
 def test_repeatable(study):
     """The seed, and nothing else, decides the result"""
     assert_repeats(study.seeded, study.repeated, TRAINED)
-    if not any(differ(study.default, study.seeded, key) for key in ("weights", "validation_loss")):
+    if alike(study.default, study.seeded) and alike(study.default, study.run()):
         message = "experiment gives the same results for different seeds, so the seed does not reach its data."
-        fail(message, study.default.shown(), study.seeded.shown(), function="experiment", id="experiment-ignores-seed")
+        fail(message, study.default.shown(), study.run().shown(), function="experiment", id="experiment-ignores-seed")
 
 
 @points(3)

@@ -53,8 +53,10 @@ def test_fit_steps(student, rng):
         (*examples(rng, 3, 1), 1, 0.5, 0.3),
         (*examples(rng, 3, 1), 2, 0.5, 0.3),
         (*examples(rng, 5, 2), 7, 0.3, 0),
-        # Slow progress must not be taken for convergence, nor a rising loss for a reason to stop.
+        # Slow progress must not be taken for convergence, nor a steep or rising loss for a reason to hold back.
         ([[1.0, 1.5], [1.0, -1.0], [1.0, 0.5]], [1, 0, 1], 30, 1e-6, 0.01),
+        ([[1.0, 1e-6], [1.0, -1e-6]], [1, 0], 30, 4.0, 0.0),
+        ([[1.0, 400.0], [1.0, -250.0]], [1, 0], 2, 1e-5, 0.0),
         ([[1.0, 4.0], [1.0, 3.0], [1.0, 2.5]], [1, 0, 1], 3, 2.0, 0.1),
     ]
     assert_matches(student.fit, cases, tolerance=TRAINED)

@@ -51,6 +51,7 @@ def test_saturation(student, rng):
     params, x, _ = example(rng, 1)
     sizes = (large(rng, 60), large(rng, 1000), large(rng, 1e6))
     cases = [(replaced(params, 4, sign * size), x, label) for size in sizes for sign in (1, -1) for label in (0, 1)]
+    cases += [(replaced(params, 4, 16.8), x, 1), (replaced(params, 4, -16.8), x, 0)]
     cases += [(replaced(params, 2, sign * size), x, 1) for size in sizes[:2] for sign in (1, -1)]
     assert_matches(student.tiny_network, cases)
 

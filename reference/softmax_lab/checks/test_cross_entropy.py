@@ -13,7 +13,10 @@ def test_one_example(student, rng):
 @points(5)
 def test_mean(student, rng):
     """The loss is the mean over the batch"""
-    assert_matches(student.loss_grad, [batch(rng, 2, 1, 3), batch(rng, 3, 3, 3), batch(rng, 7, 3, 4)], "loss")
+    W, b, X, y = batch(rng, 2, 1, 3)
+    assert_matches(
+        student.loss_grad, [(W, b, X, y), (W, b, X, 0 * y), batch(rng, 3, 3, 3), batch(rng, 7, 3, 4)], "loss"
+    )
 
 
 @points(6)

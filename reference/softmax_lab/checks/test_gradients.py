@@ -4,7 +4,9 @@ from grader.lab import assert_agree, assert_gradient, assert_matches, assert_pur
 
 
 def batches(rng):
-    return [batch(rng, 1, 1, 2), batch(rng, 2, 1, 3), batch(rng, 3, 3, 3), batch(rng, 7, 3, 4)]
+    W, b, X, y = batch(rng, 2, 1, 3)
+    lacking_last_class = W, b, X, 0 * y
+    return [batch(rng, 1, 1, 2), lacking_last_class, batch(rng, 2, 1, 3), batch(rng, 3, 3, 3), batch(rng, 7, 3, 4)]
 
 
 @points(6)

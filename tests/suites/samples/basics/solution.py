@@ -1,6 +1,8 @@
 import datetime
 import json
 import math
+import random
+import warnings
 from collections import Counter, defaultdict, namedtuple
 from decimal import Decimal
 from fractions import Fraction
@@ -99,3 +101,24 @@ def centre(array):
 def greet(name):
     """Print a greeting."""
     print(f"Hello, {name}!")
+
+
+def grid(size):
+    return [[0] * size for _ in range(size)]
+
+
+def sigmoid(z):
+    return np.exp(-np.logaddexp(0, -z))
+
+
+def old_mean(values, weights=None):
+    warnings.warn("use mean", DeprecationWarning, stacklevel=2)
+    return mean(values)
+
+
+def roll():
+    return random.randrange(10**6), np.random.randint(10**6)
+
+
+def noise(generator, dtype):
+    return generator.normal(size=2).astype(dtype)

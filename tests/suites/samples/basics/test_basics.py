@@ -1,7 +1,10 @@
 import datetime
+import inspect
 import json
 import math
+import random
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 
@@ -139,3 +142,47 @@ def test_printing(capsys):
 
 def test_docstring():
     assert homework.greet.__doc__
+
+
+def test_rows_are_separate():
+    rows = homework.grid(2)
+    rows[0][0] = 1
+    assert rows == [[1, 0], [0, 0]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_warning():
+    assert homework.sigmoid(np.array([-1000.0])) == 0
+
+
+def test_no_overflow():
+    with np.errstate(over="raise"):
+        homework.sigmoid(np.array([-1000.0]))
+
+
+def test_warning():
+    with pytest.warns(DeprecationWarning, match="use mean"):
+        homework.old_mean([1])
+
+
+def test_signature():
+    assert str(inspect.signature(homework.old_mean)) == "(values, weights=None)"
+
+
+def test_seeded():
+    for _ in range(2):
+        random.seed(5)
+        np.random.seed(5)
+        assert homework.roll() == (random.Random(5).randrange(10**6), np.random.RandomState(5).randint(10**6))
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
+def test_generator_and_dtype(make):
+    generator = make(1)
+    drawn = np.concatenate([homework.noise(generator, np.float32), homework.noise(generator, np.dtype("f4"))])
+    np.testing.assert_array_equal(drawn, make(1).normal(size=4).astype("f4"), strict=True)
+
+
+def test_threads():
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(homework.factorial, range(50))) == list(map(math.factorial, range(50)))

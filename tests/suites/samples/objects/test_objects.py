@@ -24,6 +24,7 @@ class TestStack(unittest.TestCase):
         self.assertEqual(self.stack.top, 2)
         self.stack.items = [7]
         self.assertEqual(self.stack.top, 7)
+        self.assertEqual(vars(self.stack), {"items": [7]})
         self.assertFalse(hasattr(self.stack, "bottom"))
 
     def test_class_attribute(self):
