@@ -265,6 +265,6 @@ def look_after_account(ada, teacher):
     inspect(ada, "sign-in")
     fill(ada, {"Password": PASSWORD})
     press(ada, "Sign in")
-    sees(ada, "86.36 / 90.91")  # The override stands, and the voided check took its points off the maximum.
+    sees(ada, "86.36 / 90.91")  # The voided check lowered the maximum, and the override is still 95% of it.
     ada.goto(f"{ada.url}/gradebook")
     inspect(ada, "error")
