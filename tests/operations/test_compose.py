@@ -90,7 +90,7 @@ def stack(tmp_path):
         print(stack.compose("logs", "--tail", "30").decode())  # Shown if the test failed.
 
 
-def test_from_upload_to_gradebook_with_two_workers(stack):
+def test_from_upload_to_gradebook_with_two_workers(stack, lab):
     stack.compose("up", "--detach", "--wait", "--wait-timeout", "240", "--scale", "worker=2")
     containers = json.loads(stack.run("docker", "inspect", *stack.compose("ps", "--quiet").split()))
     assert [c["Name"] for c in containers if c["HostConfig"]["PortBindings"]] == ["/grader-web-1"]
@@ -102,6 +102,8 @@ def test_from_upload_to_gradebook_with_two_workers(stack):
     admin = stack.token("admin@example.edu")
     stack.api(admin, "/courses", {"id": "ml", "title": "Machine learning", "timezone": "UTC"})
     stack.api(admin, "/courses/ml/assignments", {"id": "lab1", "lab": "ml_lab"})
+    stack.compose("run", "--rm", "-v", f"{lab.path}:/lab:ro", "worker", "grader", "lab", "add", "/lab")
+    stack.api(admin, "/courses/ml/assignments", {"id": "lab2", "lab": lab.id})
     stack.api(admin, "/courses/ml/members", {"email": "student@example.edu"})
     student = stack.token("student@example.edu")
 
