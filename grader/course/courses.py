@@ -130,6 +130,7 @@ def change_member(session: Session, actor: Actor, course_id: str, user_id: int, 
             ownership.cancel_links(session, member.user)
         if field == "email":
             session.execute(delete(ExternalIdentity).filter_by(user_id=user_id))
+            member.user.paired_by_id = actor.user_id
             if member.user.activated_at and not actor.is_admin:
                 ownership.confine(session, member.user, course_id)
         details.append(f"{field}: {getattr(holder, field)} → {value}")

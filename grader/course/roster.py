@@ -57,15 +57,14 @@ def import_roster(database: Database, actor: Actor, course_id: str, content: byt
         members = {member.user_id: member for member in courses.list_members(session, actor, course_id)}
         in_care = access.accounts_in_care(session, actor, [member.user for member in members.values()])
         added, updated = [], []
-        for row, user in zip(roster.rows, _match(session, roster.rows, members), strict=True):
+        for row, user in zip(roster.rows, _match(session, actor, roster.rows, members), strict=True):
             member = members.pop(user.id, None) if user else None
             change: Change = "added"
             if member is None:
                 added.append((row, user.id if user else None))
-                if user and user.email and not row.email:
-                    result.notes.append(f"Row {row.row}: check that the login {row.login} is that of {user.email}.")
             else:
-                change = "updated" if _update(member, row, own_account=member.user_id in in_care) else "unchanged"
+                changed = _update(actor, member, row, own_account=member.user_id in in_care)
+                change = "updated" if changed else "unchanged"
                 if change == "updated":
                     updated.append(member)
                 if member.dropped or member.role is not Role.STUDENT:
@@ -84,7 +83,7 @@ def import_roster(database: Database, actor: Actor, course_id: str, content: byt
             course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
             session.execute(update(Enrollment), places)
             session.execute(update(User), people)
-            _enrol(session, course_id, added)
+            _enrol(session, actor, course_id, added)
             kept = [heading for heading in course.grade_headings if heading not in roster.grade_headings]
             course.grade_headings = kept + roster.grade_headings
             audit.log(session, actor, course_id, "roster", f"Added {result.added}, updated {result.updated}")
@@ -95,13 +94,14 @@ def _changes(record: Enrollment | User) -> dict[str, Any]:
     return {field.key: field.value for field in instance_state(record).attrs if field.history.added}
 
 
-def _enrol(session: Session, course_id: str, added: list[tuple[RosterRow, int | None]]) -> None:
+def _enrol(session: Session, actor: Actor, course_id: str, added: list[tuple[RosterRow, int | None]]) -> None:
     """Each row comes with its account's id, or None if it needs an account."""
     connection, now = session.connection(), utcnow()
     new_ids = defaultdict(list)
     if new := [{"email": r.email, "login": _login(r), "name": r.name, "created_at": now} for r, id in added if not id]:
         # The rows come back in any order, and asking for ours would insert them one by one.
-        for id, *person in connection.execute(insert(User).returning(User.id, User.email, User.login, User.name), new):
+        add = insert(User).values(paired_by_id=actor.user_id).returning(User.id, User.email, User.login, User.name)
+        for id, *person in connection.execute(add, new):
             new_ids[tuple(person)].append(id)
     unproven = set(session.scalars(select(User.id).where(User.unproven)))
     places = [
@@ -123,7 +123,7 @@ def _login(row: RosterRow) -> str | None:
     return row.login.lower() if row.login and "@" not in row.login else None
 
 
-def _match(session: Session, rows: list[RosterRow], members: dict[int, Enrollment]) -> list[User | None]:
+def _match(session: Session, actor: Actor, rows: list[RosterRow], members: dict[int, Enrollment]) -> list[User | None]:
     """Each row's account, by address or login and, within the course, by student id or Canvas's id."""
     known: dict[tuple[str, str | None], User] = {}
     for kind, column, values in [
@@ -136,6 +136,8 @@ def _match(session: Session, rows: list[RosterRow], members: dict[int, Enrollmen
     for member in members.values():
         known["student id", member.student_id] = known["Canvas ID", member.identity.get(_CANVAS_ID)] = member.user
 
+    # Any instructor can put any login beside an address of their own, so only this course's are believed.
+    believed = {actor.user_id, *(id for id, member in members.items() if member.role is Role.INSTRUCTOR)}
     users: list[User | None] = []
     problems = []
     first_rows: dict[int, int] = {}
@@ -155,13 +157,19 @@ def _match(session: Session, rows: list[RosterRow], members: dict[int, Enrollmen
         else:
             if user and first_rows.setdefault(user.id, row.row) != row.row:
                 problems.append(Problem(row.row, f"this is the same person as in row {first_rows[user.id]}."))
+            elif user and user.email and user.paired_by_id not in believed and [k for (k, _), _ in hits] == ["login"]:
+                message = (
+                    f"another course tied the login {row.login} to {user.email}. If that is this person, put it in "
+                    "an Email column, or add them under People with their student id. If not, clear the login."
+                )
+                problems.append(Problem(row.row, message))
         users.append(user)
     if problems:
         raise RosterRefused(*problems)
     return users
 
 
-def _update(member: Enrollment, row: RosterRow, *, own_account: bool) -> bool:
+def _update(actor: Actor, member: Enrollment, row: RosterRow, *, own_account: bool) -> bool:
     """Whether anything changed. An empty cell erases nothing."""
     user = member.user
     before = (member.student_id, member.section, member.identity, user.email, user.login, user.name)
@@ -171,5 +179,7 @@ def _update(member: Enrollment, row: RosterRow, *, own_account: bool) -> bool:
     if own_account:
         if user.name in ("", user.email, user.login):
             user.name = row.name
+        if (row.email and not user.email) or (_login(row) and not user.login):
+            user.paired_by_id = actor.user_id
         user.email, user.login = user.email or row.email, user.login or _login(row)
     return before != (member.student_id, member.section, member.identity, user.email, user.login, user.name)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.course import Course
 from tests.support.course_lab import file_scoring
 
 
@@ -83,3 +84,41 @@ def test_a_preview_waits_for_no_writer_and_namesakes_with_only_an_id_stay_apart(
         ("11", "A"),
         ("22", "C"),
     ]
+
+
+def canvas_row(login, email=None):
+    extra = (",Email", f",{email}") if email else ("", "")
+    return f"Student,ID,SIS User ID,SIS Login ID,Section{extra[0]}\nAda,{login},{login},{login},A{extra[1]}\n"
+
+
+@pytest.mark.parametrize("way", ["in one row", "by a later roster", "by changing the address"])
+@pytest.mark.parametrize("classmate", [False, True])
+def test_a_login_that_another_course_tied_to_an_address_joins_nobody(course, way, classmate):
+    other, login, address = Course(course.site), f"ada-{course.id}", f"not-ada@{course.id}.edu"
+    if way != "in one row":
+        send(other, canvas_row(login))
+    if way == "by changing the address":
+        other.instructor.patch(f"courses/{other.id}/members/{students(other)[0]['user']['id']}", email=address)
+    else:
+        send(other, canvas_row(login, address))
+    if classmate:
+        course.member(email=address)
+    before = students(course)
+
+    refused = send(course, canvas_row(login))
+    assert refused.status_code == 422
+    assert address in refused.json()["problems"][0]["message"]
+    assert students(course) == before
+
+    assert send(course, canvas_row(login, address)).is_success
+    assert send(course, canvas_row(login)).json()["unchanged"] == 1
+
+
+def test_a_login_joins_where_it_has_no_address_or_the_importer_gave_that(course):
+    other, ada, bob = Course(course.site), f"ada-{course.id}", f"bob-{course.id}"
+    send(other, canvas_row(ada))
+    other.member("instructor", course.instructor.email)
+    roster = {"file": canvas_row(bob, f"bob@{course.id}.edu").encode()}
+    course.instructor.call("POST", f"courses/{other.id}/roster", files=roster)
+    assert [send(course, canvas_row(login)).json()["added"] for login in (ada, bob)] == [1, 1]
+    assert {member["user"]["id"] for member in students(course)} == {member["user"]["id"] for member in students(other)}

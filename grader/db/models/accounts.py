@@ -15,6 +15,8 @@ class User(Base):
     # Both in lower case, and either signs in. Some rosters give a campus login and no address.
     email: Mapped[str | None] = mapped_column(unique=True)
     login: Mapped[str | None] = mapped_column(unique=True)
+    # Who said that this login and this address are one person's. No foreign key, so that users restore in any order.
+    paired_by_id: Mapped[int | None]
     name: Mapped[str] = mapped_column(default="")
     password_hash: Mapped[str | None]
     is_admin: Mapped[bool] = mapped_column(default=False)
