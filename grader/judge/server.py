@@ -37,6 +37,7 @@ def sandbox_config(lab: Lab, guards_off: Sequence[str] = ()) -> Config:
         scratch_bytes=limits.scratch_mib * 2**20 + data_bytes,
         cpu_seconds=int(10 * (limits.total_seconds + limits.call_seconds + limits.import_seconds)),
         hidden=[str(path) for path in (lab.path, Path(bundled.__file__).parent, bundled.LABS, Path.cwd())],
+        filename=lab.filename,
         guards_off=list(guards_off),
     )
 

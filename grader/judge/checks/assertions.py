@@ -32,15 +32,23 @@ def fresh(data: Any) -> StudentModule:
     return StudentModule(trial.fresh(data), vars(trial.reference.module))
 
 
-def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> list[Call]:
-    """Call a student's function and the reference's on each tuple of arguments, in one exchange with the sandbox."""
+def run_both(
+    function: Function, cases: Iterable[Arguments], note: str = "", meanwhile: Callable[[], object] = lambda: None
+) -> list[Call]:
+    """Call a student's function and the reference's on each tuple of arguments, in one exchange with the sandbox.
+
+    The reference, and `meanwhile`, run while the sandbox works.
+    """
     trial, cases = Trial.current(), list(cases)
     student = _by_name(function)
     name, prelude = student.__name__, student.__process__.prelude_data
     expected: list[Any] = []
-    replies = student.__process__.each(
-        name, cases, meanwhile=lambda: expected.extend(trial.reference.call(name, case, prelude) for case in cases)
-    )
+
+    def own_work() -> None:
+        expected.extend(trial.reference.call(name, case, prelude) for case in cases)
+        meanwhile()
+
+    replies = student.__process__.each(name, cases, own_work)
     return [Call(*pair, _part_names(name), prelude, note) for pair in zip(replies, expected, strict=True)]
 
 

@@ -44,13 +44,16 @@ def holds(assertion, *args):
 class Study:
     def __init__(self, student, reference, rng):
         self.student, self.rng = student, rng
-        # 0 is the seed that `seed or default` gets wrong.
-        self.default, self.seeded, self.repeated = run_both(student.experiment, [(), (0,), (0,)])
         self.seed = -int(rng.integers(2**33, 2**34))
+        self._runs = {}
+        # 0 is the seed that `seed or default` gets wrong.
+        plain = run_both(student.experiment, [(), (0,), (0,)], meanwhile=lambda: self._place_points(reference))
+        self.default, self.seeded, self.repeated = plain
+
+    def _place_points(self, reference):
         self._draws = real_draws(self.seed)
         features, weights = reference.draw_examples(self.seed)[0], reference.experiment(self.seed)["weights"]
-        self._points = {split: near_boundary(rng, features, weights) for split in (VALIDATION, TEST)}
-        self._runs = {}
+        self._points = {split: near_boundary(self.rng, features, weights) for split in (VALIDATION, TEST)}
 
     def run(self, validation=None, test=None):
         """`experiment`, with each given split moved to the boundary and labelled so."""
