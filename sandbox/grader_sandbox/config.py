@@ -39,6 +39,7 @@ class Config:
     scratch_bytes: int
     cpu_seconds: int  # A child's whole life. Only a backstop: the supervisor limits each call.
     hidden: list[str] = field(default_factory=list)  # Never readable, even inside a folder that is.
+    filename: str = ""  # The student's file. Making it ahead of need keeps an unused scratch folder cheap to watch.
     contained: bool = False  # A container is the file boundary, so Landlock may be missing.
     guards_off: list[str] = field(default_factory=list)  # Lets tests prove that they can fail. No setting reaches it.
 

@@ -47,9 +47,12 @@ def _remove_root(root: Path) -> None:
     shutil.rmtree(root)
 
 
-def create(folder: Path) -> None:
+def create(folder: Path, filename: str) -> None:
+    """A child cannot set times, so while the folder keeps this one it holds only that file, which an rlimit caps."""
     folder.mkdir(0o700)
-    os.utime(folder, (0, 0))  # A child cannot set times, so a folder that still has this one was never written to.
+    if filename:
+        (folder / filename).touch()
+    os.utime(folder, (0, 0))
 
 
 def remove(folder: Path) -> None:

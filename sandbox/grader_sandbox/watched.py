@@ -22,7 +22,7 @@ _EXITING = 0x4
 class Watched:
     def __init__(self, template: Template, config: Config, folder: Path) -> None:
         self._template, self._config, self._folder = template, config, folder
-        scratch.create(folder)
+        scratch.create(folder, config.filename)
         their_requests, self.requests = os.pipe()
         self.replies, their_replies = os.pipe()
         self.pid = template.fork(folder, their_requests, their_replies)
