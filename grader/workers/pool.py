@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import logging
-import os
 import socket
 import threading
 import time
@@ -14,6 +13,7 @@ from datetime import timedelta
 from sqlalchemy.exc import OperationalError
 
 from grader.db import Database
+from grader.judge.parallel import cores
 from grader.judge.slot import Slot
 from grader.settings import Settings
 from grader.workers.job import Interruption, Worker
@@ -28,7 +28,7 @@ _KEPT_WAITING = timedelta(seconds=1)
 class Pool:
     def __init__(self, settings: Settings, database: Database, announce: Callable[[int], None]) -> None:
         """`announce` is told the id of each submission whose run has ended."""
-        self._cores = settings.workers or _available_cores()
+        self._cores = settings.workers or cores()
         self._announce = announce
         self._leases, self._labs = Leases(database), Labs(settings, database)
         self._closing = threading.Event()
@@ -180,7 +180,3 @@ class Pool:
                     self._idle.remove(worker)
                 with self._surviving(), self._borrowed(worker):
                     worker.warm(version_id)
-
-
-def _available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
