@@ -1,15 +1,13 @@
 """Side-by-side timing, and a warm service to time."""
 
 import contextlib
-import itertools
 import statistics
 import time
 from typing import NamedTuple
 
 from grader.db.models import Run
 from tests.support.server import Server
-
-_distinct = itertools.count()
+from tests.support.services_grader import distinct
 
 
 class Timing(NamedTuple):
@@ -18,11 +16,6 @@ class Timing(NamedTuple):
     total: float
     student: float
     overhead: float
-
-
-def distinct(text):
-    """So that nothing can answer from a cache."""
-    return f"{text}\n# {next(_distinct)} {time.time_ns()}\n"
 
 
 def interleaved(contenders, rounds):

@@ -3,6 +3,7 @@
 import runpy
 import traceback
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from grader.errors import Refused
 from grader.judge.labs import Lab
@@ -41,14 +42,16 @@ class Mistake:
 
 
 def load_mistakes(lab: Lab) -> list[Mistake]:
-    """Runs the lab's `mistakes.py`, if it has one, and gives its list `MISTAKES`."""
-    file = lab.path / "mistakes.py"
-    if not file.is_file():
-        return []
+    """Runs the lab's `mistakes.py`, or each file of its folder `mistakes`, and joins their lists `MISTAKES`."""
+    files = [*lab.path.glob("mistakes.py"), *sorted(lab.path.glob("mistakes/*.py"))]
+    return [mistake for file in files for mistake in _listed_in(file)]
+
+
+def _listed_in(file: Path) -> list[Mistake]:
     try:
         mistakes = runpy.run_path(str(file)).get("MISTAKES")
     except Exception as error:
-        raise Refused(f"mistakes.py fails:\n{''.join(traceback.format_exception(error, limit=-1))}") from None
+        raise Refused(f"{file.name} fails:\n{''.join(traceback.format_exception(error, limit=-1))}") from None
     if not isinstance(mistakes, list) or not all(isinstance(mistake, Mistake) for mistake in mistakes):
         raise Refused(f"{file} must define MISTAKES, a list of Mistake.")
     return mistakes

@@ -3,7 +3,6 @@
 import contextlib
 import symtable
 import textwrap
-import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -55,7 +54,7 @@ class _File:
 
 def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) -> tuple[Report, list[Verdict]]:
     """Give the lab's blank report, and what holds of the lab. The seeds are the same on every run."""
-    mistakes = _mistakes(lab)
+    mistakes = load_mistakes(lab)
     faulty = _faulty_files(lab, mistakes, seeds)
     with Slot(sandbox) as slot:
         blank = slot.warm(lab)
@@ -96,22 +95,6 @@ def _read(lab: Lab, name: str, seeds: int) -> _File:
         return _File(name, read_source((lab.path / name).read_bytes()), seeds)
     except Refused as error:
         raise Refused(f"{lab.path / name}: {error}") from None
-
-
-def _mistakes(lab: Lab) -> list[Mistake]:
-    try:
-        mistakes = load_mistakes(lab)
-    except Refused:
-        raise
-    except Exception as error:
-        raise Refused(f"mistakes.py failed:\n{''.join(traceback.format_exception(error, limit=-1))}") from None
-    for mistake in mistakes:
-        for text in mistake.sources(lab):
-            try:
-                compile(text, lab.manifest.solution, "exec", dont_inherit=True)
-            except SyntaxError as error:
-                raise Refused(f"The mistake {mistake.id} leaves a solution that does not compile: {error}") from None
-    return mistakes
 
 
 def _faulty_files(lab: Lab, mistakes: Sequence[Mistake], seeds: int | None) -> list[_File]:
