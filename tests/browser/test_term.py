@@ -127,7 +127,7 @@ def hand_in_late(ada):
     sees(ada, "it used no attempt")
     inspect(ada, "syntax-error")
     follow(ada, "Hand in again")
-    mistake = next(iter(load_mistakes(LAB)))
+    mistake = next(each for each in load_mistakes(LAB) if each.id == "sigmoid-overflows")
     hand_in(ada, mistake.source(LAB))
     expect(ada.locator(".finding").first).to_have_text(mistake.message)
     follow(ada, "Hand in again")
@@ -190,7 +190,7 @@ def add_stricter_version(server, folder):
     shutil.copytree(LAB.path, folder)
     (folder / "checks" / "test_version.py").write_text(STRICTER)
     (folder / "solution.py").write_text(f"{LAB.solution}\nVERSION = 2\n")
-    (folder / "mistakes.py").unlink()
+    shutil.rmtree(folder / "mistakes")
     subprocess.run([sys.executable, "-m", "grader", "lab", "add", folder], env=server.environment, check=True)
 
 
