@@ -10,16 +10,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import URL, Connection, func, inspect, select, text
+from sqlalchemy import URL, Connection, func, select, text
 from sqlalchemy.exc import DatabaseError
 
-from grader.db.database import Database
+from grader.db.database import Database, revision_of
 from grader.db.models import Base, Course, Submission, User
 from grader.errors import GraderFault, Refused
 from grader.settings import Settings
 
 _ROWS_AT_ONCE = 100  # A row can hold a whole upload.
-_REVISION = text("SELECT version_num FROM alembic_version")
 
 
 def back_up(settings: Settings, output: IO[bytes], scratch: Path) -> str:
@@ -27,8 +26,9 @@ def back_up(settings: Settings, output: IO[bytes], scratch: Path) -> str:
     with closing(_unmigrated(settings)) as source, _snapshot_file(scratch) as file:
         if source.is_sqlite and not Path(str(source.engine.url.database)).is_file():
             raise Refused(f"There is no database at {source.engine.url.database}. Set GRADER_DATA_DIR.")
-        if not inspect(source.engine).has_table("alembic_version"):
-            raise Refused(f"The database {source.engine.url} holds nothing of grader's.")
+        with source.engine.connect() as connection:
+            if not revision_of(connection):
+                raise Refused(f"The database {source.engine.url} holds nothing of grader's.")
         with closing(_sqlite(file)) as snapshot:
             if source.is_sqlite:
                 with source.engine.connect() as connection:
@@ -48,10 +48,12 @@ def restore(settings: Settings, backup: IO[bytes], *, replace: bool) -> str:
         try:
             with gzip.open(backup) as packed, file.open("wb") as plain:
                 shutil.copyfileobj(packed, plain)
-            with snapshot.read() as session:
-                session.execute(_REVISION)
+            with snapshot.engine.connect() as connection:
+                revision = revision_of(connection)
         except (gzip.BadGzipFile, EOFError, zlib.error, DatabaseError):
-            raise Refused("That file is damaged, or was not made by `grader backup`. Nothing was changed.") from None
+            revision = None
+        if not revision:
+            raise Refused("That file is damaged, or was not made by `grader backup`. Nothing was changed.")
         snapshot.migrate()
         with closing(_unmigrated(settings)) as target:
             # A running service remembers the old secret and labs, and would grade with them.
@@ -62,7 +64,7 @@ def restore(settings: Settings, backup: IO[bytes], *, replace: bool) -> str:
                 has_data = session.scalar(select(User.id).limit(1)) or session.scalar(select(Course.id).limit(1))
             if has_data and not replace:
                 raise Refused(f"The database already holds {_summary(target)}. Pass --replace to delete all of it.")
-            _replace_rows(snapshot, target)
+            (_replace_pages if target.is_sqlite else _replace_rows)(snapshot, target)
             return _summary(target)
 
 
@@ -97,10 +99,19 @@ def _is_in_use(database: Database) -> bool:
     return False
 
 
+def _replace_pages(source: Database, target: Database) -> None:
+    """SQLite's own copy: one transaction, and many times quicker than going by rows."""
+    with source.engine.connect() as reader, target.engine.connect() as writer:
+        try:
+            reader.connection.backup(writer.connection.driver_connection)
+        except sqlite3.DatabaseError as error:
+            raise GraderFault(f"The database failed, and nothing was changed: {error}") from None
+
+
 def _replace_rows(source: Database, target: Database) -> None:
     with source.read() as reading, target.write() as writing:
         reader, writer = reading.connection(), writing.connection()
-        if reader.scalar(_REVISION) != writer.scalar(_REVISION):
+        if revision_of(reader) != revision_of(writer):
             raise Refused("The database belongs to another release of grader. Back it up with that release.")
         for table in reversed(Base.metadata.sorted_tables):
             writer.execute(table.delete())

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any, Self
 
-from sqlalchemy import URL, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DatabaseError
 from sqlalchemy.orm import Session
 
@@ -69,16 +69,10 @@ class Database:
 
     def migrate(self) -> None:
         """Processes that start together take turns, and all but the first find nothing to do."""
-        from alembic import command, config, util  # Slow to import, and a worker's child processes never need it.
-
         with self.write() as session:
             take_turns(session, "migrate")
-            alembic = config.Config(attributes={"connection": session.connection()})
-            alembic.set_main_option("script_location", str(bundled.MIGRATIONS).replace("%", "%%"))
-            try:
-                command.upgrade(alembic, "head")
-            except util.CommandError as error:
-                raise Refused(f"The database was written by a newer release of grader: {error}.") from None
+            if revision_of(session.connection()) != newest_revision():
+                _upgrade(session.connection())
             if not session.get(Instance, 1):
                 session.add(Instance(id=1, secret=secrets.token_bytes(32)))
 
@@ -96,6 +90,29 @@ def take_turns(session: Session, name: str, *, shared: bool = False) -> None:
     if not session.info["database"].is_sqlite:
         lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
         session.execute(select(lock(func.hashtextextended(storable(name), 0))))
+
+
+def revision_of(connection: Connection) -> str | None:
+    """None for a database that holds nothing of ours."""
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def newest_revision() -> str:
+    """Migrations are numbered in their files' names, so this needs no Alembic, which is slow to import."""
+    return max(file.name.partition("_")[0] for file in (bundled.MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config, util
+
+    alembic = config.Config(attributes={"connection": connection})
+    alembic.set_main_option("script_location", str(bundled.MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(alembic, "head")
+    except util.CommandError as error:
+        raise Refused(f"The database was written by a newer release of grader: {error}.") from None
 
 
 def _engine(address: str | URL) -> Engine:

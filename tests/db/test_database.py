@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import exc, func, select, text
 
 from grader.db import Database
-from grader.db.database import take_turns
+from grader.db.database import newest_revision, revision_of, take_turns
 from grader.db.models import Base, Course, Token, TokenKind, User
 from grader.errors import Refused
 from grader.settings import Settings, load_settings
@@ -25,6 +25,7 @@ def database(database_url):
 def test_models_and_migrations_agree(database):
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+        assert revision_of(connection) == newest_revision(), "Begin a migration's file name with its revision."
 
 
 def test_processes_that_start_together_share_one_secret(database_url):

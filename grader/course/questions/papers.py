@@ -12,8 +12,8 @@ from grader.course import access, labs
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid, NotFound
 from grader.course.questions.numbers import read_number
-from grader.db.database import take_turns
-from grader.db.models import Answer, Assignment, AssignmentKind, Instance, LabVersion, Mark, Role, Sheet
+from grader.db.database import instance_secret, take_turns
+from grader.db.models import Answer, Assignment, AssignmentKind, LabVersion, Mark, Role, Sheet
 from grader.errors import Refused
 from grader.judge.seeds import file_seed
 from grader.questions import Number, Paper, Part, as_meant, draw_paper, parts_of
@@ -61,7 +61,7 @@ def paper_for(
     session: Session, settings: Settings, assignment: Assignment, user_id: int, version: LabVersion | None = None
 ) -> Paper:
     """The same for as long as the questions are: the lab's version is no part of the seed."""
-    seed = file_seed(session.get_one(Instance, 1).secret, assignment.id, f"questions of {user_id}")
+    seed = file_seed(instance_secret(session), assignment.id, f"questions of {user_id}")
     try:
         return draw_paper(labs.lab_of(settings, version or assignment.lab_version), seed)
     except Refused as error:
