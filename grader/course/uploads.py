@@ -203,7 +203,7 @@ def _refuse_silent_cost(assignment: Assignment, grade: Grade, at: datetime) -> N
     if grade.policy.due_at and grade.policy.late_days(at):
         costs.append(f"is late: it was due on {show_time(grade.policy.due_at, assignment.course.timezone)}")
     if costs:
-        message = f"Nothing was handed in. This upload {'; and it '.join(costs)}. Confirm it to hand it in."
+        message = f"Nothing was handed in. This upload {'; and it '.join(costs)}. It needs confirming."
         raise Conflict(message, "confirmation_required")
 
 
