@@ -27,7 +27,7 @@ def test_later_steps(student, rng):
 @points(4)
 def test_settings(student, rng):
     """rate, beta1, beta2 and eps are used as given"""
-    settings = [(0.1,), (0.1, 0.5), (0.1, 0.5, 0.8), (0.1, 0.5, 0.8, 0.3)]
+    settings = [(0.0005,), (0.0005, 0.5), (0.0005, 0.5, 0.8), (0.1, 0.5, 0.8, 0.3)]
     assert_matches(student.adam_step, [(*state(rng, 2), 3, *chosen) for chosen in settings])
 
 
