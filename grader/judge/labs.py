@@ -33,6 +33,8 @@ class Lab:
             raise Refused(f"{file}: Save it as UTF-8.") from None
         except Refused as error:
             raise Refused(f"{file}: {error}") from None
+        if sum(file.stat().st_size for file in lab.files) > MAX_LAB_BYTES:
+            raise Refused(f"The lab in {folder} is larger than {MAX_LAB_BYTES >> 20} MiB.")
         for name in [lab.manifest.solution, *lab.manifest.data]:
             if folder / name not in lab.files:
                 advice = " List a folder's files one by one." if (folder / name).is_dir() else ""
@@ -98,8 +100,6 @@ class Lab:
         return digest.hexdigest()
 
     def pack(self) -> bytes:
-        if sum(file.stat().st_size for file in self.files) > MAX_LAB_BYTES:
-            raise Refused(f"The lab in {self.path} is larger than {MAX_LAB_BYTES >> 20} MiB.")
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for file in self.files:

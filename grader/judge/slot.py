@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -31,7 +32,7 @@ class Slot:
         """`instance` labels containers, so that a deployment sweeps only its own. `guards_off` is for tests."""
         self._kind, self._instance, self._guards_off = sandbox, instance, list(guards_off)
         self._launcher: str | None = None
-        self._judges: dict[str, _Judge] = {}  # By lab digest, least recently used first.
+        self._judges: dict[tuple[Path, str], _Judge] = {}  # By folder and digest, least recently used first.
         self._busy: _Judge | None = None
         self.cancelled = False  # Whether `cancel` was ever called.
 
@@ -73,7 +74,7 @@ class Slot:
         return self._launcher
 
     def _ask(self, lab: Lab, request: Request) -> Report:
-        judge = self._judges.pop(lab.digest, None)
+        judge = self._judges.pop((lab.path, lab.digest), None)
         if judge and judge.process.poll() is not None:
             judge.close()
             judge = None
@@ -91,7 +92,7 @@ class Slot:
             raise
         finally:
             self._busy = None
-        self._judges[lab.digest] = judge
+        self._judges[lab.path, lab.digest] = judge
         return report
 
 

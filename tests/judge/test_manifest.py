@@ -42,3 +42,10 @@ def test_a_slip_is_refused_with_its_cause(tmp_path, text, words):
     with pytest.raises(Refused) as refusal:
         load(tmp_path, text)
     assert words in str(refusal.value)
+
+
+def test_an_oversized_lab_is_refused_before_it_is_read(tmp_path):
+    with (tmp_path / "table.bin").open("wb") as sparse:
+        sparse.truncate(2**36)
+    with pytest.raises(Refused, match="larger than 256 MiB"):
+        load(tmp_path, 'id = "a"')
