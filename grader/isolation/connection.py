@@ -92,8 +92,22 @@ class Sandbox:
         try:
             meanwhile()
         finally:
-            answer = self._receive(_SILENCE_FACTOR * max(seconds, 1) * replies)
-        match answer:
+            exchange = self._answer(replies, seconds)
+        return exchange
+
+    def begin(self, child: int, frames: Sequence[Buffer], replies: int, seconds: float) -> Callable[[], Exchange]:
+        """The same, but other children can be spoken to until the result is asked for."""
+        self.wait_until_ready()
+        self._send(["begin", child, replies, seconds], frames)
+
+        def collect() -> Exchange:
+            self._send(["collect", child])
+            return self._answer(replies, seconds)
+
+        return collect
+
+    def _answer(self, replies: int, seconds: float) -> Exchange:
+        match self._receive(_SILENCE_FACTOR * max(seconds, 1) * replies):
             case [str(ending), int(status), int(answered), float(used)], body if ending in tuple(Ending):
                 if ending == Ending.FAULT:
                     raise self._fault("the host killed its process, or left it no processor time")

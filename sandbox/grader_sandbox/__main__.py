@@ -7,8 +7,9 @@ import sys
 
 from grader_sandbox import kernel, scratch
 from grader_sandbox.config import NICENESS, Config, Guard
+from grader_sandbox.exchange import FROM_JUDGE
 from grader_sandbox.frames import command, write_all
-from grader_sandbox.supervisor import FROM_JUDGE, TO_JUDGE, Supervisor
+from grader_sandbox.supervisor import TO_JUDGE, Supervisor
 from grader_sandbox.template import Template
 
 

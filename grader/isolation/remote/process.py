@@ -87,12 +87,34 @@ class Process:
 
     def each(self, name: str, cases: Sequence[Arguments], meanwhile: Callable[[], object] = _nothing) -> list[Reply]:
         """Call a function on copies of each case, in one exchange. `meanwhile` runs while the sandbox works."""
-        function = Reference(["function", name])
-        requests = [["call", [function, *case], {}, False, n < len(cases)] for n, case in enumerate(cases, 1)]
         replies = [Reply(name, case) for case in cases]
         with self.upload.turn:
             self._prepare(name)
-            messages = self._exchange(replies, requests, self.upload.seconds_for(name), meanwhile)
+            messages = self._exchange(replies, _calls(name, cases), self.upload.seconds_for(name), meanwhile)
+        return self._answered(replies, cases, messages)
+
+    def begin(self, name: str, cases: Sequence[Arguments]) -> Callable[[], list[Reply]]:
+        """As `each`, while other processes are used. Whatever goes wrong is raised when the replies are asked for."""
+        upload, stop = self.upload, self.upload.stop
+        try:
+            self._prepare(name)
+            pieces = self._encoded(_calls(name, cases))
+        except Stopped:
+            upload.stop = stop
+            return lambda: self.each(name, cases)
+        assert self._child is not None
+        child, limit = self._child, upload.seconds_for(name)
+        collect = upload.sandbox.begin(child, pieces, len(cases), limit)
+
+        def finish() -> list[Reply]:
+            if self._child != child:
+                return self.each(name, cases)
+            replies = [Reply(name, case) for case in cases]
+            return self._answered(replies, cases, self._messages(collect(), replies, limit))
+
+        return finish
+
+    def _answered(self, replies: list[Reply], cases: Sequence[Arguments], messages: list[Any]) -> list[Reply]:
         for reply, case, message in zip(replies, cases, messages, strict=True):
             if changes := self._read(reply, message):
                 owners = [position for position, argument in enumerate(case) for _ in containers([argument])]
@@ -182,16 +204,21 @@ class Process:
         spent: float = 0.0,
         own: Sequence[Any] = (),
     ) -> list[Any]:
-        try:
-            pieces = [piece for request in requests for piece in frame(wire.encode(request, self._handles.refer))]
-        except wire.WireError as error:
-            if self._depth or spent:
-                self.close()
-            raise self.upload.stopping(
-                cannot_cross(f"The check passes something that cannot be sent: {error}")
-            ) from None
+        pieces = self._encoded(requests, mid_call=bool(self._depth or spent))
         assert self._child is not None
         exchange = self.upload.sandbox.exchange(self._child, pieces, len(requests), limit - spent, meanwhile)
+        return self._messages(exchange, replies, limit, own)
+
+    def _encoded(self, requests: Sequence[list[Any]], mid_call: bool = False) -> list[wire.Buffer]:
+        try:
+            return [piece for request in requests for piece in frame(wire.encode(request, self._handles.refer))]
+        except wire.WireError as error:
+            if mid_call:
+                self.close()
+            what = f"The check passes something that cannot be sent: {error}"
+            raise self.upload.stopping(cannot_cross(what)) from None
+
+    def _messages(self, exchange: Exchange, replies: list[Reply], limit: float, own: Sequence[Any] = ()) -> list[Any]:
         self.upload.count(exchange.seconds, len(exchange.frames))
         if exchange.ending is not Ending.DONE:
             line, held = _last_words(exchange)
@@ -266,6 +293,11 @@ class Process:
         stop = Stopped(cause, what, reply.function, line, reply.arguments)
         # Running into these again would cost seconds each time.
         return self.upload.overran(stop) if cause in (Cause.TIME, Cause.MEMORY) else self.upload.stopping(stop)
+
+
+def _calls(name: str, cases: Sequence[Arguments]) -> list[list[Any]]:
+    function = Reference(["function", name])
+    return [["call", [function, *case], {}, False, number < len(cases)] for number, case in enumerate(cases, 1)]
 
 
 def _is_warning(value: Any) -> bool:

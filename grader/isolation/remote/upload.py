@@ -92,7 +92,7 @@ class Upload:
     def admit(self, function: str) -> None:
         """Refuse at once what could only run into a limit again."""
         # Each overrun costs a new import too.
-        moments = _MOMENTS if self.import_took < 2 * _MOMENT_SHARE * self.terms.import_seconds else 0
+        moments = _MOMENTS if function and self.import_took < 2 * _MOMENT_SHARE * self.terms.import_seconds else 0
         if self._overruns[function] >= self._chances(function) + moments:
             raise self.stopping(self._last_overrun[function])
         if self.used_seconds > self.terms.total_seconds:
