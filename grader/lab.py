@@ -19,6 +19,7 @@ from grader.judge.checks.assertions import (
     fresh,
     numbers,
     run_both,
+    start_both,
 )
 from grader.judge.feedback.compare import Tolerance
 from grader.judge.mistakes import Mistake
@@ -42,6 +43,7 @@ __all__ = [
     "public",
     "requires",
     "run_both",
+    "start_both",
 ]
 
 

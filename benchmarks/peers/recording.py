@@ -15,11 +15,11 @@ from grader.judge.server import sandbox_config
 
 lab = find_lab("ml_lab")
 calls = {}
-each = Process.each
+answered = Process._answered
 
 
 def recorded(process, *args, **kwargs):
-    replies = each(process, *args, **kwargs)
+    replies = answered(process, *args, **kwargs)
     for reply in replies:
         refusal = next((kind for kind in (ValueError, ArithmeticError) if isinstance(reply.error, kind)), None)
         calls[Trial.current().check].append(
@@ -33,7 +33,7 @@ def record(bench):
     assert bench.grade(Source(lab.solution), seed=1, reveal=False).score == 100
 
 
-Process.each = recorded
+Process._answered = recorded
 with contextlib.closing(launchers.start("local", sandbox_config(lab), "")) as launcher:
     with_bench(lab, launcher, record)
 Path(sys.argv[1]).write_bytes(pickle.dumps(calls))

@@ -10,6 +10,7 @@ import numpy as np
 
 from grader.isolation.remote.module import StudentFunction, StudentModule
 from grader.isolation.remote.process import Arguments
+from grader.isolation.remote.stops import Stopped
 from grader.judge.checks.trial import Trial
 from grader.judge.feedback import compare
 from grader.judge.feedback.compare import CLOSED_FORM, Numbers, Tolerance
@@ -32,24 +33,46 @@ def fresh(data: Any) -> StudentModule:
     return StudentModule(trial.fresh(data), vars(trial.reference.module))
 
 
-def run_both(
-    function: Function, cases: Iterable[Arguments], note: str = "", meanwhile: Callable[[], object] = lambda: None
-) -> list[Call]:
-    """Call a student's function and the reference's on each tuple of arguments, in one exchange with the sandbox.
-
-    The reference, and `meanwhile`, run while the sandbox works.
-    """
+def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> list[Call]:
+    """Call a student's function and the reference's on each tuple of arguments, in one exchange with the sandbox."""
     trial, cases = Trial.current(), list(cases)
     student = _by_name(function)
     name, prelude = student.__name__, student.__process__.prelude_data
     expected: list[Any] = []
-
-    def own_work() -> None:
-        expected.extend(trial.reference.call(name, case, prelude) for case in cases)
-        meanwhile()
-
-    replies = student.__process__.each(name, cases, own_work)
+    replies = student.__process__.each(
+        name, cases, meanwhile=lambda: expected.extend(trial.reference.call(name, case, prelude) for case in cases)
+    )
     return [Call(*pair, _part_names(name), prelude, note) for pair in zip(replies, expected, strict=True)]
+
+
+def start_both(
+    name: str, cases: Sequence[Arguments], data: Any = None, note: str = "", *, unaffected: Sequence[Arguments] = ()
+) -> Callable[[], list[Call]]:
+    """Start slow calls in a new import, as `fresh(data)` makes, and give a function that waits for them.
+
+    They run beside other checks, and no failure shows before that wait. The prelude makes no difference to the cases
+    in `unaffected`, which come first.
+    """
+    trial = Trial.current()
+    process = trial.fresh(data)
+    finish = process.begin(name, [*unaffected, *cases])
+    settings = [*((case, None, "") for case in unaffected), *((case, data, note) for case in cases)]
+    expected = [trial.reference.call(name, case, prelude) for case, prelude, _ in settings]
+    outcome: list[Call] | Stopped | None = None
+
+    def wait() -> list[Call]:
+        nonlocal outcome
+        if outcome is None:
+            try:
+                trios = zip(finish(), expected, settings, strict=True)
+                outcome = [Call(reply, wanted, _part_names(name), *setting[1:]) for reply, wanted, setting in trios]
+            except Stopped as stop:
+                outcome = stop
+        if isinstance(outcome, Stopped):
+            raise trial.upload.stopping(outcome)
+        return outcome
+
+    return wait
 
 
 def assert_agree(calls: Iterable[Call], part: str | None = None, tolerance: Tolerance = CLOSED_FORM) -> None:

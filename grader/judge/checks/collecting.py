@@ -122,7 +122,8 @@ def _needs_hooks(item: pytest.Function) -> bool:
     definitions = (one for found in item._fixtureinfo.name2fixturedefs.values() for one in found)
     if item.get_closest_marker("filterwarnings"):
         return True
-    own_hooks = any(name.endswith("conftest.py") for name, _ in item.config.pluginmanager.list_name_plugin())
+    conftests = [one for name, one in item.config.pluginmanager.list_name_plugin() if name.endswith("conftest.py")]
+    own_hooks = any(name.startswith("pytest_") for conftest in conftests for name in vars(conftest))
     return (
         type(item) is not pytest.Function
         or own_hooks

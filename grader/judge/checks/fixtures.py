@@ -42,11 +42,11 @@ def rng() -> np.random.Generator:
     return np.random.default_rng(derived_seed(trial.seed, trial.check))
 
 
-@pytest.fixture(scope="module")
-def shared_rng(request: pytest.FixtureRequest) -> np.random.Generator:
-    """The same, for a fixture that a file's checks share."""
+@pytest.fixture(scope="session")
+def shared_rng() -> np.random.Generator:
+    """The same, for a fixture that several checks share."""
     trial = Trial.current()
-    return np.random.default_rng(derived_seed(trial.seed, f"{request.path.name} {trial.secret}"))
+    return np.random.default_rng(derived_seed(trial.seed, f"shared {trial.secret}"))
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from ml_held_out import SPLIT, TEST, VALIDATION, draws_for, near_boundary, real_draws, shuffled_training
 
-from grader.lab import Tolerance, assert_agree, assert_repeats, fail, fresh, numbers, run_both
+from grader.lab import Tolerance, assert_agree, assert_repeats, fail, fresh, numbers, run_both, start_both
 
 TRAINED = Tolerance(1e-6, 1e-6)
 NOTE = "with the held-out examples replaced"
@@ -45,35 +45,44 @@ class Study:
     def __init__(self, student, reference, rng):
         self.student, self.rng = student, rng
         self.seed = -int(rng.integers(2**33, 2**34))
-        self._runs = {}
-        # 0 is the seed that `seed or default` gets wrong.
-        plain = run_both(student.experiment, [(), (0,), (0,)], meanwhile=lambda: self._place_points(reference))
-        self.default, self.seeded, self.repeated = plain
-
-    def _place_points(self, reference):
         self._draws = real_draws(self.seed)
         features, weights = reference.draw_examples(self.seed)[0], reference.experiment(self.seed)["weights"]
-        self._points = {split: near_boundary(self.rng, features, weights) for split in (VALIDATION, TEST)}
+        self._points = {split: near_boundary(rng, features, weights) for split in (VALIDATION, TEST)}
+        self._runs = {}
+        # 0 is the seed that `seed or default` gets wrong.
+        probe = self._by_value(self._moved(MOSTLY_WRONG, WRONG))
+        self._started = start_both("experiment", [(self.seed,)], probe, NOTE, unaffected=[(0,), (0,)])
+
+    @cached_property
+    def _first_runs(self):
+        return [*run_both(self.student.experiment, [()]), *self._started()]
+
+    default = property(lambda self: self._first_runs[0])
+    seeded = property(lambda self: self._first_runs[1])
+    repeated = property(lambda self: self._first_runs[2])
+    probe = property(lambda self: self._first_runs[3])
 
     def run(self, validation=None, test=None):
         """`experiment`, with each given split moved to the boundary and labelled so."""
-        splits = {first: agree for first, agree in ((VALIDATION, validation), (TEST, test)) if agree is not None}
-        key = tuple((first, agree.tobytes()) for first, agree in splits.items())
+        key = tuple(None if agree is None else agree.tobytes() for agree in (validation, test))
         if key not in self._runs:
-            draws = {}
-            for first, agree in splits.items():
-                points, predicted = self._points[first]
-                draws |= draws_for(first, points, predicted == agree)
-            self._runs[key] = self._with(draws)
+            self._runs[key] = self._with(self._moved(validation, test))
         return self._runs[key]
 
-    def _with(self, draws):
-        module = fresh({self._draws[number]: value for number, value in draws.items()}) if draws else self.student
-        return run_both(module.experiment, [(self.seed,)], NOTE if draws else "")[0]
+    def _moved(self, validation, test):
+        draws = {}
+        for first, agree in ((VALIDATION, validation), (TEST, test)):
+            if agree is not None:
+                points, predicted = self._points[first]
+                draws |= draws_for(first, points, predicted == agree)
+        return draws
 
-    @property
-    def probe(self):
-        return self.run(MOSTLY_WRONG, WRONG)
+    def _by_value(self, draws):
+        return {self._draws[number]: value for number, value in draws.items()}
+
+    def _with(self, draws):
+        module = fresh(self._by_value(draws)) if draws else self.student
+        return run_both(module.experiment, [(self.seed,)], NOTE if draws else "")[0]
 
     @property
     def flipped(self):

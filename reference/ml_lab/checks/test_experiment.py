@@ -1,12 +1,6 @@
-import pytest
-from ml_leakage import TRAINED, Study, differ
+from ml_leakage import TRAINED, differ
 
 from grader.lab import assert_agree, assert_repeats, fail, points, requires
-
-
-@pytest.fixture(scope="module")
-def study(student, reference, shared_rng):
-    return Study(student, reference, shared_rng)
 
 
 def alike(one, other):

@@ -1,0 +1,8 @@
+import pytest
+from ml_leakage import Study
+
+
+@pytest.fixture(scope="session", autouse=True)
+def study(student, reference, shared_rng):
+    """The experiment takes most of a file's time, so it starts first and runs beside the other sections."""
+    return Study(student, reference, shared_rng)
