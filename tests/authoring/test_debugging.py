@@ -119,7 +119,8 @@ def test_outside_a_lab_the_plugin_adds_and_imports_nothing(run, tmp_path):
     (tmp_path / "conftest.py").write_text("def pytest_addoption(parser):\n    parser.addoption('--student')")
     (tmp_path / "test_it.py").write_text(
         "import sys\ndef test_it():\n"
-        "    assert {m for m in sys.modules if m.startswith('grader.judge.')} == {'grader.judge.authoring.debugging'}"
+        "    loaded = {m.removeprefix('grader.judge.') for m in sys.modules if m.startswith('grader.judge.')}\n"
+        "    assert loaded == {'authoring', 'authoring.debugging'}"
     )
     status, said = run("pytest", "--student", "someone")
     assert status == 0, said

@@ -42,7 +42,7 @@ def test_a_dropped_file_gets_its_cause_beside_the_marked_line(server, open_page)
     page.get_by_role("link", name=LAB.title, exact=True).click()
     page.wait_for_load_state()
     assert page.locator("math").first.bounding_box()["height"] > 0
-    mistake = next(each for each in load_mistakes(LAB) if "intercept" in each.id)
+    mistake = next(each for each in load_mistakes(LAB) if each.id == "intercept-penalised")
     page.evaluate(DROP, ["ml_lab.py", mistake.source(LAB)])
     page.keyboard.press("Enter")
     expect(page.locator(".finding").first).to_have_text(mistake.message)
