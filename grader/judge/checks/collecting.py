@@ -119,15 +119,14 @@ class Collected:
 
 def _needs_hooks(item: pytest.Function) -> bool:
     """They cost as much as a small check does. Only unittest, pytest's own fixtures and a lab's hooks rely on them."""
-    definitions = (one for found in item._fixtureinfo.name2fixturedefs.values() for one in found)
-    if item.get_closest_marker("filterwarnings"):
-        return True
+    cases = item.callspec.params if hasattr(item, "callspec") else {}
+    fixtures = (one for name, found in item._fixtureinfo.name2fixturedefs.items() if name not in cases for one in found)
     conftests = [one for name, one in item.config.pluginmanager.list_name_plugin() if name.endswith("conftest.py")]
-    own_hooks = any(name.startswith("pytest_") for conftest in conftests for name in vars(conftest))
     return (
         type(item) is not pytest.Function
-        or own_hooks
-        or any(d.func.__module__.startswith("_pytest") for d in definitions)
+        or item.get_closest_marker("filterwarnings") is not None
+        or any(fixture.func.__module__.startswith("_pytest") for fixture in fixtures)
+        or any(name.startswith("pytest_") for conftest in conftests for name in vars(conftest))
     )
 
 
