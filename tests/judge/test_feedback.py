@@ -75,3 +75,9 @@ def test_independent_mistakes_are_each_named(grade):
     expected = {"penalty-lacks-half", "one-step-extra", "tanh-slope-not-squared", "scores-not-scaled"}
     assert set(diagnosed(report)) == expected
     assert len(root_causes(report)) == 4
+
+
+def test_a_caller_is_not_blamed_for_what_a_changed_argument_does_to_it(grade):
+    report = grade(("    return loss, grad", "    weights[0] = 0.0\n    return loss, grad"))
+    assert diagnosed(report) == ["loss_grad-changes-argument"]
+    assert check(report, "fit_steps").follows == "gradient_agreement.loss_grad_is_pure"

@@ -71,7 +71,7 @@ class _Diagnosis:
             else:
                 cause = self._described(function, failure, own, seen, unexplained)
             self._record(check, cause, key)
-            if own or check in erratic or failure.outcome is not Outcome.WRONG:
+            if own or _has_side_effects(failure) or failure.outcome is not Outcome.WRONG:
                 self.spoiled.setdefault(function, cause.follows or check)
 
     def _record(self, check: str, cause: Cause, error_key: object) -> None:
@@ -149,6 +149,12 @@ class _Diagnosis:
 
 def _is_erratic(finding: Finding) -> bool:
     return finding.id.endswith("-not-repeatable")
+
+
+def _has_side_effects(failure: CheckFailed) -> bool:
+    """Its own results may be right, and its callers' still wrong."""
+    found = failure.finding
+    return found is not None and (_is_erratic(found) or found.id.endswith(("-changes-argument", "-changed-argument")))
 
 
 def _error_key(error: Exception | None, line: int | None) -> tuple[type, int] | None:
