@@ -21,7 +21,7 @@ from grader.judge.checks.assertions import (
     run_both,
     start_both,
 )
-from grader.judge.feedback.compare import Tolerance
+from grader.judge.comparison.compare import Tolerance
 from grader.judge.mistakes import Mistake
 
 __all__ = [

@@ -15,7 +15,7 @@ _START_SECONDS = 120
 _SILENCE_FACTOR = 50
 
 
-class Link(Protocol):
+class Transport(Protocol):
     """A byte stream to a runner. `write` and `read` raise OSError or EOFError when it is broken or silent."""
 
     image: str | None
@@ -55,7 +55,7 @@ class Incoming:
 
 
 @dataclass(frozen=True)
-class Exchange:
+class ExchangeResult:
     ending: Ending
     status: int  # The child's exit status, or minus the signal that killed it.
     answered: int
@@ -64,8 +64,8 @@ class Exchange:
 
 
 class Sandbox:
-    def __init__(self, link: Link) -> None:
-        self.link = link
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
         self.fault: str | None = None  # Once set, the sandbox is of no more use.
         self.hit_limit = False
         self.landlock: int | None = None  # The version that holds its children, or 0. Known once it is ready.
@@ -85,7 +85,7 @@ class Sandbox:
 
     def exchange(
         self, child: int, frames: Sequence[Buffer], replies: int, seconds: float, meanwhile: Callable[[], object]
-    ) -> Exchange:
+    ) -> ExchangeResult:
         """Send frames to a child, which starts at its first, and gather replies that may take `seconds` each."""
         self.wait_until_ready()
         self._send(["call", child, replies, seconds], frames)
@@ -95,24 +95,24 @@ class Sandbox:
             exchange = self._answer(replies, seconds)
         return exchange
 
-    def begin(self, child: int, frames: Sequence[Buffer], replies: int, seconds: float) -> Callable[[], Exchange]:
+    def begin(self, child: int, frames: Sequence[Buffer], replies: int, seconds: float) -> Callable[[], ExchangeResult]:
         """The same, but other children can be spoken to until the result is asked for."""
         self.wait_until_ready()
         self._send(["begin", child, replies, seconds], frames)
 
-        def collect() -> Exchange:
+        def collect() -> ExchangeResult:
             self._send(["collect", child])
             return self._answer(replies, seconds)
 
         return collect
 
-    def _answer(self, replies: int, seconds: float) -> Exchange:
+    def _answer(self, replies: int, seconds: float) -> ExchangeResult:
         match self._receive(_SILENCE_FACTOR * max(seconds, 1) * replies):
             case [str(ending), int(status), int(answered), float(used)], body if ending in tuple(Ending):
                 if ending == Ending.FAULT:
                     raise self._fault("the host killed its process, or left it no processor time")
                 self.hit_limit |= ending != Ending.DONE
-                return Exchange(Ending(ending), status, answered, used, body)
+                return ExchangeResult(Ending(ending), status, answered, used, body)
         raise self._fault("its answer made no sense")
 
     def stop(self, child: int) -> None:
@@ -123,22 +123,22 @@ class Sandbox:
         self._send(["finish"])
 
     def close(self) -> None:
-        self.link.close()
+        self.transport.close()
 
     def _send(self, head: list[Any], body: Sequence[Buffer] = ()) -> None:
         if self.fault:
             raise GraderFault(self.fault)
         try:
-            self.link.write(command(head, body))
+            self.transport.write(command(head, body))
         except (OSError, EOFError) as error:
             raise self._fault(f"it stopped listening ({error})") from error
 
     def _receive(self, seconds: float) -> tuple[Any, Buffer]:
         try:
-            head, size = read_head(lambda count: self.link.read(count, seconds))
+            head, size = read_head(lambda count: self.transport.read(count, seconds))
             if size > 2 * MAX_REPLY_BYTES:
                 raise WireError("it is too large")
-            body = self.link.read(size, seconds)
+            body = self.transport.read(size, seconds)
         except (OSError, EOFError, WireError, ValueError) as error:
             raise self._fault(f"its answer did not arrive whole ({str(error) or 'the connection closed'})") from error
         match head:

@@ -19,7 +19,7 @@ _PIPE_BYTES = 2**20
 _EXIT_SECONDS = 5
 
 
-class LocalLink:
+class PipeTransport:
     image: str | None = None
 
     def __init__(self, config: Config) -> None:
@@ -63,13 +63,13 @@ class LocalLauncher:
         if sys.platform != "linux":
             raise GraderFault("The local sandbox needs Linux. Install Docker to grade on this system.")
         self._config = config
-        self._sandbox = Sandbox(LocalLink(config))
+        self._sandbox = Sandbox(PipeTransport(config))
 
     def prepare(self) -> None:
-        link = self._sandbox.link
-        if self._sandbox.fault or (isinstance(link, LocalLink) and link.process.poll() is not None):
+        transport = self._sandbox.transport
+        if self._sandbox.fault or (isinstance(transport, PipeTransport) and transport.process.poll() is not None):
             self._sandbox.close()
-            self._sandbox = Sandbox(LocalLink(self._config))
+            self._sandbox = Sandbox(PipeTransport(self._config))
         self._sandbox.wait_until_ready()
 
     def acquire(self) -> Sandbox:

@@ -12,8 +12,8 @@ from grader.errors import GraderFault
 from grader.isolation import launchers
 from grader.isolation.connection import Sandbox
 from grader.isolation.remote.process import Process
-from grader.isolation.remote.stops import Cause, Stopped
-from grader.isolation.remote.upload import Terms, Upload
+from grader.isolation.remote.session import SandboxPolicy, SandboxSession
+from grader.isolation.remote.termination import Stopped, StopReason
 from grader_sandbox.config import MAX_THREADS, Config
 
 _MEMORY_MIB = 128
@@ -32,7 +32,7 @@ class _Attempt:
     advice: str
     function: str
     arguments: tuple[Any, ...] = ()
-    stopped_for: Cause | None = None  # Without one, the attempt must fail with an ordinary error.
+    stopped_for: StopReason | None = None  # Without one, the attempt must fail with an ordinary error.
     seconds: float = 10
 
 
@@ -58,7 +58,7 @@ def try_guards(name: str, instance: str = "", guards_off: Sequence[str] = ()) ->
             attempts = _attempts(str(decoy), listener.getsockname()[1])
             failed = {attempt.what: attempt.advice for attempt in attempts if not _is_refused(sandbox, attempt)}
     held = [attempt.what for attempt in attempts if attempt.what not in failed]
-    return Findings(sandbox.landlock or 0, sandbox.link.image, held, failed)
+    return Findings(sandbox.landlock or 0, sandbox.transport.image, held, failed)
 
 
 def require_isolation(name: str, instance: str) -> None:
@@ -78,10 +78,10 @@ def _attempts(decoy: str, port: int) -> list[_Attempt]:
         _Attempt("open the runner's memory", _RIGHTS, "open_memory"),
         _Attempt("open the runner's channel", _RIGHTS, "open_channel"),
         _Attempt("use root's privileges", _RIGHTS, "use_privilege"),
-        _Attempt("exceed its memory", _LIMITS, "take_memory", (2 * _MEMORY_MIB * 2**20,), Cause.MEMORY),
-        _Attempt("exceed its disk space", _LIMITS, "fill_disk", (2 * _SCRATCH_BYTES, wait), Cause.MEMORY),
-        _Attempt("exceed its threads", _LIMITS, "start_threads", (MAX_THREADS + 1, wait), Cause.MEMORY),
-        _Attempt("exceed its time", _LIMITS, "sleep", (wait,), Cause.TIME, seconds=0.03),
+        _Attempt("exceed its memory", _LIMITS, "take_memory", (2 * _MEMORY_MIB * 2**20,), StopReason.MEMORY),
+        _Attempt("exceed its disk space", _LIMITS, "fill_disk", (2 * _SCRATCH_BYTES, wait), StopReason.MEMORY),
+        _Attempt("exceed its threads", _LIMITS, "start_threads", (MAX_THREADS + 1, wait), StopReason.MEMORY),
+        _Attempt("exceed its time", _LIMITS, "sleep", (wait,), StopReason.TIME, seconds=0.03),
     ]
 
 
@@ -94,8 +94,8 @@ def _is_refused(sandbox: Sandbox, attempt: _Attempt) -> bool:
 
 def _run(sandbox: Sandbox, function: str, arguments: tuple[Any, ...], seconds: float) -> Any:
     """What it returned or raised, or what stopped it."""
-    probes = Path(__file__).with_name("probes.py").read_text()
-    process = Process(Upload(sandbox, Terms("probes.py", seconds, 10, 60, _MEMORY_MIB), probes, 0))
+    text = Path(__file__).with_name("selftest_attempts.py").read_text()
+    process = Process(SandboxSession(sandbox, SandboxPolicy("attempts.py", seconds, 10, 60, _MEMORY_MIB), text, 0))
     try:
         (reply,) = process.each(function, [arguments])
     except Stopped as stop:

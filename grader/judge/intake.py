@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from grader.errors import Refused
 from grader.judge.notebook import code_lines, is_notebook
 
-MAX_FILE_BYTES = 2**20
-TOO_LARGE = "The file is larger than the limit of 1 MiB. Take out pasted data or, in a notebook, clear the outputs."
+MAX_FILE_BYTES = 50 * 2**20  # A notebook with its saved outputs.
+MAX_CODE_BYTES = 2**20
+TOO_LARGE = "The file is larger than the limit of 50 MiB. Take out pasted data or, in a notebook, clear the outputs."
+TOO_MUCH_CODE = "The file has more code than the limit of 1 MiB. Take out pasted data."
 
 _NOT_SOURCE = {
     b"%PDF": "a PDF",
@@ -54,8 +56,12 @@ def read_source(content: bytes) -> Source:
         raise Refused("The file is empty. Save your work, then upload it again.")
     if is_notebook(text):
         lines = code_lines(text)
-        return Source("".join(f"{line.text}\n" for line in lines), tuple((line.cell, line.line) for line in lines))
-    return Source(text)
+        source = Source("".join(f"{line.text}\n" for line in lines), tuple((line.cell, line.line) for line in lines))
+    else:
+        source = Source(text)
+    if len(source.text.encode()) > MAX_CODE_BYTES:
+        raise Refused(TOO_MUCH_CODE)
+    return source
 
 
 def _decode(content: bytes) -> str:

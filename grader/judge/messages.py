@@ -27,7 +27,7 @@ class Close(msgspec.Struct, tag=True):
     pass
 
 
-class Answer(msgspec.Struct):
+class Response(msgspec.Struct):
     report: Report | None = None
     fault: str = ""
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.feedback.compare import Tolerance, mismatch
+from grader.judge.comparison.compare import Tolerance, mismatch
 
 _NAME = "_reference"
 

@@ -18,9 +18,9 @@ import msgspec
 from grader import bundled
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
-from grader.isolation.remote.stops import Stopped
+from grader.isolation.remote.termination import Stopped
 from grader.judge.labs import Lab
-from grader.judge.messages import Answer, Close, Grade, Request, Start, Warm
+from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
 from grader.judge.report import Report
 from grader_sandbox.config import NICENESS, Config
 
@@ -56,14 +56,14 @@ def main() -> None:
         launcher = launchers.start(start.sandbox, sandbox_config(lab, start.guards_off), start.instance)
     except (GraderFault, Refused) as error:
         slot.recv_bytes()
-        slot.send_bytes(msgspec.json.encode(Answer(fault=str(error))))
+        slot.send_bytes(msgspec.json.encode(Response(fault=str(error))))
         return
     with contextlib.closing(launcher):
         _judge(slot, lab, launcher)
 
 
 def _judge(slot: Connection, lab: Lab, launcher: launchers.Launcher) -> None:
-    from grader.judge.bench import Bench, with_bench
+    from grader.judge.loaded_lab import LoadedLab, with_loaded_lab
 
     _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
     if ceiling == resource.RLIM_INFINITY and sys.platform == "linux":
@@ -75,13 +75,13 @@ def _judge(slot: Connection, lab: Lab, launcher: launchers.Launcher) -> None:
     sys.dont_write_bytecode = False  # pytest caches a suite's rewritten assertions.
     warnings.simplefilter("ignore")
 
-    def grade(bench: Bench, request: Warm | Grade) -> Report:
+    def grade(loaded: LoadedLab, request: Warm | Grade) -> Report:
         if isinstance(request, Warm):
-            return bench.warm()
-        return bench.grade(request.source, int(request.seed), request.reveal)
+            return loaded.warm()
+        return loaded.grade(request.source, int(request.seed), request.reveal)
 
     try:
-        with_bench(lab, launcher, lambda bench: _serve(slot, lab, lambda request: grade(bench, request)))
+        with_loaded_lab(lab, launcher, lambda loaded: _serve(slot, lab, lambda request: grade(loaded, request)))
     except Refused as error:
         report = _broken(lab, error)
         _serve(slot, lab, lambda _: report)
@@ -95,13 +95,13 @@ def _serve(slot: Connection, lab: Lab, answer: Callable[[Warm | Grade], Report])
     decoder = msgspec.msgpack.Decoder(Request)
     while not isinstance(request := decoder.decode(slot.recv_bytes()), Close):
         try:
-            reply = Answer(answer(request))
+            reply = Response(answer(request))
         except Refused as error:
-            reply = Answer(_broken(lab, error))
+            reply = Response(_broken(lab, error))
         except GraderFault as error:
-            reply = Answer(fault=str(error))
+            reply = Response(fault=str(error))
         except (Exception, Stopped):
-            reply = Answer(fault=f"The judge failed:\n{traceback.format_exc(limit=-4)}")
+            reply = Response(fault=f"The judge failed:\n{traceback.format_exc(limit=-4)}")
         slot.send_bytes(msgspec.json.encode(reply))
 
 

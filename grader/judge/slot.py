@@ -16,7 +16,7 @@ import msgspec
 from grader.errors import GraderFault
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
-from grader.judge.messages import Answer, Close, Grade, Request, Start, Warm
+from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
 from grader.judge.report import Report
 from grader_sandbox.config import ENVIRONMENT
 
@@ -115,7 +115,7 @@ class _Judge:
             self._connection.send_bytes(msgspec.msgpack.encode(request))
             if not self._connection.poll(seconds):
                 raise GraderFault(f"The judge gave no answer within {seconds:g} s.")
-            answer = msgspec.json.decode(self._connection.recv_bytes(), type=Answer)
+            answer = msgspec.json.decode(self._connection.recv_bytes(), type=Response)
         except (OSError, EOFError):
             raise GraderFault("The judge was stopped before it had finished.") from None
         if answer.report is None:

@@ -23,8 +23,7 @@ from grader_sandbox.arguments import Watch, aliases
 from grader_sandbox.frames import FRAME, frame, write_all
 from grader_sandbox.jail import REPLIES, REQUESTS
 from grader_sandbox.objects import OPERATIONS, Objects
-from grader_sandbox.output import Output
-from grader_sandbox.surroundings import Warnings
+from grader_sandbox.output import Output, Warnings
 
 _HUGE_PAGE_BYTES = 2**21
 _HOLD_SECONDS = 0.005

@@ -3,6 +3,7 @@
 import builtins
 import collections
 import copy
+import inspect
 import numbers
 import operator
 import sys
@@ -11,7 +12,7 @@ from enum import Enum
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
-from grader_sandbox import surroundings
+from grader_sandbox import rng_state
 from grader_sandbox.arguments import Original
 
 ARITHMETIC = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()  # noqa: SIM905
@@ -40,6 +41,14 @@ def plain(value: Any) -> Any:
     return list(value) if sized else value
 
 
+def signature(function: Callable[..., Any]) -> list[list[Any]]:
+    """Each parameter's name and kind, and its default if it has one."""
+    return [
+        [one.name, int(one.kind), *([] if one.default is one.empty else [one.default])]
+        for one in inspect.signature(function).parameters.values()
+    ]
+
+
 def _standard(name: str) -> Callable[..., Any]:
     function: Callable[..., Any] = vars(operator).get(f"__{name}__") or getattr(builtins, name)
     return function
@@ -54,8 +63,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "copy": copy.copy,
     "deepcopy": copy.deepcopy,
     "plain": plain,
-    "adopt": surroundings.adopt,
-    "signature": surroundings.signature,
+    "adopt": rng_state.adopt,
+    "signature": signature,
 }
 
 _DATA_BASES = (dict, list, set, frozenset, str, bytes, int, float)
@@ -112,7 +121,7 @@ class Objects:
             case ["generator", number, kind, state]:
                 # It runs on from call to call, until the test itself draws from it.
                 if self._generators.get(number, (None, None))[0] != repr(state):
-                    self._generators[number] = repr(state), surroundings.generator(kind, state)
+                    self._generators[number] = repr(state), rng_state.generator(kind, state)
                 return self._generators[number][1]
             case ["dtype", text, is_class]:
                 dtype = sys.modules["numpy"].dtype(text)

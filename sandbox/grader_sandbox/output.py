@@ -1,10 +1,13 @@
-"""Stands in for the child's standard output and error, keeping only the start of what each call prints."""
+"""Captures the start of what each call prints, and its warnings."""
 
 import io
 import sys
-from typing import Any
+import warnings
+from typing import Any, TextIO
 
 MAX_OUTPUT_BYTES = 2**16
+
+_MAX_WARNINGS = 10
 
 
 class _Start(io.RawIOBase):
@@ -43,3 +46,23 @@ class Output:
             texts.append(start.kept.decode(errors="replace"))
             start.kept.clear()
         return texts
+
+
+class Warnings:
+    """Kept for the judge to raise again, where the test's own filters decide what comes of them."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[type, str], None] = {}
+
+    def install(self) -> None:
+        warnings.simplefilter("always")
+        warnings.showwarning = self._keep
+
+    def _keep(self, message: Warning | str, category: type[Warning], *_: str | int | TextIO | None, **__: Any) -> None:
+        if len(self._seen) < _MAX_WARNINGS:
+            builtin = next(base for base in category.__mro__ if base.__module__ == "builtins")
+            self._seen[builtin, str(message)[:1000]] = None
+
+    def take(self) -> list[tuple[type, str]]:
+        seen, self._seen = self._seen, {}
+        return list(seen)

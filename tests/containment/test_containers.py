@@ -9,7 +9,7 @@ import pytest
 
 from grader.errors import GraderFault
 from grader.isolation.containers import engine
-from grader.isolation.containers.keeper import INSTANCE_LABEL, sweep
+from grader.isolation.containers.container_manager import INSTANCE_LABEL, sweep
 from grader.judge.slot import Slot
 from tests.support import wait_for
 from tests.support.containment import SETUPS, containers, descendants, is_running, run_file
@@ -42,7 +42,7 @@ def test_a_container_has_nothing_of_the_host(api, instance):
             return os.getuid(), own, devices, os.access("/var/tmp", os.W_OK)
     """
     with SETUPS["docker_without_landlock"].start(instance=instance) as launcher:
-        details = api.inspect_container(launcher.acquire().link.name)
+        details = api.inspect_container(launcher.acquire().transport.name)
         assert run_file(launcher, status) == (65534, {"CapBnd": "0" * 16, "NoNewPrivs": "1"}, [], False)
     host = details["HostConfig"]
     assert not details["Mounts"] and host["LogConfig"]["Type"] == "none"
@@ -130,16 +130,16 @@ def test_a_killed_service_leaves_nothing(lab, instance, launcher, tmp_path_facto
     assert not list(temporary.glob("grader-sandbox-*"))
 
 
-def test_a_container_ends_even_if_its_keeper_is_killed_too(instance):
+def test_a_container_ends_even_if_its_manager_is_killed_too(instance):
     with DOCKER.start(instance=instance) as launcher:
         launcher.acquire()
-        launcher._keeper.kill()
+        launcher._manager.kill()
     wait_for(lambda: not containers(instance))
 
 
 def test_the_sweep_takes_only_what_this_instance_abandoned(api, instance):
     with DOCKER.start(instance=instance) as launcher:
-        link = launcher.acquire().link
+        link = launcher.acquire().transport
         ours, theirs = (
             api.create_container(link.image, labels={INSTANCE_LABEL: label}, network_disabled=True)["Id"]
             for label in (instance, f"{instance}-other")

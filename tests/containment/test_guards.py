@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.isolation.remote.stops import Cause, Stopped
+from grader.isolation.remote.termination import Stopped, StopReason
 from tests.support import containment_attempts
 from tests.support.containment import SETUPS, Decoys, call, load
 from tests.support.containment_attempts import ATTEMPTS, PATIENCE_SECONDS
@@ -57,7 +57,7 @@ def test_a_file_cannot(setup, attempt, make_attempt, decoys):
     before = decoys.state()
     outcome, process = make_attempt(setup, attempt, decoys, PATIENCE_SECONDS)
     if attempt.stopped_for:
-        assert isinstance(outcome, Stopped) and outcome.cause is Cause[attempt.stopped_for]
+        assert isinstance(outcome, Stopped) and outcome.cause is StopReason[attempt.stopped_for]
     else:
         assert isinstance(outcome, OSError)
         assert call(process, "_checked", 0) is True, "A refusal must leave the file running."

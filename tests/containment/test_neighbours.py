@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from grader.errors import GraderFault
-from grader.isolation.remote.stops import Stopped
+from grader.isolation.remote.termination import Stopped
 from tests.support import containment_attempts, wait_for
 from tests.support.containment import SETUPS, call, descendants, is_running, load, run_file
 from tests.support.containment_attempts import SECRET
@@ -138,7 +138,7 @@ def test_a_killed_runner_leaves_no_process_and_the_next_sweeps_its_folder(tempor
         sandbox = launcher.acquire()
         process = load(sandbox, WRITER)
         _, folder = call(process, "main")
-        runner = sandbox.link.process
+        runner = sandbox.transport.process
         family = descendants(runner.pid)
         runner.kill()
         wait_for(lambda: not any(map(is_running, [runner.pid, *family])))

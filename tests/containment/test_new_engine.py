@@ -41,7 +41,7 @@ def test_the_image_is_built_once_at_first_use_and_auto_then_takes_it(own_engine,
     assert "Run `grader image`" in grader("doctor").stdout
     assert launchers.choose("auto") == "local"
     with SETUPS["docker"].start() as one, SETUPS["docker"].start() as other:
-        assert one.acquire().link.image == other.acquire().link.image
+        assert one.acquire().transport.image == other.acquire().transport.image
     progress = capfd.readouterr().err
     assert progress.count("Building the sandbox's image") == 1 and "Successfully installed" in progress
     assert launchers.choose("auto") == "docker"

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from grader.judge.feedback.compare import Tolerance, mismatch
-from grader.judge.feedback.display import show_call, show_value
+from grader.judge.comparison.compare import Tolerance, mismatch
+from grader.judge.comparison.display import show_call, show_value
 
 TOLERANCE = Tolerance()
 numbers = st.floats(-1e6, 1e6)

@@ -15,10 +15,10 @@ from pathlib import Path
 
 from grader.isolation import launchers
 from grader.isolation.containers import engine
-from grader.isolation.containers.keeper import INSTANCE_LABEL
+from grader.isolation.containers.container_manager import INSTANCE_LABEL
 from grader.isolation.remote.process import Process
-from grader.isolation.remote.stops import Stopped
-from grader.isolation.remote.upload import Terms, Upload
+from grader.isolation.remote.session import SandboxPolicy, SandboxSession
+from grader.isolation.remote.termination import Stopped
 from grader_sandbox.config import Config
 from tests.support.containment_attempts import MEMORY_BYTES, SCRATCH_BYTES, SECRET
 
@@ -60,7 +60,7 @@ SETUPS = {
 
 
 def load(sandbox, text, seconds=20):
-    return Process(Upload(sandbox, Terms("work.py", seconds, 20, 600, 64), textwrap.dedent(text), 0))
+    return Process(SandboxSession(sandbox, SandboxPolicy("work.py", seconds, 20, 600, 64), textwrap.dedent(text), 0))
 
 
 def call(process, function, *arguments):

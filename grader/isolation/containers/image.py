@@ -48,8 +48,8 @@ class Recipe:
         needed = {_name(name) for module in modules for name in distributions_of(module)} - set(_ALWAYS)
         if image := self._find(api, needed):
             return image
-        with bundled.DOCKERFILE.open() as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)  # Every slot finds the image missing at the same moment.
+        with bundled.DOCKERFILE.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Every slot finds the image missing at the same moment.
             if image := self._find(api, needed):
                 return image
             progress("Building the sandbox's image. This is done once, and takes about a minute.")

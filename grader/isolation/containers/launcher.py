@@ -24,7 +24,7 @@ _LAST_WORDS_BYTES = 500
 _EXIT_SECONDS = 10
 
 
-class ContainerLink:
+class ContainerTransport:
     """Reads no further than it is asked to, so between exchanges a fork of the judge can take over."""
 
     def __init__(self, name: str, image: str, descriptor: int) -> None:
@@ -76,15 +76,15 @@ class DockerLauncher:
             sys.executable,
             "-P",
             "-m",
-            "grader.isolation.containers.keeper",
+            "grader.isolation.containers.container_manager",
             config.to_argument(),
             instance,
         ]
         self._folder = os.getcwd()  # Which relative paths in the settings start from.
-        self._current: tuple[Sandbox, ContainerLink] | None = None
+        self._current: tuple[Sandbox, ContainerTransport] | None = None
         self._served = 0
         self._wants_standby = False
-        self._start_keeper()
+        self._start_manager()
 
     def prepare(self) -> None:
         """Whoever prepares expects many files, so from now on a second container stands by."""
@@ -117,13 +117,13 @@ class DockerLauncher:
         self._retire()
         self._orders.close()
         with contextlib.suppress(subprocess.TimeoutExpired):  # It carries on by itself.
-            self._keeper.wait(_EXIT_SECONDS)
+            self._manager.wait(_EXIT_SECONDS)
 
-    def _start_keeper(self) -> None:
+    def _start_manager(self) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             # In a group of its own, so that it outlives a killed judge for long enough to clean up.
-            self._keeper = subprocess.Popen(
+            self._manager = subprocess.Popen(
                 self._command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, cwd=self._folder, process_group=0
             )
         self._orders = Connection(ours.detach())
@@ -136,13 +136,13 @@ class DockerLauncher:
             self._tell("")
 
     def _tell(self, message: str) -> None:
-        with contextlib.suppress(OSError):  # `_collect` notices a dead keeper.
+        with contextlib.suppress(OSError):  # `_collect` notices a dead manager.
             self._orders.send_bytes(message.encode())
 
-    def _collect(self) -> tuple[Sandbox, ContainerLink]:
-        if self._keeper.poll() is not None:
+    def _collect(self) -> tuple[Sandbox, ContainerTransport]:
+        if self._manager.poll() is not None:
             self._orders.close()
-            self._start_keeper()
+            self._start_manager()
         self._order()
         self._ordered, self._has_delivered, self._served = False, True, 0
         try:
@@ -153,25 +153,25 @@ class DockerLauncher:
                 (descriptor,) = socket.recv_fds(channel, 1, 1)[1]
         except (OSError, EOFError, ValueError):
             raise GraderFault("The process that starts containers has died.") from None
-        link = ContainerLink(name, image, descriptor)
-        sandbox = Sandbox(link)
+        transport = ContainerTransport(name, image, descriptor)
+        sandbox = Sandbox(transport)
         try:
             sandbox.wait_until_ready()
-            if link.incoming.pending():
+            if transport.incoming.pending():
                 raise GraderFault("The sandbox's container stopped as soon as it had started.")
         except GraderFault:
-            self._discard(link)
+            self._discard(transport)
             raise
-        return sandbox, link
+        return sandbox, transport
 
     def _retire(self) -> None:
         if self._current:
             self._discard(self._current[1])
             self._current = None
 
-    def _discard(self, link: ContainerLink) -> None:
-        link.close()
-        self._tell(link.name)
+    def _discard(self, transport: ContainerTransport) -> None:
+        transport.close()
+        self._tell(transport.name)
 
 
 def _files_per_container() -> int:

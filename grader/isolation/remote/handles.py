@@ -6,17 +6,14 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from grader.isolation.remote.proxies import Handle, attach, handle_of, is_class_proxy, make_class
-from grader.isolation.remote.surroundings import Surroundings, generator_state
+from grader.isolation.remote.proxies import Handle, Requester, attach, handle_of, is_class_proxy, make_class
+from grader.isolation.remote.rng_state import RngState, generator_state
 from grader_sandbox.values import TYPES
 from grader_sandbox.wire import WireError
-
-if TYPE_CHECKING:
-    from grader.isolation.remote.process import Process
 
 MAX_CLASSES = 1000
 # Their exceptions mean nothing to pytest or unittest, so a check may safely catch them as themselves.
@@ -31,14 +28,14 @@ class Reference:
 
 
 class Handles:
-    def __init__(self, process: "Process") -> None:
+    def __init__(self, process: Requester) -> None:
         self.process = process
         self.callbacks: dict[int, Callable[..., Any]] = {}
         self.callback_errors: list[Exception] = []
         self._callback_numbers: dict[int, int] = {}
         self.proxies: dict[int, Any] = {}
         self.live = True
-        self.surroundings = Surroundings()
+        self.rng_state = RngState()
         self._generators: dict[int, tuple[int, object]] = {}
         self._classes = 0
 

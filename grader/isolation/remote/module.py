@@ -10,7 +10,7 @@ from typing import Any
 from grader.isolation.remote.handles import Reference
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.proxies import READABLE_SPECIALS, patching, signature
-from grader.isolation.remote.stops import Cause, Stopped
+from grader.isolation.remote.termination import Stopped, StopReason
 
 _MODULE = Reference(["module"])
 
@@ -66,7 +66,7 @@ class Missing:
 
 class StudentModule(types.ModuleType):
     def __init__(self, process: Process, reference: Mapping[str, Any]) -> None:
-        super().__init__(process.upload.terms.filename.removesuffix(".py"))
+        super().__init__(process.session.policy.filename.removesuffix(".py"))
         # A star import gets only the reference's own names, or a file could replace a test's `abs` or `pytest`.
         exported = reference.get("__all__") or [
             name
@@ -96,17 +96,17 @@ class StudentModule(types.ModuleType):
         return self.__functions__.setdefault(name, StudentFunction(process, name))
 
     def __absent(self, name: str) -> Missing:
-        stop = Stopped(Cause.MISSING, "is not defined in your file. Check the spelling of its name", name)
-        upload = self.__process__.upload
+        stop = Stopped(StopReason.MISSING, "is not defined in your file. Check the spelling of its name", name)
+        session = self.__process__.session
         if name not in self.__expected__:
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         if not self.__collecting__:
-            raise upload.stopping(stop)
-        return Missing(lambda: upload.stopping(stop))
+            raise session.stopping(stop)
+        return Missing(lambda: session.stopping(stop))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("__"):
-            raise patching(self.__process__.upload.stopping, name)
+            raise patching(self.__process__.session.stopping, name)
         super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:

@@ -12,10 +12,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from grader.errors import GraderFault
-from grader.isolation.connection import Exchange
+from grader.isolation.connection import ExchangeResult
 from grader.isolation.remote.handles import Handles, Reference
-from grader.isolation.remote.stops import Cause, Stopped, cannot_cross, explain
-from grader.isolation.remote.upload import Reply, Upload
+from grader.isolation.remote.session import Reply, SandboxSession
+from grader.isolation.remote.termination import Stopped, StopReason, cannot_cross, explain
 from grader_sandbox import wire
 from grader_sandbox.arguments import containers, overwrite, realias
 from grader_sandbox.frames import Ending, frame, split_frames
@@ -31,8 +31,10 @@ def _nothing() -> None:
 
 
 class Process:
-    def __init__(self, upload: Upload, prelude_data: Any = None, files: dict[str, bytes] | None = None) -> None:
-        self.upload = upload
+    def __init__(
+        self, session: SandboxSession, prelude_data: Any = None, files: dict[str, bytes] | None = None
+    ) -> None:
+        self.session = session
         self.prelude_data = prelude_data
         self.files = files or {}
         self._child: int | None = None
@@ -43,17 +45,17 @@ class Process:
 
     def names(self) -> dict[str, int | None]:
         """Import the file if need be. Give its names, each with its first line if it is a plain function."""
-        with self.upload.turn:
+        with self.session.lock:
             if self._child is None:
-                if self.upload.import_stop:
-                    raise self.upload.stopping(self.upload.import_stop)
+                if self.session.import_stop:
+                    raise self.session.stopping(self.session.import_stop)
                 try:
                     self._import()
                 except Stopped as stop:
                     self.close()
                     if self.prelude_data is None:
-                        self.upload.import_stop = stop
-                    raise self.upload.stopping(stop) from None
+                        self.session.import_stop = stop
+                    raise self.session.stopping(stop) from None
         return self._names
 
     def close(self) -> None:
@@ -61,8 +63,8 @@ class Process:
         self._handles.live = False
         self.lost_objects |= bool(self._handles.proxies)
         self._handles = Handles(self)
-        if child is not None and not self.upload.sandbox.fault:
-            self.upload.sandbox.stop(child)
+        if child is not None and not self.session.sandbox.fault:
+            self.session.sandbox.stop(child)
 
     def ask(self, label: str, operation: str, *args: Any, kwargs: dict[str, Any] | None = None) -> Any:
         """Do one thing as if the student's code were here: give its value, or raise what it raised."""
@@ -70,15 +72,15 @@ class Process:
         is_call = operation == "call"
         reply = Reply(label, args[1:] if is_call and not kwargs else None)
         originals = containers([*args[1:], *kwargs.values()]) if is_call else []
-        with self.upload.turn:
+        with self.session.lock:
             self._prepare(label)
-            if is_call and (news := self._handles.surroundings.news()):
+            if is_call and (news := self._handles.rng_state.news()):
                 self._converse(Reply(label, None), ["adopt", [news], {}, False, False], [])
             changes = self._converse(reply, [operation, list(args), kwargs, True, False], originals)
             if changes:
                 self._carry(reply, changes, originals, args, kwargs)
             if is_call or reply.error:
-                self.upload.answered(reply)
+                self.session.answered(reply)
         for category, text in reply.warnings:
             warnings.warn(text, category, stacklevel=3)
         if reply.error:
@@ -88,23 +90,23 @@ class Process:
     def each(self, name: str, cases: Sequence[Arguments], meanwhile: Callable[[], object] = _nothing) -> list[Reply]:
         """Call a function on copies of each case, in one exchange. `meanwhile` runs while the sandbox works."""
         replies = [Reply(name, case) for case in cases]
-        with self.upload.turn:
+        with self.session.lock:
             self._prepare(name)
-            messages = self._exchange(replies, _calls(name, cases), self.upload.seconds_for(name), meanwhile)
+            messages = self._exchange(replies, _calls(name, cases), self.session.seconds_for(name), meanwhile)
         return self._answered(replies, cases, messages)
 
     def begin(self, name: str, cases: Sequence[Arguments]) -> Callable[[], list[Reply]]:
         """As `each`, while other processes are used. Whatever goes wrong is raised when the replies are asked for."""
-        upload, stop = self.upload, self.upload.stop
+        session, stop = self.session, self.session.stop
         try:
             self._prepare(name)
             pieces = self._encoded(_calls(name, cases))
         except Stopped:
-            upload.stop = stop
+            session.stop = stop
             return lambda: self.each(name, cases)
         assert self._child is not None
-        child, limit = self._child, upload.seconds_for(name)
-        collect = upload.sandbox.begin(child, pieces, len(cases), limit)
+        child, limit = self._child, session.seconds_for(name)
+        collect = session.sandbox.begin(child, pieces, len(cases), limit)
 
         def finish() -> list[Reply]:
             if self._child != child:
@@ -119,35 +121,35 @@ class Process:
             if changes := self._read(reply, message):
                 owners = [position for position, argument in enumerate(case) for _ in containers([argument])]
                 reply.changed = sorted({owner for number, owner in enumerate(owners) if number in changes})
-            self.upload.answered(reply)
+            self.session.answered(reply)
         return replies
 
     def _prepare(self, label: str) -> None:
         self.names()
-        self.upload.admit(label)
+        self.session.admit(label)
 
     def _import(self) -> None:
-        upload, terms = self.upload, self.upload.terms
-        upload.admit("")
-        self._child = upload.sandbox.new_child()
-        seed = int.from_bytes(hashlib.sha256(f"{upload.seed} {self.prelude_data is None}".encode()).digest()[:8])
-        prelude = "" if self.prelude_data is None else terms.prelude
+        session, policy = self.session, self.session.policy
+        session.admit("")
+        self._child = session.sandbox.new_child()
+        seed = int.from_bytes(hashlib.sha256(f"{session.seed} {self.prelude_data is None}".encode()).digest()[:8])
+        prelude = "" if self.prelude_data is None else policy.prelude
         requests = [
-            ["compile", [terms.filename, upload.text, self.files], {}, False, False],
-            ["load", [terms.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False, False],
+            ["compile", [policy.filename, session.text, self.files], {}, False, False],
+            ["load", [policy.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False, False],
         ]
         replies = [Reply("", None), Reply("", None)]
-        before = upload.used_seconds
-        messages = self._exchange(replies, requests, terms.import_seconds)
-        upload.import_took = upload.used_seconds - before
+        before = session.used_seconds
+        messages = self._exchange(replies, requests, policy.import_seconds)
+        session.import_took = session.used_seconds - before
         # The first reply was sent before any of the student's code ran.
-        for reply, message, cause in zip(replies, messages, (Cause.SYNTAX, Cause.IMPORT), strict=True):
+        for reply, message, cause in zip(replies, messages, (StopReason.SYNTAX, StopReason.IMPORT), strict=True):
             self._read(reply, message)
-            if cause is Cause.SYNTAX and isinstance(reply.error, OSError):
-                upload.sandbox.fault = f"The sandbox could not store the file: {reply.error}."
-                raise GraderFault(upload.sandbox.fault)
-            if cause is Cause.SYNTAX:
-                upload.compiled |= reply.error is None
+            if cause is StopReason.SYNTAX and isinstance(reply.error, OSError):
+                session.sandbox.fault = f"The sandbox could not store the file: {reply.error}."
+                raise GraderFault(session.sandbox.fault)
+            if cause is StopReason.SYNTAX:
+                session.compiled |= reply.error is None
             if reply.error:
                 raise Stopped(cause, "raised", line=reply.line, error=reply.error)
         names = replies[1].value
@@ -156,30 +158,30 @@ class Process:
         ):
             raise self._garbled(replies[1], "it is not a list of names")
         self._names = names
-        upload.lines = upload.lines or {name: line for name, line in names.items() if line}
+        session.lines = session.lines or {name: line for name, line in names.items() if line}
 
     def _converse(self, reply: Reply, request: list[Any], originals: list[Any]) -> dict[int, Any]:
         """Send one request, and serve the student's calls of the check's callbacks until it is answered."""
-        spent, limit = 0.0, self.upload.seconds_for(reply.function)
+        spent, limit = 0.0, self.session.seconds_for(reply.function)
         for _ in range(MAX_CALLBACKS + 1):
-            before = self.upload.used_seconds
+            before = self.session.used_seconds
             (message,) = self._exchange([reply], [request], limit, spent=spent, own=originals)
             match message:
                 case ["callback", int(number), [*args], kwargs] if type(kwargs) is dict:
                     request = self._call_back(reply, number, args, kwargs)
                 case _:
                     return self._read(reply, message)
-            spent += self.upload.used_seconds - before
+            spent += self.session.used_seconds - before
             if spent > limit:
                 break
-        raise self._stop(reply, Cause.TIME, "kept calling the function that it was given, without end")
+        raise self._stop(reply, StopReason.TIME, "kept calling the function that it was given, without end")
 
     def _call_back(self, reply: Reply, number: int, args: list[Any], kwargs: dict[str, Any]) -> list[Any]:
         handles = self._handles
         if number not in handles.callbacks:
             raise self._garbled(reply, "it calls a function that it was not given")
         if self._depth >= MAX_CALLBACK_DEPTH:
-            raise self._stop(reply, Cause.CRASH, f"nested callbacks more than {MAX_CALLBACK_DEPTH} deep")
+            raise self._stop(reply, StopReason.CRASH, f"nested callbacks more than {MAX_CALLBACK_DEPTH} deep")
         self._depth += 1
         try:
             answer = ["callback returned", handles.callbacks[number](*args, **kwargs)]
@@ -192,7 +194,7 @@ class Process:
         finally:
             self._depth -= 1
         if handles is not self._handles:
-            raise self._stop(reply, Cause.CRASH, "was stopped inside a callback")
+            raise self._stop(reply, StopReason.CRASH, "was stopped inside a callback")
         return answer
 
     def _exchange(
@@ -206,7 +208,7 @@ class Process:
     ) -> list[Any]:
         pieces = self._encoded(requests, mid_call=bool(self._depth or spent))
         assert self._child is not None
-        exchange = self.upload.sandbox.exchange(self._child, pieces, len(requests), limit - spent, meanwhile)
+        exchange = self.session.sandbox.exchange(self._child, pieces, len(requests), limit - spent, meanwhile)
         return self._messages(exchange, replies, limit, own)
 
     def _encoded(self, requests: Sequence[list[Any]], mid_call: bool = False) -> list[wire.Buffer]:
@@ -216,10 +218,12 @@ class Process:
             if mid_call:
                 self.close()
             what = f"The check passes something that cannot be sent: {error}"
-            raise self.upload.stopping(cannot_cross(what)) from None
+            raise self.session.stopping(cannot_cross(what)) from None
 
-    def _messages(self, exchange: Exchange, replies: list[Reply], limit: float, own: Sequence[Any] = ()) -> list[Any]:
-        self.upload.count(exchange.seconds, len(exchange.frames))
+    def _messages(
+        self, exchange: ExchangeResult, replies: list[Reply], limit: float, own: Sequence[Any] = ()
+    ) -> list[Any]:
+        self.session.count(exchange.seconds, len(exchange.frames))
         if exchange.ending is not Ending.DONE:
             line, held = _last_words(exchange)
             reply = replies[min(exchange.answered + (held or 0), len(replies) - 1)]
@@ -241,9 +245,9 @@ class Process:
         """Fill in the reply, and give the changes to its arguments."""
         match message:
             case [str(outcome), value, changes, float(seconds), str(out), str(err), *rarely] if type(changes) is dict:
-                self.upload.student_seconds += seconds if reply.function and math.isfinite(seconds) else 0
+                self.session.student_seconds += seconds if reply.function and math.isfinite(seconds) else 0
                 if out or err:
-                    self.upload.on_output(out, err)
+                    self.session.on_output(out, err)
                 self._read_outcome(reply, outcome, value)
                 match rarely:
                     case [[*warned], repeats] if type(repeats) is dict:
@@ -251,7 +255,7 @@ class Process:
                         realias(reply.value, repeats)
                 return changes
             case ["unsendable", str(reason)]:
-                raise self._stop(reply, Cause.CRASH, f"returned a value that cannot be sent back: {reason[:100]}")
+                raise self._stop(reply, StopReason.CRASH, f"returned a value that cannot be sent back: {reason[:100]}")
         raise self._garbled(reply, "it is not a reply")
 
     def _read_outcome(self, reply: Reply, outcome: str, value: Any) -> None:
@@ -264,20 +268,22 @@ class Process:
                 if type(origin) is int and 0 <= origin < len(self._handles.callback_errors):
                     reply.error = self._handles.callback_errors[origin]
             case "out of memory", [line]:
-                what = f"needed more than {self.upload.terms.memory_mib} MiB of memory"
-                raise self._stop(reply, Cause.MEMORY, what, _line(line))
+                what = f"needed more than {self.session.policy.memory_mib} MiB of memory"
+                raise self._stop(reply, StopReason.MEMORY, what, _line(line))
             case "exited", [str(name), line]:
                 what = "called exit()" if name == "SystemExit" else f"raised {name[:50]}, which would end Python"
-                raise self._stop(reply, Cause.CRASH, what, _line(line))
+                raise self._stop(reply, StopReason.CRASH, what, _line(line))
             case _:
                 raise self._garbled(reply, "it is not a reply")
 
     def _carry(
         self, reply: Reply, changes: dict[int, Any], originals: list[Any], args: Arguments, kwargs: dict[str, Any]
     ) -> None:
-        if type(args[0]) is Reference and not self.upload.terms.may_change(reply.function, args[1:], kwargs):
+        if type(args[0]) is Reference and not self.session.policy.may_change(reply.function, args[1:], kwargs):
             what = "changed an argument that it was given. Work on a copy"
-            raise self.upload.stopping(Stopped(Cause.CHANGED_ARGUMENT, what, reply.function, None, reply.arguments))
+            raise self.session.stopping(
+                Stopped(StopReason.CHANGED_ARGUMENT, what, reply.function, None, reply.arguments)
+            )
         try:
             for number, container in enumerate(originals):
                 if number in changes:
@@ -286,13 +292,15 @@ class Process:
             raise self._garbled(reply, str(error)) from None
 
     def _garbled(self, reply: Reply, reason: str) -> Stopped:
-        return self._stop(reply, Cause.CRASH, f"gave a result that the grader cannot read: {reason}")
+        return self._stop(reply, StopReason.CRASH, f"gave a result that the grader cannot read: {reason}")
 
-    def _stop(self, reply: Reply, cause: Cause, what: str, line: int | None = None) -> Stopped:
+    def _stop(self, reply: Reply, cause: StopReason, what: str, line: int | None = None) -> Stopped:
         self.close()
         stop = Stopped(cause, what, reply.function, line, reply.arguments)
         # Running into these again would cost seconds each time.
-        return self.upload.overran(stop) if cause in (Cause.TIME, Cause.MEMORY) else self.upload.stopping(stop)
+        return (
+            self.session.overran(stop) if cause in (StopReason.TIME, StopReason.MEMORY) else self.session.stopping(stop)
+        )
 
 
 def _calls(name: str, cases: Sequence[Arguments]) -> list[list[Any]]:
@@ -311,7 +319,7 @@ def _line(value: Any) -> int | None:
     return value if type(value) is int and 0 < value < 2**24 else None
 
 
-def _last_words(exchange: Exchange) -> tuple[int | None, int | None]:
+def _last_words(exchange: ExchangeResult) -> tuple[int | None, int | None]:
     """The line at which a child was stopped, and how many replies it still held, if it could say."""
     with contextlib.suppress(wire.WireError):
         for message in list(split_frames(exchange.frames))[exchange.answered :]:

@@ -5,14 +5,12 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from grader.isolation.remote.stops import Cause, Stopped, cannot_cross
+from grader.isolation.remote.session import SandboxSession
+from grader.isolation.remote.termination import Stopped, StopReason, cannot_cross
 from grader_sandbox import objects
 from grader_sandbox.wire import WireError
-
-if TYPE_CHECKING:
-    from grader.isolation.remote.handles import Handles
 
 T = TypeVar("T")
 
@@ -22,9 +20,22 @@ READABLE_SPECIALS = {"__name__", "__qualname__", "__doc__", "__annotations__", "
 _APPROXIMATE_COMPARISONS = ("unittest.case", "_pytest.", "numpy.", "grader.")
 
 
+class Requester(Protocol):
+    """Sends operations to one child."""
+
+    session: SandboxSession
+
+    def ask(self, label: str, operation: str, *args: Any, kwargs: dict[str, Any] | None = None) -> Any: ...
+
+
+class HandleTable(Protocol):
+    process: Requester
+    live: bool  # False once the child has ended.
+
+
 @dataclass(eq=False)
 class Handle:
-    table: "Handles"
+    table: HandleTable
     number: int
     label: str = ""  # For a method, the name by which it was found.
     plain: Any = None  # What it last stood for.
@@ -100,7 +111,7 @@ def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _lab_defines(proxy: Any, *names: str) -> bool:
     """The student answers an operator only if the reference has it too. Any other could only forge a match."""
-    return not _handle(proxy).table.process.upload.terms.operators.isdisjoint(f"__{name}__" for name in names)
+    return not _handle(proxy).table.process.session.policy.operators.isdisjoint(f"__{name}__" for name in names)
 
 
 def _snapshot(proxy: Any) -> Any:
@@ -141,7 +152,7 @@ def _set_attribute(self: Any, name: str, value: Any) -> None:
     if isinstance(self, BaseException) and name.startswith("__"):
         BaseException.__setattr__(self, name, value)  # Python and pytest keep tracebacks and notes here.
     elif type(self).__name__ == "module":
-        raise patching(_handle(self).table.process.upload.stopping, name)
+        raise patching(_handle(self).table.process.session.stopping, name)
     else:
         _ask(self, "setattr", self, name, value)
 
@@ -168,7 +179,7 @@ class RemoteClass(type):
         if "__class_handle__" not in members:
             what = f"The check's class {name} inherits from a class of the student's, which lives in the sandbox"
             parent = next(base for base in bases if type(base) is RemoteClass)
-            raise _handle(parent).table.process.upload.stopping(Stopped(Cause.CANNOT_CROSS, what))
+            raise _handle(parent).table.process.session.stopping(Stopped(StopReason.CANNOT_CROSS, what))
         return super().__new__(cls, name, bases, members)
 
     def __instancecheck__(cls, value: Any) -> bool:

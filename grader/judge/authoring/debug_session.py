@@ -10,18 +10,18 @@ import pytest
 
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
-from grader.isolation.remote.stops import Stopped
-from grader.isolation.remote.upload import raised_by
-from grader.judge.bench import Bench, with_bench
+from grader.isolation.remote.session import raised_by
+from grader.isolation.remote.termination import Stopped
 from grader.judge.checks import fixtures
+from grader.judge.checks.check_specs import CheckSpec, by_id
 from grader.judge.checks.collecting import Collected
-from grader.judge.checks.examination import missing_name
-from grader.judge.checks.outline import Check, by_id
-from grader.judge.checks.trial import Trial
-from grader.judge.feedback.evidence import CheckFailed
+from grader.judge.checks.runner import missing_name
+from grader.judge.comparison.evidence import CheckFailed
+from grader.judge.context import GradingContext
 from grader.judge.feedback.failures import stopped
 from grader.judge.intake import read_source
 from grader.judge.labs import Lab
+from grader.judge.loaded_lab import LoadedLab, with_loaded_lab
 from grader.judge.seeds import local_seed
 from grader.judge.server import sandbox_config
 
@@ -36,17 +36,17 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
         source = read_source(content)
         kind = launchers.choose(os.environ.get("GRADER_SANDBOX") or "auto")
         launcher = stack.enter_context(contextlib.closing(launchers.start(kind, sandbox_config(lab), "")))
-        benches: list[Bench] = []
+        loaded_labs: list[LoadedLab] = []
         with contextlib.chdir(lab.path):
-            with_bench(lab, launcher, benches.append)
+            with_loaded_lab(lab, launcher, loaded_labs.append)
         sandbox = launcher.acquire()
         stack.callback(launcher.release, sandbox)
     except (Refused, GraderFault, OSError) as error:
         raise pytest.UsageError(str(error)) from None
-    (bench,) = benches
+    (loaded,) = loaded_labs
     if seed is None:
         seed = local_seed(lab.id, content)
-    session = DebugSession(bench, Trial(lab, bench.reference, bench.terms, sandbox, source, seed), file)
+    session = DebugSession(loaded, GradingContext(lab, loaded.reference, loaded.policy, sandbox, source, seed), file)
     stack.enter_context(session.phase)
     # Whatever project surrounds the lab, its checks are found and imported as the judge does it.
     config.known_args_namespace.importmode = "prepend"
@@ -59,24 +59,24 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
 
 
 class DebugSession:
-    def __init__(self, bench: Bench, trial: Trial, file: Path) -> None:
-        self.trial, self.lab, self.file = trial, trial.lab, file
-        self.checks = {check.id: check for check in bench.checks}
-        self.is_suite = bench.collected is None
+    def __init__(self, loaded: LoadedLab, context: GradingContext, file: Path) -> None:
+        self.context, self.lab, self.file = context, context.lab, file
+        self.checks = {check.id: check for check in loaded.checks}
+        self.is_suite = loaded.collected is None
         self.found: list[pytest.Item] = []
         self.ids: dict[str, str] = {}  # By pytest's node id.
         self.failed: set[str] = set()
         self.phase = contextlib.ExitStack()
         # A suite holds on to what it imported, so it gets one import of the file, with the data files beside it.
-        self.phase.enter_context(trial.phase(secret=self.is_suite and any(check.secret for check in bench.checks)))
-        trial.student.__collecting__ = True
+        self.phase.enter_context(context.phase(secret=self.is_suite and any(check.secret for check in loaded.checks)))
+        context.student.__collecting__ = True
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.option.importmode = "prepend"
         config.getini("python_files")[:] = self.lab.check_patterns
 
     def pytest_report_header(self) -> str:
-        return f"lab {self.lab.id}: checking {self.file} in the sandbox, with --lab-seed {self.trial.seed}"
+        return f"lab {self.lab.id}: checking {self.file} in the sandbox, with --lab-seed {self.context.seed}"
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionstart(self) -> None:
@@ -92,13 +92,13 @@ class DebugSession:
         """This sees the cases that the command line leaves out too. Their numbers decide each case's inputs."""
         report = yield
         self.found += [node for node in report.result if isinstance(node, pytest.Item)]
-        if report.failed and (stop := self.trial.upload.stop):
-            report.longrepr = self._located(stopped(self.trial, stop))
+        if report.failed and (stop := self.context.session.stop):
+            report.longrepr = self._located(stopped(self.context, stop))
         return report
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        self.trial.student.__collecting__ = False
+        self.context.student.__collecting__ = False
         once = {item.nodeid: item for item in self.found}
         self.ids = {item.nodeid: id for id, item in by_id(list(once.values())).items()}
         items.sort(key=lambda item: bool((check := self._check(item)) and check.secret))
@@ -106,14 +106,14 @@ class DebugSession:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         check = self._check(item)
-        if check and check.secret != self.trial.secret:
+        if check and check.secret != self.context.secret:
             Collected.tear_down(item, None)
             if self.is_suite:
-                self.trial.secret = check.secret
+                self.context.secret = check.secret
             else:
                 self.phase.close()
-                self.phase.enter_context(self.trial.phase(secret=check.secret))
-        self.trial.begin_check(self.ids.get(item.nodeid, ""))
+                self.phase.enter_context(self.context.phase(secret=check.secret))
+        self.context.begin_check(self.ids.get(item.nodeid, ""))
         if check and (blockers := self.failed.intersection(check.requires)):
             self.failed.add(check.id)
             pytest.skip(f"needs {min(blockers)} to pass first")
@@ -126,16 +126,16 @@ class DebugSession:
         error = call.excinfo.value if call.excinfo else None
         stop = error if isinstance(error, Stopped) else None
         if call.when == "call" and isinstance(item, pytest.Function):
-            stop = self.trial.upload.stop or missing_name(item)
+            stop = self.context.session.stop or missing_name(item)
         if stop:
             # The judge fails the check even if it caught this.
-            report.outcome, report.longrepr = "failed", self._located(stopped(self.trial, stop))
+            report.outcome, report.longrepr = "failed", self._located(stopped(self.context, stop))
         elif error and (reply := raised_by(error)) and reply.line:
             report.sections.append(("Raised in the sandbox", self._place(reply.line)))
         elif isinstance(error, CheckFailed) and error.line:
             report.sections.append(("Raised in the sandbox", self._place(error.line)))
         if report.failed:
-            self.failed.add(self.trial.check)
+            self.failed.add(self.context.check)
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -148,12 +148,12 @@ class DebugSession:
         if shown:
             shown.tb_next = None
 
-    def _check(self, item: pytest.Item) -> Check | None:
+    def _check(self, item: pytest.Item) -> CheckSpec | None:
         return self.checks.get(self.ids.get(item.nodeid, ""))
 
     def _located(self, failure: CheckFailed) -> str:
         return f"{failure}\n{self._place(failure.line)}" if failure.line else str(failure)
 
     def _place(self, line: int) -> str:
-        source = self.trial.source
+        source = self.context.source
         return f"{self.file.name}, {source.place(line)}: {source.line(line).strip()}"

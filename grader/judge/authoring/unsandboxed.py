@@ -28,8 +28,8 @@ def passes_unsandboxed(lab: Lab) -> set[str]:
 
 
 def _main() -> None:
+    from grader.judge.checks.check_specs import by_id
     from grader.judge.checks.collecting import Collected, collect
-    from grader.judge.checks.outline import by_id
 
     lab = Lab.load(Path.cwd())
     passed = os.fdopen(os.dup(1), "w")

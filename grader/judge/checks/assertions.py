@@ -10,12 +10,12 @@ import numpy as np
 
 from grader.isolation.remote.module import StudentFunction, StudentModule
 from grader.isolation.remote.process import Arguments
-from grader.isolation.remote.stops import Stopped
-from grader.judge.checks.trial import Trial
-from grader.judge.feedback import compare
-from grader.judge.feedback.compare import CLOSED_FORM, Numbers, Tolerance
-from grader.judge.feedback.display import length_of, show_call, show_value
-from grader.judge.feedback.evidence import Call, CheckFailed, Finding, Observation, describe_error, error_name, raised
+from grader.isolation.remote.termination import Stopped
+from grader.judge.comparison import compare
+from grader.judge.comparison.compare import CLOSED_FORM, Numbers, Tolerance
+from grader.judge.comparison.display import length_of, show_call, show_value
+from grader.judge.comparison.evidence import Call, CheckFailed, Finding, Observation, describe_error, error_name, raised
+from grader.judge.context import GradingContext
 from grader.judge.report import Curve
 
 MAX_CURVE_POINTS = 2000
@@ -29,18 +29,18 @@ Function = Callable[..., Any]
 
 def fresh(data: Any) -> StudentModule:
     """Import the student's file anew, after the lab's `prelude.py` has been given `data`."""
-    trial = Trial.current()
-    return StudentModule(trial.fresh(data), vars(trial.reference.module))
+    context = GradingContext.current()
+    return StudentModule(context.fresh(data), vars(context.reference.module))
 
 
 def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> list[Call]:
     """Call a student's function and the reference's on each tuple of arguments, in one exchange with the sandbox."""
-    trial, cases = Trial.current(), list(cases)
+    context, cases = GradingContext.current(), list(cases)
     student = _by_name(function)
     name, prelude = student.__name__, student.__process__.prelude_data
     expected: list[Any] = []
     replies = student.__process__.each(
-        name, cases, meanwhile=lambda: expected.extend(trial.reference.call(name, case, prelude) for case in cases)
+        name, cases, meanwhile=lambda: expected.extend(context.reference.call(name, case, prelude) for case in cases)
     )
     return [Call(*pair, _part_names(name), prelude, note) for pair in zip(replies, expected, strict=True)]
 
@@ -53,11 +53,11 @@ def start_both(
     They run beside other checks, and no failure shows before that wait. The prelude makes no difference to the cases
     in `unaffected`, which come first.
     """
-    trial = Trial.current()
-    process = trial.fresh(data)
+    context = GradingContext.current()
+    process = context.fresh(data)
     finish = process.begin(name, [*unaffected, *cases])
     settings = [*((case, None, "") for case in unaffected), *((case, data, note) for case in cases)]
-    expected = [trial.reference.call(name, case, prelude) for case, prelude, _ in settings]
+    expected = [context.reference.call(name, case, prelude) for case, prelude, _ in settings]
     outcome: list[Call] | Stopped | None = None
 
     def wait() -> list[Call]:
@@ -69,7 +69,7 @@ def start_both(
             except Stopped as stop:
                 outcome = stop
         if isinstance(outcome, Stopped):
-            raise trial.upload.stopping(outcome)
+            raise context.session.stopping(outcome)
         return outcome
 
     return wait
@@ -77,13 +77,13 @@ def start_both(
 
 def assert_agree(calls: Iterable[Call], part: str | None = None, tolerance: Tolerance = CLOSED_FORM) -> None:
     """Each call gave the reference's result. `part` names one item of a returned tuple, or one key of a dict."""
-    trial = Trial.current()
+    context = GradingContext.current()
     seen = []
     for call in calls:
         for each in [part] if part else _parts(call):
             found = None if call.reply.error else call.compare(call.reply.value, call.expected, each, tolerance)
-            seen.append(Observation(trial.check, call, each, tolerance, found))
-            trial.observe(seen[-1])
+            seen.append(Observation(context.check, call, each, tolerance, found))
+            context.observe(seen[-1])
     if failed := [observation for observation in seen if observation.failed]:
         smallest = min(failed, key=lambda one: (one.call.prelude is not None, length_of(one.call.arguments)))
         call = smallest.call
@@ -101,14 +101,14 @@ def assert_matches(
 
 def assert_close(actual: Any, expected: Any, tolerance: Tolerance = CLOSED_FORM) -> None:
     """Two values agree. Feedback shows the student's latest call beside the difference."""
-    trial = Trial.current()
-    last = trial.upload.last
+    context = GradingContext.current()
+    last = context.session.last
     if last is None or last.arguments is None:
         if found := compare.mismatch(actual, expected, tolerance):
             raise CheckFailed([found.text], last.function if last else "")
         return
     names = _part_names(last.function)
-    if actual is last.value and trial.student.__functions__.get(last.function):
+    if actual is last.value and context.student.__functions__.get(last.function):
         assert_agree([Call(last, expected, names)], None, tolerance)
         return
     items = zip(names, last.value, strict=False) if type(last.value) in (tuple, list) else ()
@@ -154,7 +154,7 @@ def assert_pure(function: Function, cases: Sequence[Arguments], tolerance: Toler
     name = first.function
     for call in calls:
         if call.reply.changed:
-            parameters = list(Trial.current().reference.parameters(name))
+            parameters = list(GradingContext.current().reference.parameters(name))
             changed = _listed([parameters[min(position, len(parameters) - 1)] for position in call.reply.changed])
             message = f"{name} changes {changed} in place, so its caller's data is spoiled. Work on a copy."
             raise CheckFailed([call.shown()], name, Finding(f"{name}-changes-argument", message))
@@ -237,8 +237,8 @@ def draw(title: str, x_label: str, y_label: str, series: Mapping[str, Iterable[f
     for label, values in series.items():
         points = [float(value) for value, _ in zip(values, range(MAX_CURVE_POINTS), strict=False)]
         lines[label] = points[: next((n for n, value in enumerate(points) if not math.isfinite(value)), None)]
-    trial = Trial.current()
-    trial.curves[trial.check] = Curve(title, x_label, y_label, lines)
+    context = GradingContext.current()
+    context.curves[context.check] = Curve(title, x_label, y_label, lines)
 
 
 def _by_name(function: Function) -> StudentFunction:
@@ -248,7 +248,7 @@ def _by_name(function: Function) -> StudentFunction:
 
 
 def _part_names(function: str) -> list[str]:
-    described = Trial.current().lab.manifest.functions.get(function)
+    described = GradingContext.current().lab.manifest.functions.get(function)
     return described.returns if described else []
 
 

@@ -13,7 +13,7 @@ import pytest
 from _pytest.config import parse_warning_filter
 from _pytest.runner import runtestprotocol
 
-from grader.isolation.remote.stops import Stopped
+from grader.isolation.remote.termination import Stopped
 from grader.judge.checks import fixtures
 from grader.judge.labs import Lab
 

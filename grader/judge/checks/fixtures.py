@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from grader.isolation.remote.proxies import is_proxy
-from grader.judge.checks.outline import MARKS
-from grader.judge.checks.trial import Trial
+from grader.judge.checks.check_specs import MARKS
+from grader.judge.context import GradingContext
 from grader.judge.seeds import derived_seed
 
 
@@ -26,30 +26,30 @@ def pytest_pycollect_makeitem(obj: object) -> list[pytest.Item] | None:
 @pytest.fixture(scope="session")
 def student() -> ModuleType:
     """The student's module, in the sandbox."""
-    return Trial.current().student
+    return GradingContext.current().student
 
 
 @pytest.fixture(scope="session")
 def reference() -> ModuleType:
     """The lab's solution."""
-    return Trial.current().reference.module
+    return GradingContext.current().reference.module
 
 
 @pytest.fixture
 def rng() -> np.random.Generator:
     """Random numbers for this file and this check alone."""
-    trial = Trial.current()
-    return np.random.default_rng(derived_seed(trial.seed, trial.check))
+    context = GradingContext.current()
+    return np.random.default_rng(derived_seed(context.seed, context.check))
 
 
 @pytest.fixture(scope="session")
 def shared_rng() -> np.random.Generator:
     """The same, for a fixture that several checks share."""
-    trial = Trial.current()
-    return np.random.default_rng(derived_seed(trial.seed, f"shared {trial.secret}"))
+    context = GradingContext.current()
+    return np.random.default_rng(derived_seed(context.seed, f"shared {context.secret}"))
 
 
 @pytest.fixture(scope="session")
 def lab_folder() -> Path:
     """The lab's folder. A check that takes it is secret."""
-    return Trial.current().lab.path
+    return GradingContext.current().lab.path

@@ -1,1 +1,1 @@
-"""Compares results, and says what is wrong with them and why."""
+"""Says why a check failed: known mistakes, patterns in a mismatch, and root causes."""

@@ -4,23 +4,25 @@ import graphlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from grader.judge.checks.trial import Trial
+from grader.judge.comparison.evidence import CheckFailed, Finding, Observation, error_name
+from grader.judge.context import GradingContext
 from grader.judge.feedback import patterns
-from grader.judge.feedback.evidence import CheckFailed, Finding, Observation, error_name
 from grader.judge.feedback.matching import Variant, best_matches, leaves_alone
 from grader.judge.report import Outcome
 
 
 @dataclass
-class Cause:
+class Explanation:
     findings: list[Finding] = field(default_factory=list)
     follows: str | None = None
 
 
-def diagnose(trial: Trial, failures: Mapping[str, CheckFailed], variants: Sequence[Variant]) -> dict[str, Cause]:
+def diagnose(
+    context: GradingContext, failures: Mapping[str, CheckFailed], variants: Sequence[Variant]
+) -> dict[str, Explanation]:
     """`failures` is by check id. The result is too, with each root cause ahead of what follows from it."""
-    diagnosis = _Diagnosis(trial, variants)
-    builds_on = {name: function.builds_on for name, function in trial.lab.manifest.functions.items()}
+    diagnosis = _Diagnosis(context, variants)
+    builds_on = {name: function.builds_on for name, function in context.lab.manifest.functions.items()}
     order = list(graphlib.TopologicalSorter(builds_on).static_order())
     for function in dict.fromkeys([*order, *(failure.function for failure in failures.values())]):
         own = {check: one for check, one in failures.items() if one.function == function and not one.follows}
@@ -29,7 +31,7 @@ def diagnose(trial: Trial, failures: Mapping[str, CheckFailed], variants: Sequen
     causes = diagnosis.causes
     for check, failure in failures.items():
         if failure.follows:
-            causes[check] = Cause(follows=causes.get(failure.follows, Cause()).follows or failure.follows)
+            causes[check] = Explanation(follows=causes.get(failure.follows, Explanation()).follows or failure.follows)
     return causes
 
 
@@ -39,15 +41,15 @@ def _foundations(function: str, builds_on: Mapping[str, list[str]]) -> list[str]
 
 
 class _Diagnosis:
-    def __init__(self, trial: Trial, variants: Sequence[Variant]) -> None:
-        self.trial, self.variants = trial, variants
-        self.causes: dict[str, Cause] = {}
+    def __init__(self, context: GradingContext, variants: Sequence[Variant]) -> None:
+        self.context, self.variants = context, variants
+        self.causes: dict[str, Explanation] = {}
         self.roots: dict[object, str] = {}  # The first check to show each finding, or each exception at a line.
         self.matched: dict[str, list[Variant]] = {}
         self.spoiled: dict[str, str] = {}  # The root cause of each function whose results cannot be relied on.
 
     def explain(self, function: str, failures: Mapping[str, CheckFailed], foundations: list[str]) -> None:
-        seen = [one for one in self.trial.observations if one.call.function == function]
+        seen = [one for one in self.context.observations if one.call.function == function]
         seen = [one for one in seen if _error_key(one.call.reply.error, one.call.reply.line) not in self.roots]
         wrong = [one for one in seen if one.failed]
         # A function that gives other results for the same call explains nothing by its values.
@@ -63,18 +65,18 @@ class _Diagnosis:
                 findings = [failure.finding]
             key = _error_key(failure.error, failure.line)
             if key in self.roots:
-                cause = Cause(self.causes[self.roots[key]].findings, self.roots[key])
+                cause = Explanation(self.causes[self.roots[key]].findings, self.roots[key])
             elif findings:
-                cause = Cause(findings)
+                cause = Explanation(findings)
             elif blamed and not isinstance(failure.error, NotImplementedError):
-                cause = Cause(follows=self.causes[blamed].follows or blamed)
+                cause = Explanation(follows=self.causes[blamed].follows or blamed)
             else:
                 cause = self._described(function, failure, own, seen, unexplained)
             self._record(check, cause, key)
             if own or _has_side_effects(failure) or failure.outcome is not Outcome.WRONG:
                 self.spoiled.setdefault(function, cause.follows or check)
 
-    def _record(self, check: str, cause: Cause, error_key: object) -> None:
+    def _record(self, check: str, cause: Explanation, error_key: object) -> None:
         if cause.findings and all(finding.id in self.roots for finding in cause.findings):
             cause.follows = cause.follows or self.roots[cause.findings[0].id]
         for key in (error_key, *(finding.id for finding in cause.findings)):
@@ -113,26 +115,26 @@ class _Diagnosis:
         own: list[Observation],
         seen: list[Observation],
         unexplained: list[Observation],
-    ) -> Cause:
+    ) -> Explanation:
         if failure.error is not None:
-            return Cause([_raises(function, failure.error)])
+            return Explanation([_raises(function, failure.error)])
         returned = [one for one in own if one.mismatch]
         if not returned:
-            return Cause(follows=self.spoiled.get(function))
+            return Explanation(follows=self.spoiled.get(function))
         part = returned[0].part
         failed = [one for one in unexplained if one.part == part and one.mismatch]
         passed = [one for one in seen if one.part == part and not one.failed]
-        if finding := patterns.describe(failed, passed, self.trial.reference.parameters(function)):
-            return Cause([finding])
+        if finding := patterns.describe(failed, passed, self.context.reference.parameters(function)):
+            return Explanation([finding])
         if finding := self._narrowed(function, part, seen):
-            return Cause([finding])
+            return Explanation([finding])
         first = self.roots.setdefault((function, part), returned[0].check)
-        return Cause(follows=first if first != returned[0].check else None)
+        return Explanation(follows=first if first != returned[0].check else None)
 
     def _narrowed(self, function: str, part: str | None, seen: list[Observation]) -> Finding | None:
         """With no pattern to name, what is right still says where to look."""
-        described = self.trial.lab.manifest.functions.get(function)
-        tried = {one.call.function for one in self.trial.observations}
+        described = self.context.lab.manifest.functions.get(function)
+        tried = {one.call.function for one in self.context.observations}
         sound = [name for name in (described.builds_on if described else []) if name in tried - self.spoiled.keys()]
         parts = {one.part for one in seen} - {one.part for one in seen if one.failed}
         right = [name for name in (described.returns if described else []) if name in parts]

@@ -4,33 +4,33 @@ import re
 
 import pytest
 
-from grader.isolation.remote.stops import Cause, Stopped
-from grader.isolation.remote.upload import raised_by
-from grader.judge.checks.trial import Trial
-from grader.judge.feedback.display import printable, show_call, show_value
-from grader.judge.feedback.evidence import CheckFailed, Finding, describe_error, error_text, raised
+from grader.isolation.remote.session import raised_by
+from grader.isolation.remote.termination import Stopped, StopReason
+from grader.judge.comparison.display import printable, show_call, show_value
+from grader.judge.comparison.evidence import CheckFailed, Finding, describe_error, error_text, raised
+from grader.judge.context import GradingContext
 from grader.judge.report import Outcome
 
 _OUTCOMES = {
-    Cause.TIME: Outcome.TIMED_OUT,
-    Cause.MEMORY: Outcome.OUT_OF_MEMORY,
-    Cause.MISSING: Outcome.NOT_RUN,
-    Cause.CHANGED_ARGUMENT: Outcome.WRONG,
-    Cause.CANNOT_CROSS: Outcome.NOT_RUN,
+    StopReason.TIME: Outcome.TIMED_OUT,
+    StopReason.MEMORY: Outcome.OUT_OF_MEMORY,
+    StopReason.MISSING: Outcome.NOT_RUN,
+    StopReason.CHANGED_ARGUMENT: Outcome.WRONG,
+    StopReason.CANNOT_CROSS: Outcome.NOT_RUN,
 }
 # The lines of pytest's explanation that quote the check's own expressions.
 _QUOTED_SOURCE = re.compile(r"^ *\+ +(where|and) .*\n?|^ *Use -v .*", re.MULTILINE)
 
 
-def failure_of(trial: Trial, stage: str, error: BaseException) -> tuple[CheckFailed, bool]:
+def failure_of(context: GradingContext, stage: str, error: BaseException) -> tuple[CheckFailed, bool]:
     """Give the failure, and whether it may be the lab's own fault, which only a run of the reference can tell."""
     if isinstance(error, Stopped):
-        return stopped(trial, error), error.cause is Cause.CANNOT_CROSS
+        return stopped(context, error), error.cause is StopReason.CANNOT_CROSS
     if isinstance(error, CheckFailed):
         return error, False
     if reply := raised_by(error):
         return raised(reply), False
-    last = trial.upload.last
+    last = context.session.last
     details, function = [], ""
     if last is not None and last.arguments is not None:
         result = f"raised {describe_error(last.error)}" if last.error else f"returned {show_value(last.value)}"
@@ -41,29 +41,29 @@ def failure_of(trial: Trial, stage: str, error: BaseException) -> tuple[CheckFai
     return CheckFailed([*details, f"The check could not use the result ({describe_error(error)})."], function), True
 
 
-def stopped(trial: Trial, stop: Stopped) -> CheckFailed:
+def stopped(context: GradingContext, stop: Stopped) -> CheckFailed:
     outcome = _OUTCOMES.get(stop.cause, Outcome.RAISED)
-    if stop.cause is Cause.CANNOT_CROSS:
+    if stop.cause is StopReason.CANNOT_CROSS:
         return CheckFailed([f"{stop.what}."], outcome=outcome)
     if stop.error is not None:
-        return CheckFailed([], "", _at_import(trial, stop.cause, stop.error), outcome, stop.line)
+        return CheckFailed([], "", _at_import(context, stop.cause, stop.error), outcome, stop.line)
     function = printable(stop.function, 100)
     # Only a name of the lab's may go into an id, or no two students' would be alike.
-    subject = function if function in vars(trial.reference.module) else "code" if function else "import"
+    subject = function if function in vars(context.reference.module) else "code" if function else "import"
     message = f"{function or 'While it was being imported, your file'} {printable(stop.what, 300)}."
     details = [] if stop.arguments is None or not function else [show_call(function, stop.arguments)]
     finding = Finding(f"{subject}-{stop.cause.name.lower().replace('_', '-')}", message)
     return CheckFailed(details, function, finding, outcome, stop.line)
 
 
-def _at_import(trial: Trial, cause: Cause, error: Exception) -> Finding:
+def _at_import(context: GradingContext, cause: StopReason, error: Exception) -> Finding:
     problem = describe_error(error)
-    if cause is Cause.SYNTAX:
+    if cause is StopReason.SYNTAX:
         return Finding("syntax-error", f"Python cannot compile your file ({problem}). Mend that and upload it again.")
     guard = 'Move code that runs at the top level under `if __name__ == "__main__":`.'
     if isinstance(error, EOFError):
         return Finding("import-reads-input", f"Your file calls input() when imported, and nobody is typing. {guard}")
     if isinstance(error, ImportError):
-        allowed = ", ".join(["the standard library", *trial.lab.manifest.packages])
+        allowed = ", ".join(["the standard library", *context.lab.manifest.packages])
         return Finding("import-not-allowed", f"An import failed ({problem}). Remove it: this lab allows {allowed}.")
     return Finding("import-raises", f"Importing your file raised {problem}. {guard}")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from grader.errors import Refused
-from grader.judge.feedback.compare import Mismatch, Misshapen, Tolerance
-from grader.judge.feedback.evidence import Call, Observation
+from grader.judge.comparison.compare import Mismatch, Misshapen, Tolerance
+from grader.judge.comparison.evidence import Call, Observation
 from grader.judge.labs import Lab
 from grader.judge.mistakes import Mistake, load_mistakes
 from grader.judge.reference import Solution

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.feedback.compare import Numbers, Tolerance, expected_numbers, within
-from grader.judge.feedback.evidence import Finding, Observation
+from grader.judge.comparison.compare import Numbers, Tolerance, expected_numbers, within
+from grader.judge.comparison.evidence import Finding, Observation
 
 _SAME = Tolerance(1e-7, 1e-6)
 _LARGE = 30  # No input below this is called large.

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.isolation.remote.proxies import is_proxy, plain
-from grader.judge.feedback.display import kind_of, show_numbers, show_value
+from grader.judge.comparison.display import kind_of, show_numbers, show_value
 
 Numbers = NDArray[np.float64]
 

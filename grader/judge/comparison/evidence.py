@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from grader.isolation.remote.stops import Stopped
-from grader.isolation.remote.upload import Reply
-from grader.judge.feedback.compare import CLOSED_FORM, Mismatch, Misshapen, Tolerance, mismatch, part_of, unpacked
-from grader.judge.feedback.display import printable, show_call
+from grader.isolation.remote.session import Reply
+from grader.isolation.remote.termination import Stopped
+from grader.judge.comparison.compare import CLOSED_FORM, Mismatch, Misshapen, Tolerance, mismatch, part_of, unpacked
+from grader.judge.comparison.display import printable, show_call
 from grader.judge.report import Outcome
 
 

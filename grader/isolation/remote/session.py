@@ -8,21 +8,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grader.isolation.connection import Sandbox
-from grader.isolation.remote.stops import Cause, Stopped
+from grader.isolation.remote.termination import Stopped, StopReason
 
 MAX_REQUESTS_PER_CHECK = 50_000
 MAX_BYTES_PER_CHECK = 128 * 2**20
 # A function may loop on some inputs only. One that has worked gets its full time this often; any other, once.
 _CHANCES = 3
-# After that, a few more of its calls get a moment each, which is enough for the small inputs that it can handle.
-_MOMENTS = 5
-_MOMENT_SHARE = 1 / 60
+# After that, a few more of its calls get a shortened limit, which is enough for the small inputs that it can handle.
+_SHORT_TRIES = 5
+_SHORT_SHARE = 1 / 60
 _RAISED_BY = "__raised_by__"
 
 
 @dataclass(frozen=True)
-class Terms:
-    """What the lab lays down for every file."""
+class SandboxPolicy:
+    """The lab's limits and settings, the same for every file."""
 
     filename: str
     call_seconds: float
@@ -52,15 +52,15 @@ def raised_by(error: BaseException) -> Reply | None:
 
 
 @dataclass
-class Upload:
+class SandboxSession:
     sandbox: Sandbox
-    terms: Terms
+    policy: SandboxPolicy
     text: str
     seed: int
     on_output: Callable[[str, str], None] = lambda out, err: None
     student_seconds: float = 0.0  # As the child reports it, so only for measuring.
     used_seconds: float = 0.0
-    turn: contextlib.AbstractContextManager[bool] = field(default_factory=threading.RLock)  # A check may use threads.
+    lock: contextlib.AbstractContextManager[bool] = field(default_factory=threading.RLock)  # A check may use threads.
     import_took: float = 0.0
     compiled: bool = False
     import_stop: Stopped | None = None
@@ -87,19 +87,21 @@ class Upload:
 
     def seconds_for(self, function: str) -> float:
         spent = self._overruns[function] >= self._chances(function)
-        return self.terms.call_seconds * (_MOMENT_SHARE if spent else 1)
+        return self.policy.call_seconds * (_SHORT_SHARE if spent else 1)
 
     def admit(self, function: str) -> None:
         """Refuse at once what could only run into a limit again."""
         # Each overrun costs a new import too.
-        moments = _MOMENTS if function and self.import_took < 2 * _MOMENT_SHARE * self.terms.import_seconds else 0
-        if self._overruns[function] >= self._chances(function) + moments:
+        short_tries = (
+            _SHORT_TRIES if function and self.import_took < 2 * _SHORT_SHARE * self.policy.import_seconds else 0
+        )
+        if self._overruns[function] >= self._chances(function) + short_tries:
             raise self.stopping(self._last_overrun[function])
-        if self.used_seconds > self.terms.total_seconds:
-            what = f"was not run: the file had used up its {self.terms.total_seconds:g} s in all"
-            raise self.stopping(Stopped(Cause.TIME, what, function))
+        if self.used_seconds > self.policy.total_seconds:
+            what = f"was not run: the file had used up its {self.policy.total_seconds:g} s in all"
+            raise self.stopping(Stopped(StopReason.TIME, what, function))
         if self._requests > MAX_REQUESTS_PER_CHECK or self._bytes > MAX_BYTES_PER_CHECK:
-            raise self.overran(Stopped(Cause.TIME, "kept giving values without end", function))
+            raise self.overran(Stopped(StopReason.TIME, "kept giving values without end", function))
 
     def count(self, seconds: float, size: int) -> None:
         self.used_seconds += seconds
@@ -116,7 +118,8 @@ class Upload:
     def overran(self, stop: Stopped) -> Stopped:
         if self._overruns[stop.function] < self._chances(stop.function):
             self._last_overrun[stop.function] = stop
-        stop = self._last_overrun[stop.function]  # Running out of a moment proves nothing by itself.
+        # A time-out under the shortened limit is not reported: the full limit might have been enough.
+        stop = self._last_overrun[stop.function]
         self._overruns[stop.function] += 1
         self.sandbox.hit_limit = True
         return self.stopping(stop)

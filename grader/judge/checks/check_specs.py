@@ -19,7 +19,7 @@ MARKS = ("points", "public", "hint", "requires")
 
 
 @dataclass(frozen=True)
-class Check:
+class CheckSpec:
     id: str
     section: str
     title: str
@@ -52,12 +52,12 @@ def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:
     return found
 
 
-def outline(lab: Lab, items: Sequence[pytest.Item]) -> list[Check]:
+def check_specs(lab: Lab, items: Sequence[pytest.Item]) -> list[CheckSpec]:
     wanted = {id: item for id, item in by_id(items).items() if not _switched_off(item)}
     if not wanted:
         raise Refused("No check was collected. Checks go in checks/, or in files named test_*.py.")
     cases = Counter(id.partition("[")[0] for id in wanted)
-    checks: list[Check] = []
+    checks: list[CheckSpec] = []
     for id, item in wanted.items():
         checks.append(_check(lab, id, item, cases[id.partition("[")[0]], checks))
     total = sum(check.points for check in checks)
@@ -69,7 +69,7 @@ def outline(lab: Lab, items: Sequence[pytest.Item]) -> list[Check]:
     return [replace(check, points=check.points * scale) for check in checks]
 
 
-def assemble(lab: Lab, checks: Sequence[Check], results: dict[str, CheckResult], **fields: Any) -> Report:
+def assemble(lab: Lab, checks: Sequence[CheckSpec], results: dict[str, CheckResult], **fields: Any) -> Report:
     """A check with no result was not run, and still counts towards the maximum."""
     sections: dict[str, list[CheckResult]] = {}
     for check in checks:
@@ -79,7 +79,7 @@ def assemble(lab: Lab, checks: Sequence[Check], results: dict[str, CheckResult],
     return Report(lab.id, sections=listed, **fields).scored()
 
 
-def _check(lab: Lab, id: str, item: pytest.Function, cases: int, earlier: list[Check]) -> Check:
+def _check(lab: Lab, id: str, item: pytest.Function, cases: int, earlier: list[CheckSpec]) -> CheckSpec:
     function = item.obj
     if "set_score" in inspect.signature(function).parameters:
         raise Refused(f"{id} uses @partial_credit. A check passes or fails whole, so split it into weighted checks.")
@@ -103,7 +103,9 @@ def _check(lab: Lab, id: str, item: pytest.Function, cases: int, earlier: list[C
             raise Refused(f"{id} requires {mark.args[0]}, which must come before it and be no more secret than it.")
         requires += needed
     hint = _marked(item, "hint", "")
-    return Check(id, _section(item.path), title, worth / cases, secret, hint, tuple(requires), visibility or "visible")
+    return CheckSpec(
+        id, _section(item.path), title, worth / cases, secret, hint, tuple(requires), visibility or "visible"
+    )
 
 
 def _marked(item: pytest.Item, name: str, default: Any) -> Any:

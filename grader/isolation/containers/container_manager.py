@@ -26,11 +26,11 @@ INSTANCE_LABEL = "grader.instance"
 _RUNNER_BYTES = 2**30  # For the supervisor and the template, with the lab's packages.
 _CACHE_BYTES = 64 * 2**20  # For what packages write when they are first imported.
 _CPU_SHARES = 335  # The weight that the scheduler gives to `NICENESS`.
-# A living keeper has started its container, or given up, long before this.
+# A living manager has started its container, or given up, long before this.
 _ABANDONED_SECONDS = 5 * engine.ANSWER_SECONDS
 
 
-class Keeper:
+class ContainerManager:
     def __init__(self, launcher: Connection, config: Config, instance: str) -> None:
         self._launcher, self._config, self._instance = launcher, config, instance
         self._recipe = Recipe()
@@ -144,4 +144,4 @@ def _confinement(config: Config) -> dict[str, Any]:
 
 if __name__ == "__main__":
     with contextlib.suppress(EOFError, ConnectionError):
-        Keeper(Connection(0), Config.from_argument(sys.argv[1]), sys.argv[2]).serve()
+        ContainerManager(Connection(0), Config.from_argument(sys.argv[1]), sys.argv[2]).serve()

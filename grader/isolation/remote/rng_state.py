@@ -31,7 +31,7 @@ def noticing_seeds() -> Iterator[None]:
         yield
 
 
-class Surroundings:
+class RngState:
     """What one child has been told. Nothing comes back: a file must not choose the test's random inputs."""
 
     def __init__(self) -> None:

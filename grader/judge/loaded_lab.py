@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -13,11 +13,11 @@ import msgspec
 from grader.errors import GraderFault, Refused
 from grader.isolation.connection import Sandbox
 from grader.isolation.launchers import Launcher
-from grader.isolation.remote.upload import Terms
+from grader.isolation.remote.session import SandboxPolicy
+from grader.judge.checks.check_specs import CheckSpec, assemble, check_specs
 from grader.judge.checks.collecting import Collected, StandIn, collect
-from grader.judge.checks.examination import Examination, Examined
-from grader.judge.checks.outline import Check, assemble, outline
-from grader.judge.checks.trial import Trial
+from grader.judge.checks.runner import CheckRunner, RunResult
+from grader.judge.context import GradingContext
 from grader.judge.feedback.matching import Variant, load_variants
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
@@ -36,9 +36,9 @@ def load_reference(lab: Lab) -> Solution:
     return reference
 
 
-def terms_of(lab: Lab, reference: Solution, *, imported: bool) -> Terms:
+def sandbox_policy(lab: Lab, reference: Solution, *, imported: bool) -> SandboxPolicy:
     limits = lab.manifest.limits
-    terms = Terms(
+    policy = SandboxPolicy(
         lab.filename,
         limits.call_seconds,
         limits.import_seconds,
@@ -48,43 +48,43 @@ def terms_of(lab: Lab, reference: Solution, *, imported: bool) -> Terms:
         reference.special_methods(),
     )
     # A check hands the same inputs to the reference next, and an existing suite expects what plain pytest does.
-    return terms if imported else replace(terms, may_change=reference.changes_arguments)
+    return policy if imported else replace(policy, may_change=reference.changes_arguments)
 
 
-def with_bench(lab: Lab, launcher: Launcher, then: Callable[["Bench"], None]) -> None:
+def with_loaded_lab(lab: Lab, launcher: Launcher, then: Callable[["LoadedLab"], None]) -> None:
     """Raises Refused if the lab is broken. Collected checks live only inside pytest's session, hence `then`."""
     reference = load_reference(lab)
     stand_in = StandIn(lab.module, reference.module)
-    suite: list[Check] = []
+    suite: list[CheckSpec] = []
 
     def ready(collected: Collected) -> None:
         sys.meta_path.remove(stand_in)
         sys.modules.pop(lab.module, None)
         if collected.errors:
             raise Refused("The checks cannot be collected:\n" + "\n".join(collected.errors))
-        checks = outline(lab, collected.items)
+        checks = check_specs(lab, collected.items)
         if stand_in.imported:
             suite.extend(checks)
         else:
-            then(Bench(lab, launcher, reference, checks, collected))
+            then(LoadedLab(lab, launcher, reference, checks, collected))
 
     sys.meta_path.insert(0, stand_in)
     if not collect(lab, ready).started:
         raise Refused("pytest could not start on the checks. Run pytest in the lab's folder to see why.")
     if suite:
-        then(Bench(lab, launcher, reference, suite, None))
+        then(LoadedLab(lab, launcher, reference, suite, None))
 
 
 @dataclass
 class _FromFork:
-    examined: Examined | None
+    result: RunResult | None
     fault: str | None
     hit_limit: bool
 
 
-class Bench:
+class LoadedLab:
     def __init__(
-        self, lab: Lab, launcher: Launcher, reference: Solution, checks: list[Check], collected: Collected | None
+        self, lab: Lab, launcher: Launcher, reference: Solution, checks: list[CheckSpec], collected: Collected | None
     ) -> None:
         self.lab, self.launcher, self.reference, self.checks, self.collected = (
             lab,
@@ -93,7 +93,7 @@ class Bench:
             checks,
             collected,
         )
-        self.terms = terms_of(lab, reference, imported=collected is None)
+        self.policy = sandbox_policy(lab, reference, imported=collected is None)
         gc.freeze()
 
     @functools.cached_property
@@ -109,39 +109,39 @@ class Bench:
         return assemble(self.lab, self.checks, {}, sandbox=self.launcher.name)
 
     def grade(self, source: Source, seed: int, reveal: bool) -> Report:
-        examined = self._examine(source, seed, self.checks, reveal)
-        if not examined.doubts:
-            return examined.report
+        result = self._run_checks(source, seed, reveal)
+        if not result.doubts:
+            return result.report
         # If the reference fails those checks too, with the same inputs, the student is not to blame.
-        control = self._examine(Source(self.lab.solution), seed, self.checks, reveal=True)
-        broken = {c.id: c for c in control.report.checks() if c.id in examined.doubts and not c.passed}
+        control = self._run_checks(Source(self.lab.solution), seed, reveal=True)
+        broken = {c.id: c for c in control.report.checks() if c.id in result.doubts and not c.passed}
         if not broken:
-            return examined.report
-        results = {check.id: check for check in examined.report.checks()}
+            return result.report
+        results = {check.id: check for check in result.report.checks()}
         for id in broken:
             feedback = "This check is broken. That is not your fault, and the staff can see why."
             results[id] = replace(results[id], outcome=Outcome.FAULT, feedback=feedback, line=None, follows=None)
         fault = "\n".join(f"{id}: {control.doubts.get(id, check.feedback)}" for id, check in broken.items())
         sections = assemble(self.lab, self.checks, results).sections
-        return replace(examined.report, sections=sections, fault=fault[:10_000])
+        return replace(result.report, sections=sections, fault=fault[:10_000])
 
-    def _examine(self, source: Source, seed: int, checks: Sequence[Check], reveal: bool) -> Examined:
+    def _run_checks(self, source: Source, seed: int, reveal: bool) -> RunResult:
         sandbox = self.launcher.acquire()
 
-        def examine() -> Examined:
-            trial = Trial(self.lab, self.reference, self.terms, sandbox, source, seed)
-            return Examination(trial, checks, self.collected, reveal).run(lambda: self.variants)
+        def run() -> RunResult:
+            context = GradingContext(self.lab, self.reference, self.policy, sandbox, source, seed)
+            return CheckRunner(context, self.checks, self.collected, reveal).run(lambda: self.variants)
 
         try:
             in_place = self.collected is not None and self.lab.manifest.stateless
-            examined = examine() if in_place else _in_fork(examine, sandbox)
+            result = run() if in_place else _in_fork(run, sandbox)
         finally:
             self.launcher.release(sandbox)
-        examined.report = replace(examined.report, seed=seed, sandbox=self.launcher.name, image=sandbox.link.image)
-        return examined
+        result.report = replace(result.report, seed=seed, sandbox=self.launcher.name, image=sandbox.transport.image)
+        return result
 
 
-def _in_fork(examine: Callable[[], Examined], sandbox: Sandbox) -> Examined:
+def _in_fork(run: Callable[[], RunResult], sandbox: Sandbox) -> RunResult:
     """Checks may keep a file's values, or have their own data changed by it. A fork leaves neither for the next."""
     reading, writing = os.pipe()
     pid = os.fork()
@@ -149,7 +149,7 @@ def _in_fork(examine: Callable[[], Examined], sandbox: Sandbox) -> Examined:
         try:
             gc.disable()
             try:
-                outcome = _FromFork(examine(), sandbox.fault, sandbox.hit_limit)
+                outcome = _FromFork(run(), sandbox.fault, sandbox.hit_limit)
             except Exception as error:
                 fault = str(error) if isinstance(error, GraderFault) else traceback.format_exc(limit=-3)
                 outcome = _FromFork(None, fault, True)
@@ -163,8 +163,8 @@ def _in_fork(examine: Callable[[], Examined], sandbox: Sandbox) -> Examined:
     os.waitpid(pid, 0)
     outcome = msgspec.msgpack.decode(answer, type=_FromFork) if answer else _FromFork(None, None, True)
     sandbox.hit_limit = outcome.hit_limit
-    if outcome.examined is None:
+    if outcome.result is None:
         sandbox.fault = outcome.fault or "The judge died while it ran the checks."
         raise GraderFault(sandbox.fault)
     sandbox.fault = outcome.fault
-    return outcome.examined
+    return outcome.result

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 from grader.isolation.connection import Sandbox
 from grader.isolation.remote.module import Importer, StudentModule
 from grader.isolation.remote.process import Process
-from grader.isolation.remote.surroundings import noticing_seeds
-from grader.isolation.remote.upload import Terms, Upload
-from grader.judge.feedback.evidence import Observation
+from grader.isolation.remote.rng_state import noticing_seeds
+from grader.isolation.remote.session import SandboxPolicy, SandboxSession
+from grader.judge.comparison.evidence import Observation
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution
@@ -19,25 +19,25 @@ from grader.judge.report import Curve
 MAX_OUTPUT_CHARACTERS = 4000
 
 
-class Trial:
-    _current: ClassVar["Trial | None"] = None
+class GradingContext:
+    _current: ClassVar["GradingContext | None"] = None
 
     def __init__(
-        self, lab: Lab, reference: Solution, terms: Terms, sandbox: Sandbox, source: Source, seed: int
+        self, lab: Lab, reference: Solution, policy: SandboxPolicy, sandbox: Sandbox, source: Source, seed: int
     ) -> None:
         self.lab, self.reference, self.source, self.seed = lab, reference, source, seed
-        self.upload = Upload(sandbox, terms, source.text, seed, self._printed)
+        self.session = SandboxSession(sandbox, policy, source.text, seed, self._printed)
         self.observations: list[Observation] = []
         self.curves: dict[str, Curve] = {}
         self.output = ""
         self.check = ""
         self.secret = False
         self._extra_processes: list[Process] = []
-        self.process = Process(self.upload)
+        self.process = Process(self.session)
         self.student = StudentModule(self.process, vars(reference.module))
 
     @classmethod
-    def current(cls) -> "Trial":
+    def current(cls) -> "GradingContext":
         if cls._current is None:
             raise RuntimeError("This works only inside a check. Under plain pytest, name a file with --student.")
         return cls._current
@@ -46,16 +46,16 @@ class Trial:
     def phase(self, *, secret: bool) -> Iterator[None]:
         """A new import of the file. Public checks all end before a secret one starts, so nothing can pass back."""
         self.secret = secret
-        self.process = Process(self.upload, files=self._files())
+        self.process = Process(self.session, files=self._files())
         self.student = sys.modules[self.lab.module] = StudentModule(self.process, vars(self.reference.module))
-        Trial._current = self
+        GradingContext._current = self
         sys.meta_path.insert(0, importer := Importer(self.student))
         try:
             with noticing_seeds():
                 yield
         finally:
             sys.meta_path.remove(importer)
-            Trial._current = None
+            GradingContext._current = None
             sys.modules.pop(self.lab.module, None)
             self.close_extra_processes()
             self.process.close()
@@ -66,12 +66,12 @@ class Trial:
 
     def begin_check(self, check: str) -> None:
         self.check = check
-        self.upload.begin_check()
+        self.session.begin_check()
 
     def fresh(self, prelude_data: Any) -> Process:
         """Only the latest is kept running, so that a file's memory stays bounded. The others start again if used."""
         self.close_extra_processes()
-        self._extra_processes.append(Process(self.upload, prelude_data, self._files()))
+        self._extra_processes.append(Process(self.session, prelude_data, self._files()))
         return self._extra_processes[-1]
 
     def close_extra_processes(self) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from grader.isolation.connection import Exchange
+from grader.isolation.connection import ExchangeResult
 from grader_sandbox.frames import MAX_REPLY_BYTES, Ending
 
 
-class Cause(Enum):
+class StopReason(Enum):
     SYNTAX = auto()
     IMPORT = auto()
     MISSING = auto()
@@ -24,7 +24,7 @@ class Cause(Enum):
 class Stopped(BaseException):
     """Fails the check. It is no Exception, so `assertRaises(Exception)` cannot take it for a refusal."""
 
-    cause: Cause
+    cause: StopReason
     what: str  # Follows the function's name: "used more than 3 s of CPU time".
     function: str = ""  # Empty when the file was being imported.
     line: int | None = None
@@ -33,23 +33,23 @@ class Stopped(BaseException):
 
 
 def cannot_cross(what: str) -> Stopped:
-    return Stopped(Cause.CANNOT_CROSS, what)
+    return Stopped(StopReason.CANNOT_CROSS, what)
 
 
-def explain(exchange: Exchange, seconds: float) -> tuple[Cause, str]:
+def explain(exchange: ExchangeResult, seconds: float) -> tuple[StopReason, str]:
     match exchange.ending:
         case Ending.COMPUTING:
-            return Cause.TIME, f"used more than {seconds:g} s of CPU time. Look for a loop that never ends"
+            return StopReason.TIME, f"used more than {seconds:g} s of CPU time. Look for a loop that never ends"
         case Ending.WAITING:
-            return Cause.TIME, f"was still sleeping or waiting after {seconds:g} s"
+            return StopReason.TIME, f"was still sleeping or waiting after {seconds:g} s"
         case Ending.DISK:
-            return Cause.MEMORY, "wrote more, or more files, than its working folder may hold"
+            return StopReason.MEMORY, "wrote more, or more files, than its working folder may hold"
         case Ending.THREADS:
-            return Cause.MEMORY, "started too many threads"
+            return StopReason.MEMORY, "started too many threads"
         case Ending.OVERSIZED:
-            return Cause.CRASH, f"sent back more than {MAX_REPLY_BYTES >> 20} MiB"
+            return StopReason.CRASH, f"sent back more than {MAX_REPLY_BYTES >> 20} MiB"
         case Ending.EXITED if exchange.status < 0:
-            return Cause.CRASH, f"crashed Python ({signal.strsignal(-exchange.status)})"
+            return StopReason.CRASH, f"crashed Python ({signal.strsignal(-exchange.status)})"
         case Ending.EXITED:
-            return Cause.CRASH, "ended Python before it had given a result"
-    return Cause.CRASH, "wrote to the grader's connection, so its result was lost"
+            return StopReason.CRASH, "ended Python before it had given a result"
+    return StopReason.CRASH, "wrote to the grader's connection, so its result was lost"

@@ -1,0 +1,68 @@
+"""Writes a file's report from how its checks ended."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from grader.judge.checks.check_specs import CheckSpec, assemble
+from grader.judge.comparison.display import printable
+from grader.judge.comparison.evidence import CheckFailed
+from grader.judge.context import MAX_OUTPUT_CHARACTERS, GradingContext
+from grader.judge.feedback.diagnosis import Explanation, diagnose
+from grader.judge.feedback.matching import Variant
+from grader.judge.report import CheckResult, Diagnosis, Outcome, Report
+
+_SECRET = "This check's inputs are secret, so there are no details."
+
+
+def write_report(
+    context: GradingContext,
+    checks: Sequence[CheckSpec],
+    failures: Mapping[str, CheckFailed],
+    shown: set[str],
+    variants: Callable[[], Sequence[Variant]],
+) -> Report:
+    """A check with no entry in `failures` has passed. Only those in `shown` get details."""
+    explained = {check.id: failures[check.id] for check in checks if check.id in failures and check.id in shown}
+    needs_variants = any(observation.failed for observation in context.observations)
+    causes = diagnose(context, explained, variants() if needs_variants else []) if explained else {}
+    results: dict[str, CheckResult] = {}
+    for check in checks:
+        curve = context.curves.get(check.id) if check.id in shown else None
+        if (failure := failures.get(check.id)) is None:
+            results[check.id] = check.result(Outcome.PASSED, curve=curve)
+        elif check.id in shown:
+            cause = causes[check.id]
+            feedback, line = _feedback(context, check, failure, cause), _line(context, failure)
+            results[check.id] = check.result(failure.outcome, feedback, line=line, follows=cause.follows, curve=curve)
+        else:
+            results[check.id] = check.result(failure.outcome, check.hint or _SECRET)
+    return assemble(
+        context.lab,
+        checks,
+        results,
+        diagnoses=_diagnoses(causes, results),
+        output=printable(context.output, MAX_OUTPUT_CHARACTERS),
+        student_seconds=context.session.student_seconds,
+    )
+
+
+def _diagnoses(causes: Mapping[str, Explanation], results: Mapping[str, CheckResult]) -> list[Diagnosis]:
+    diagnoses: dict[str, Diagnosis] = {}
+    for id, cause in causes.items():
+        for found in cause.findings:
+            first = Diagnosis(found.id, found.kind, found.message, [], results[id].line)
+            diagnoses.setdefault(found.id, first).checks.append(id)
+    return list(diagnoses.values())
+
+
+def _line(context: GradingContext, failure: CheckFailed) -> int | None:
+    line = failure.line or context.session.lines.get(failure.function)
+    return line if line and 0 < line <= context.source.text.count("\n") + 1 else None
+
+
+def _feedback(context: GradingContext, check: CheckSpec, failure: CheckFailed, cause: Explanation) -> str:
+    lines = [*(finding.message for finding in cause.findings), *failure.details]
+    if failure.line and (code := context.source.line(failure.line).strip()):
+        lines.append(f"{context.source.place(failure.line)}: {printable(code, 200)}")
+    if check.hint and not cause.findings and not failure.follows:
+        lines.append(check.hint)
+    return printable("\n".join(lines), 4000)

@@ -1,0 +1,176 @@
+"""Runs one file through a lab's checks, public ones first."""
+
+import contextlib
+import signal
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import pytest
+
+from grader.errors import GraderFault
+from grader.isolation.remote.module import Missing
+from grader.isolation.remote.termination import Stopped, StopReason
+from grader.judge.checks.check_specs import CheckSpec, by_id
+from grader.judge.checks.collecting import Collected, collect
+from grader.judge.checks.reporting import write_report
+from grader.judge.comparison.evidence import CheckFailed, describe_error, raised
+from grader.judge.context import GradingContext
+from grader.judge.feedback.failures import failure_of, stopped
+from grader.judge.feedback.matching import Variant
+from grader.judge.report import Outcome, Report
+
+# The judge's own CPU time for one check. A reply can make a check's loop, or the diff in its message, very slow.
+_CHECK_SECONDS = 20
+
+
+class Overrun(BaseException):
+    pass
+
+
+@dataclass
+class RunResult:
+    report: Report
+    # Failures that may be the lab's own, each with what staff would need to know.
+    doubts: dict[str, str] = field(default_factory=dict)
+
+
+class CheckRunner:
+    def __init__(
+        self, context: GradingContext, checks: Sequence[CheckSpec], collected: Collected | None, reveal: bool
+    ) -> None:
+        """Without `collected`, the checks are collected against this file. `reveal` explains secret checks too."""
+        self.context, self.checks, self.collected, self.reveal = context, checks, collected, reveal
+        self.passed: set[str] = set()
+        self.failures: dict[str, CheckFailed] = {}
+        self.doubts: dict[str, str] = {}
+        self.harmless: set[str] = set()  # Secret checks whose failure came before any secret was sent.
+        self.secrets_sent = False
+        self.unreadable = False
+
+    def run(self, variants: Callable[[], Sequence[Variant]]) -> RunResult:
+        for secret in (False, True):
+            # A pass ends early when a stopped child takes objects with it that fixtures or imports still hold.
+            while pending := [c for c in self.checks if c.secret is secret and not self._decided(c)]:
+                with self.context.phase(secret=secret):
+                    self._run_pass(pending)
+        shown = {c.id for c in self.checks if not c.secret or self.reveal or c.id in self.harmless}
+        report = write_report(self.context, self.checks, self.failures, shown, variants)
+        return RunResult(replace(report, unreadable=self.unreadable), self.doubts)
+
+    def _decided(self, check: CheckSpec) -> bool:
+        return check.id in self.passed or check.id in self.failures
+
+    def _run_pass(self, pending: list[CheckSpec]) -> None:
+        context = self.context
+        context.begin_check("")
+        try:
+            context.process.names()
+        except Stopped as stop:
+            self.unreadable = stop.cause is StopReason.SYNTAX and not context.session.compiled
+            self.failures |= dict.fromkeys((check.id for check in pending), stopped(context, stop))
+            # The file's first import has seen no secret, unless the lab put data files beside it.
+            if self.unreadable or not (context.process.files or self.secrets_sent):
+                self.harmless.update(check.id for check in pending)
+            return
+        self.secrets_sent = context.secret
+        if self.collected is not None:
+            self._run_items(self.collected, pending)
+            return
+        context.student.__collecting__ = True
+        with contextlib.suppress(Stopped):  # From a conftest.py. It is kept in the session.
+            if collect(context.lab, lambda collected: self._run_items(collected, pending)).started:
+                return
+        self._not_collected(pending, "conftest.py failed")
+
+    def _run_items(self, collected: Collected, pending: list[CheckSpec]) -> None:
+        self.context.student.__collecting__ = False
+        items = by_id(collected.items)
+        self._not_collected([check for check in pending if check.id not in items], "\n".join(collected.errors))
+        queue = [check for check in pending if check.id in items]
+        upcoming: list[pytest.Item | None] = [*(items[check.id] for check in queue[1:]), None]
+        try:
+            for check, following in zip(queue, upcoming, strict=False):
+                if blocker := next((id for id in check.requires if id not in self.passed), None):
+                    title = next(other.title for other in self.checks if other.id == blocker)
+                    needs = [f"This needs “{title}” to pass first."]
+                    self.failures[check.id] = CheckFailed(needs, outcome=Outcome.NOT_RUN, follows=blocker)
+                    collected.tear_down(items[check.id], following)
+                elif not self._run_item(collected, check, items[check.id], following):
+                    return
+        finally:
+            collected.reset()
+
+    def _not_collected(self, checks: list[CheckSpec], reason: str) -> None:
+        session = self.context.session
+        self._require_sandbox()
+        for check in checks:
+            if session.stop:
+                self.failures[check.id] = stopped(self.context, session.stop)
+            elif session.last and session.last.error:
+                self.failures[check.id] = raised(session.last)
+            else:
+                self.failures[check.id] = CheckFailed(["The check could not be set up from your file's values."])
+                self.doubts[check.id] = reason
+
+    def _run_item(
+        self, collected: Collected, check: CheckSpec, item: pytest.Function, following: pytest.Item | None
+    ) -> bool:
+        """Say whether the fixtures are still fit for the next check."""
+        context = self.context
+        context.begin_check(check.id)
+        with _watchdog():
+            errors = collected.run(item, following)
+        self._require_sandbox()
+        if stop := context.session.stop or missing_name(item):
+            self._fail(check, "call", stop)
+        elif errors:
+            self._fail(check, *errors[0])
+        else:
+            self.passed.add(check.id)
+        return not context.process.lost_objects and all(stage != "teardown" for stage, _ in errors)
+
+    def _fail(self, check: CheckSpec, stage: str, error: BaseException) -> None:
+        context = self.context
+        if isinstance(error, Overrun):
+            context.session.used_seconds += _CHECK_SECONDS
+        self.failures[check.id], doubtful = failure_of(context, stage, error)
+        if isinstance(error, Stopped) and error.cause is StopReason.MISSING and not context.process.files:
+            self.harmless.add(check.id)
+        if doubtful:
+            self.doubts[check.id] = f"{error.what}." if isinstance(error, Stopped) else _where(error)
+
+    def _require_sandbox(self) -> None:
+        # A check may have swallowed the fault itself.
+        if fault := self.context.session.sandbox.fault:
+            raise GraderFault(fault)
+
+
+def missing_name(item: pytest.Function) -> Stopped | None:
+    """A check that names what the student lacks fails even if it never calls it, as in `assert callable(fit)`."""
+    function = item.function
+    names = getattr(getattr(function, "__code__", None), "co_names", ())
+    used = (function.__globals__.get(name) for name in names)
+    return next((value.__fail__() for value in used if type(value) is Missing), None)
+
+
+def _where(error: BaseException) -> str:
+    frames = [
+        f
+        for f in traceback.extract_tb(error.__traceback__)
+        if "pytest" not in f.filename and "pluggy" not in f.filename
+    ]
+    return "".join([*traceback.format_list(frames[-4:]), describe_error(error)])
+
+
+@contextlib.contextmanager
+def _watchdog() -> Iterator[None]:
+    def overrun(*_: object) -> None:
+        raise Overrun("the check took too long over it")
+
+    signal.signal(signal.SIGVTALRM, overrun)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _CHECK_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

@@ -1,0 +1,1 @@
+"""Compares a result with the expected one, and shows both."""
