@@ -28,7 +28,8 @@ from fastapi.testclient import TestClient
 from sqlalchemy import insert, select, update
 
 from benchmarks import gradebook
-from grader.course import labs, tokens
+from grader.course import labs
+from grader.course.accounts import tokens
 from grader.db import Database
 from grader.db.models import Answer, File, Mark, Run, RunStatus, Sheet, TokenKind
 from grader.judge.intake import read_source

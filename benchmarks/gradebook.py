@@ -20,7 +20,8 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 from sqlalchemy import event, insert, text
 
-from grader.course import labs, tokens
+from grader.course import labs
+from grader.course.accounts import tokens
 from grader.db import Database
 from grader.db.models import Assignment, Course, Enrollment, File, Role, Run, RunStatus, Submission, TokenKind, User
 from grader.judge.labs import builtin_labs

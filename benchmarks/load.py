@@ -20,7 +20,7 @@ from pathlib import Path
 import typer
 from sqlalchemy import insert, text
 
-from grader.course.tokens import issue_token
+from grader.course.accounts.tokens import issue_token
 from grader.db.models import Run, RunStatus, TokenKind
 from grader.judge.intake import read_source
 from grader.judge.labs import builtin_labs

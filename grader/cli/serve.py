@@ -57,7 +57,7 @@ def serve(
 @app.command()
 def token(email: str) -> None:
     """Print a new API token for an account, and nothing else."""
-    from grader.course import accounts, tokens
+    from grader.course.accounts import accounts, tokens
     from grader.db import Database
     from grader.db.models import TokenKind
     from grader.settings import load_settings
@@ -82,7 +82,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _welcome(settings: "Settings", database: "Database") -> str:
-    from grader.course.links import setup_link
+    from grader.course.accounts.links import setup_link
     from grader.db.models import Instance
 
     with database.write() as session:

@@ -5,7 +5,7 @@ assignments and regrades. An administrator is an instructor of every course. A C
 most, and only where a caller allows it. To an outsider, nothing in a course exists.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,7 +13,6 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, joinedload
 
 from grader.course.errors import Forbidden, NotFound
-from grader.course.policy import Grade, Standing
 from grader.db.models import (
     Assignment,
     AssignmentKind,
@@ -111,6 +110,12 @@ def assignment_for(
     return assignment
 
 
+def assignments_for(session: Session, actor: Actor, course_id: str) -> Sequence[Assignment]:
+    course_for(session, actor, course_id)
+    query = select(Assignment).filter_by(course_id=course_id).options(joinedload(Assignment.lab_version))
+    return session.scalars(query.order_by(Assignment.due_at.nulls_last(), Assignment.created_at, Assignment.id)).all()
+
+
 def submission_for(
     session: Session, actor: Actor, submission_id: int, need: Role = Role.STUDENT, *, ci: bool = False
 ) -> Submission:
@@ -176,18 +181,16 @@ def feedback_is_out(assignment: Assignment) -> bool:
     return assignment.released or assignment.feedback is Feedback.AT_ONCE
 
 
-def report_for_student(
-    report: Report, assignment: Assignment, grade: Grade, standing: Standing, now: datetime
-) -> Report | None:
+def report_for_student(report: Report, assignment: Assignment, *, over_limit: bool, past_due: bool) -> Report | None:
     """A syntax error is always shown. Otherwise an upload past the limit would be a free attempt."""
-    if not report.unreadable and not (feedback_is_out(assignment) and standing is not Standing.OVER_LIMIT):
+    if not report.unreadable and not (feedback_is_out(assignment) and not over_limit):
         return None
-    return report.for_student(due=grade.policy.is_over(now), published=assignment.released)
+    return report.for_student(due=past_due, published=assignment.released)
 
 
-def student_sees_grade(assignment: Assignment, grade: Grade, now: datetime) -> bool:
+def student_sees_grade(assignment: Assignment, *, past_due: bool) -> bool:
     """Until release, a total that includes hidden checks would give them away."""
-    shown = {"visible", "after_due_date"} if grade.policy.is_over(now) else {"visible"}
+    shown = {"visible", "after_due_date"} if past_due else {"visible"}
     checks = (assignment.lab_version.checks or []) if assignment.kind is AssignmentKind.LAB else []
     return assignment.released or (feedback_is_out(assignment) and all(c["visibility"] in shown for c in checks))
 

@@ -1,17 +1,13 @@
 """The record of what staff did, and of every grade that it changed."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
 from grader.course import access
 from grader.course.access import Actor
-from grader.course.grades import load_grades
-from grader.course.inputs import rounded
-from grader.course.policy import Grade
-from grader.db.models import Assignment, AuditEntry, Role
+from grader.db.models import AuditEntry, Role
 
 PAGE = 200
 
@@ -23,33 +19,6 @@ def log(
     session.add(
         AuditEntry(course_id=course_id, actor_id=actor.user_id, action=action, detail=detail, student_id=student_id)
     )
-
-
-@contextmanager
-def changing_grades(
-    session: Session,
-    actor_id: int,
-    assignment: Assignment,
-    action: str,
-    detail: str,
-    *,
-    student_id: int | None = None,
-    reason: str = "",
-    only_changes: bool = False,
-) -> Iterator[None]:
-    """Log the action, with each grade that differs after the block: one student's, or the whole class's."""
-    before = load_grades(session, [assignment], student_id)[assignment.id]
-    yield
-    session.flush()
-    after = load_grades(session, [assignment], student_id)[assignment.id]
-    common = {"course_id": assignment.course_id, "assignment_id": assignment.id, "actor_id": actor_id}
-    common |= {"action": action, "detail": detail, "reason": reason}
-    for user_id in [student_id] if student_id else sorted(after):
-        old, new = _shown(before[user_id]), _shown(after[user_id])
-        if old != new or (student_id and not only_changes):
-            session.add(AuditEntry(**common, student_id=user_id, before=old, after=new))
-    if not (student_id or only_changes):
-        session.add(AuditEntry(**common))
 
 
 def list_entries(
@@ -72,7 +41,3 @@ def list_entries(
         query = query.where(AuditEntry.id < before_id)
     query = query.options(joinedload(AuditEntry.actor), joinedload(AuditEntry.student))
     return session.scalars(query.order_by(AuditEntry.id.desc()).limit(PAGE)).all()
-
-
-def _shown(grade: Grade) -> str:
-    return grade.status.value if grade.score is None else f"{rounded(grade.score):.10g}"

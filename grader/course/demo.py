@@ -8,10 +8,14 @@ from pathlib import Path
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from grader.course import accounts, assignments, courses, labs, links, tokens, uploads
+from grader.course import labs
 from grader.course.access import Actor
+from grader.course.accounts import accounts, links, tokens
+from grader.course.assignments import assignments
+from grader.course.courses import courses
 from grader.course.questions import answering, papers
-from grader.db.database import take_turns
+from grader.course.submissions import uploads
+from grader.db.database import advisory_lock
 from grader.db.models import (
     Assignment,
     AssignmentKind,
@@ -50,7 +54,7 @@ class Welcome:
 
 def prepare_demo(session: Session, settings: Settings) -> Welcome:
     """Make the course if it is not there yet, and fresh ways in either way."""
-    take_turns(session, "demo")
+    advisory_lock(session, "demo")
     instance = session.get_one(Instance, 1)
     if not instance.demo and any(session.scalar(select(table).limit(1)) for table in (User, Course, Link)):
         raise Refused("--demo did not make this database, so it will not touch it. Give it an empty GRADER_DATA_DIR.")

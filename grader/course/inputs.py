@@ -1,13 +1,14 @@
 """What people may type. The API and the pages validate with the same models."""
 
+import re
 from fractions import Fraction
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
-from grader.course.lms.sheet import EMAIL
 from grader.db.models import MAX_ID
 
+EMAIL = re.compile(r'[^\s@,;:<>"()\[\]\\]{1,64}@(?:[\w-]{1,63}\.)+[\w-]{2,63}')
 _PLACES = 4
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from grader.course.errors import Invalid, NotFound
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import CheckSpec, LabVersion
 from grader.judge.labs import Lab, builtin_labs
 from grader.judge.report import Report
@@ -22,7 +22,7 @@ def add_lab_version(session: Session, lab: Lab, report: Report | None = None) ->
 
     Checks are trusted code, so only the command line reaches this.
     """
-    take_turns(session, "labs")
+    advisory_lock(session, "labs")
     version = session.scalar(select(LabVersion).where(LabVersion.digest == lab.digest))
     new = version is None
     if version is None:

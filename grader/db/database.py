@@ -70,7 +70,7 @@ class Database:
     def migrate(self) -> None:
         """Processes that start together take turns, and all but the first find nothing to do."""
         with self.write() as session:
-            take_turns(session, "migrate")
+            advisory_lock(session, "migrate")
             if revision_of(session.connection()) != newest_revision():
                 _upgrade(session.connection())
             if not session.get(Instance, 1):
@@ -85,7 +85,7 @@ def instance_secret(session: Session) -> bytes:
     return database.secret
 
 
-def take_turns(session: Session, name: str, *, shared: bool = False) -> None:
+def advisory_lock(session: Session, name: str, *, shared: bool = False) -> None:
     """Hold back other writers that give this name until the transaction ends, where there is no row to lock."""
     if not session.info["database"].is_sqlite:
         lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock

@@ -12,7 +12,7 @@ from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
 from grader.course import errors
-from grader.course.lms import Problem, RosterRefused
+from grader.course.courses.lms import Problem, RosterRefused
 from grader.db.types import storable
 from grader.errors import GraderFault, Refused
 from grader.web.replies import json_reply

@@ -7,8 +7,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from grader.course.courses.lms import MAX_ROSTER_BYTES
 from grader.course.errors import TooLarge
-from grader.course.lms import MAX_ROSTER_BYTES
 from grader.judge.intake import MAX_FILE_BYTES, TOO_LARGE
 from grader.web.errors import reply_to
 

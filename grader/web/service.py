@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
-from grader.course import results
 from grader.course.access import Actor
-from grader.course.results import Result
+from grader.course.submissions import results
+from grader.course.submissions.results import Result
 from grader.db import Database
 from grader.settings import Settings
 from grader.workers.dispatch import Dispatcher

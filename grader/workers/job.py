@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class Interruption(Enum):
-    GIVE_WAY = auto()
+    PREEMPTED = auto()
     LEASE_LOST = auto()
     SHUTDOWN = auto()
 
@@ -85,8 +85,8 @@ class Worker:
             self.warmed.clear()
             if self._interruption or self._closing.is_set() or not self.prove():
                 # Not this file's doing, so it uses up no try.
-                gave_way = self._interruption is Interruption.GIVE_WAY
-                return self._store(partial(self._leases.hand_back, claim, slow=gave_way))
+                preempted = self._interruption is Interruption.PREEMPTED
+                return self._store(partial(self._leases.hand_back, claim, slow=preempted))
             unforeseen = not isinstance(error, GraderFault)
             log.error("Grading broke", extra={**_names(claim), "error": _reason(error)}, exc_info=unforeseen)
             return self._store(partial(self._leases.fail, claim, _reason(error)))

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, bindparam, func, select, update
 from sqlalchemy.orm import Session, aliased, joinedload
 
-from grader.course.runs import record_report
+from grader.course.grading.runs import record_report
 from grader.db import Database
 from grader.db.models import File, Priority, Run, RunStatus, Submission
 from grader.db.types import UtcDateTime, utcnow

@@ -159,7 +159,7 @@ class Pool:
         worker = max(self.workers, key=Worker.overdue_seconds)
         claim = worker.claim
         if not self._idle and worker.overdue_seconds() and self._leases.is_kept_waiting(_KEPT_WAITING):
-            worker.interrupt(claim, Interruption.GIVE_WAY)
+            worker.interrupt(claim, Interruption.PREEMPTED)
 
     def _prove(self) -> None:
         while self._unproven and not self._closing.is_set():

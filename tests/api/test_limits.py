@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.course.tokens import MAX_TOKENS
+from grader.course.accounts.tokens import MAX_TOKENS
 from grader.web.middleware import MAX_BODY
 from tests.support.course_lab import file_scoring
 from tests.support.pages import send_as

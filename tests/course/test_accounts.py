@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from grader.course import accounts, links, throttle, tokens
+from grader.course.accounts import accounts, links, throttle, tokens
 from grader.course.errors import Forbidden, NotSignedIn, TooOften
 from grader.db.models import Link, Token
 from grader.db.types import utcnow

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from grader.course.runs import add_run
+from grader.course.grading.runs import add_run
 from grader.db.models import Submission
 from tests.support.course_lab import MARKER, SYNTAX_ERROR, WORTHS, file_scoring
 

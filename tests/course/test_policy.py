@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from grader.course.policy import Attempt, GradeStatus, Policy, Standing, derive_grade
+from grader.course.grading.policy import Attempt, GradeStatus, Policy, Standing, derive_grade
 from grader.db.models import Adjustment, Counts
 
 START = datetime(2026, 1, 1, tzinfo=UTC)

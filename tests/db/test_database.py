@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import exc, func, select, text
 
 from grader.db import Database
-from grader.db.database import newest_revision, revision_of, take_turns
+from grader.db.database import advisory_lock, newest_revision, revision_of
 from grader.db.models import Base, Course, Token, TokenKind, User
 from grader.errors import Refused
 from grader.settings import Settings, load_settings
@@ -57,10 +57,10 @@ def test_a_failed_transaction_saves_nothing_and_foreign_keys_hold(database):
         assert session.scalar(select(func.count(User.id))) == 0
 
 
-def test_writers_in_separate_pools_take_turns(database, database_url):
+def test_writers_in_separate_pools_advisory_lock(database, database_url):
     def add_next(_):
         with closing(Database(database_url)) as own, own.write() as session:
-            take_turns(session, "count")
+            advisory_lock(session, "count")
             session.add(User(login=str(session.scalar(select(func.count(User.id))))))
 
     with ThreadPoolExecutor(4) as threads:

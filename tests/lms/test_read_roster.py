@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.course.lms import MAX_ROSTER_BYTES, Layout, RosterRefused, read_roster
-from grader.course.lms.sheet import MAX_ROSTER_COLUMNS, MAX_ROSTER_ROWS
+from grader.course.courses.lms import MAX_ROSTER_BYTES, Layout, RosterRefused, read_roster
+from grader.course.courses.lms.sheet import MAX_ROSTER_COLUMNS, MAX_ROSTER_ROWS
 
 ROSTERS = Path(__file__).parent / "rosters"
 

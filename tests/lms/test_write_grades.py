@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.course.lms import GradeColumn, GradeRow, Layout, NoScore, read_roster, write_grades
+from grader.course.courses.lms import GradeColumn, GradeRow, Layout, NoScore, read_roster, write_grades
 
 COLUMNS = [GradeColumn(f"Lab {number}", 100) for number in range(1, 6)]
 GRADES = [Fraction(4001, 3), 0, NoScore.MISSING, NoScore.PENDING, NoScore.EXCUSED]

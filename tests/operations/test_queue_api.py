@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 
-from grader.course.queue import place_in_queue
+from grader.course.grading.queue import place_in_queue
 from grader.judge.intake import read_source
 from grader.judge.slot import Slot
 from grader.web.app import create_app

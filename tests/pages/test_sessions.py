@@ -3,8 +3,8 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from grader.course import invitations
 from grader.course.access import Actor
+from grader.course.courses import invitations
 from grader.judge.intake import MAX_FILE_BYTES
 from grader.web.pages.visit import local_path
 from tests.support.course import open_site

@@ -11,8 +11,11 @@ from datetime import datetime
 import pytest
 from fastapi.testclient import TestClient
 
-from grader.course import accounts, courses, labs, tokens, uploads
+from grader.course import labs
 from grader.course.access import Actor
+from grader.course.accounts import accounts, tokens
+from grader.course.courses import courses
+from grader.course.submissions import uploads
 from grader.db import Database
 from grader.db.models import LabVersion, Role, TokenKind
 from grader.judge.intake import read_source

@@ -3,7 +3,7 @@
 import html
 import re
 
-from grader.course.tokens import hashed
+from grader.course.accounts.tokens import hashed
 
 
 def send_as(site, person, method, url, *, data=None, headers=None, **request):

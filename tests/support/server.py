@@ -15,7 +15,7 @@ from pathlib import Path
 
 import httpx
 
-from grader.course import accounts, tokens
+from grader.course.accounts import accounts, tokens
 from grader.db import Database
 from grader.db.models import Run, RunStatus, TokenKind
 from grader.settings import Settings

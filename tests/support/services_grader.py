@@ -14,10 +14,11 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
-from grader.course import regrades, uploads
 from grader.course.access import Actor
+from grader.course.accounts.tokens import issue_token
+from grader.course.grading import regrades
 from grader.course.labs import add_lab_version
-from grader.course.tokens import issue_token
+from grader.course.submissions import uploads
 from grader.db import Database
 from grader.db.models import Assignment, Course, Enrollment, Role, Run, RunStatus, TokenKind, User
 from grader.judge.labs import Lab

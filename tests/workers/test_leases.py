@@ -98,7 +98,7 @@ def test_a_run_that_is_handed_back_uses_no_try(classroom, leases):
     assert classroom.run_of(submission).error is None
 
 
-def test_students_take_turns_and_each_one_s_files_keep_their_order(classroom, leases):
+def test_students_advisory_lock_and_each_one_s_files_keep_their_order(classroom, leases):
     a, b, c, _ = classroom.students
     classroom.upload(a, times=3)
     classroom.upload(b, times=3)

@@ -7,8 +7,8 @@ import signal
 
 from sqlalchemy import update
 
-from grader.course import queue
 from grader.course.access import Actor
+from grader.course.grading import queue
 from grader.course.labs import add_lab_version
 from grader.db.models import Assignment, LabVersion, Priority, Run, RunStatus
 from grader.workers.dispatch import start_dispatcher

@@ -8,12 +8,13 @@ import msgspec
 from pydantic import AfterValidator, Field, StrictFloat, StrictInt, StrictStr
 from sqlalchemy.orm import Session
 
-from grader.course import access, uploads
+from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid
-from grader.course.grades import grade_of
+from grader.course.grading.grades import grade_of
 from grader.course.inputs import Input
 from grader.course.questions import papers
+from grader.course.submissions import uploads
 from grader.db.models import Answer, Assignment, Draft, Mark, Sheet
 from grader.db.types import storable, utcnow
 from grader.questions import Explanation, Paper, parts_of
@@ -106,7 +107,7 @@ def copy_marking(source: Answer, target: Answer) -> None:
 
 
 def _open(session: Session, settings: Settings, actor: Actor, assignment_id: str) -> tuple[Assignment, Paper, Draft]:
-    papers.take_student_turn(session, assignment_id, actor.user_id)
+    papers.lock_student(session, assignment_id, actor.user_id)
     assignment = papers.assignment_for(session, actor, assignment_id)
     access.require_open(session, actor, assignment, utcnow())
     draft = session.get(Draft, (assignment_id, actor.user_id))

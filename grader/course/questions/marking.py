@@ -10,11 +10,12 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from grader.course import assignments, audit, labs
+from grader.course import labs
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid, NotFound
-from grader.course.gradebook import list_students
-from grader.course.grades import grade_of
+from grader.course.grading import changes
+from grader.course.grading.gradebook import list_students
+from grader.course.grading.grades import grade_of
 from grader.course.inputs import Id, Input, Note, Points, Reason, exact, rounded
 from grader.course.questions import papers
 from grader.course.questions.answering import copy_marking
@@ -67,7 +68,7 @@ def mark_answer(session: Session, actor: Actor, sheet_id: int, part_id: str, mar
     """A number can be marked too, by giving `points`."""
     assignment, sheet = papers.sheet_for(session, actor, sheet_id, Role.TA)
     user_id = sheet.mark.user_id
-    papers.take_student_turn(session, assignment.id, user_id)
+    papers.lock_student(session, assignment.id, user_id)
     paper = papers.paper_of(sheet)
     part = parts_of(paper).get(part_id)
     if part is None:
@@ -89,7 +90,7 @@ def mark_answer(session: Session, actor: Actor, sheet_id: int, part_id: str, mar
     answer.given_share = None if marking.points is None else exact(marking.points) / (exact(most) or 1)
     answer.waiting, answer.revision = False, answer.revision + 1
     detail = f"{part_id} of sheet {sheet_id}: {rounded((papers.earned(part, answer) or 0) * scale):g} of {most:g}"
-    with audit.changing_grades(session, actor.user_id, assignment, "marking", detail, student_id=user_id):
+    with changes.changing_grades(session, actor.user_id, assignment, "marking", detail, student_id=user_id):
         for other in papers.sheets_of(session, assignment.id, user_id):
             for same in other.answers:
                 if (same.part, same.text) == (part_id, answer.text):
@@ -99,7 +100,7 @@ def mark_answer(session: Session, actor: Actor, sheet_id: int, part_id: str, mar
 
 def rescore(session: Session, settings: Settings, actor: Actor, assignment_id: str, wanted: Rescoring) -> None:
     """Move to a version with another key, tolerance, points or wording. The marks of staff are kept."""
-    assignment = assignments.locked(session, papers.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
+    assignment = changes.locked(session, papers.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
     version = labs.find_version(session, wanted.lab_version_id, assignment.lab_version.lab_id)
     if version.id == assignment.lab_version_id:
         raise Conflict("The questions are already at that version. Install a new one with `grader lab add`.")
@@ -122,7 +123,7 @@ def rescore(session: Session, settings: Settings, actor: Actor, assignment_id: s
                 "other_questions",
             )
     detail = f"Rescored the questions on {version.lab_id} v{version.number}"
-    with audit.changing_grades(session, actor.user_id, assignment, "regrade", detail, reason=wanted.reason):
+    with changes.changing_grades(session, actor.user_id, assignment, "regrade", detail, reason=wanted.reason):
         assignment.lab_version = version
         for sheet in sheets:
             own = redrawn.get(sheet.mark.user_id)

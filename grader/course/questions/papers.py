@@ -12,7 +12,7 @@ from grader.course import access, labs
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid, NotFound
 from grader.course.questions.numbers import read_number
-from grader.db.database import instance_secret, take_turns
+from grader.db.database import advisory_lock, instance_secret
 from grader.db.models import Answer, Assignment, AssignmentKind, LabVersion, Mark, Role, Sheet
 from grader.errors import Refused
 from grader.judge.seeds import file_seed
@@ -41,10 +41,10 @@ def sheet_for(session: Session, actor: Actor, sheet_id: int, need: Role = Role.S
     raise NotFound(f"There is no sheet of answers {sheet_id}, or it is not yours to see.")
 
 
-def take_student_turn(session: Session, assignment_id: str, user_id: int) -> None:
+def lock_student(session: Session, assignment_id: str, user_id: int) -> None:
     """The locks that an upload takes. What was read before them is read again."""
-    take_turns(session, f"assignment {assignment_id}", shared=True)
-    take_turns(session, f"student {assignment_id} {user_id}")
+    advisory_lock(session, f"assignment {assignment_id}", shared=True)
+    advisory_lock(session, f"student {assignment_id} {user_id}")
     session.flush()
     session.expire_all()
 

@@ -8,14 +8,15 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
-from grader.course import access, results
+from grader.course import access
 from grader.course.access import Actor
-from grader.course.grades import grade_of
+from grader.course.grading.grades import grade_of
+from grader.course.grading.policy import Standing
 from grader.course.inputs import rounded
-from grader.course.policy import Standing
 from grader.course.questions import papers
 from grader.course.questions.numbers import read_number
-from grader.course.results import AttemptView, GradeView
+from grader.course.submissions import results
+from grader.course.submissions.results import AttemptView, GradeView
 from grader.db.models import Draft, Sheet, User
 from grader.db.types import utcnow
 from grader.questions import Number, Paper, Part, as_meant

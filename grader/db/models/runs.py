@@ -53,7 +53,7 @@ class Run(Base):
     lease_expires_at: Mapped[datetime | None]
     queued_at: Mapped[datetime] = mapped_column(default=utcnow)
     turn_at: Mapped[datetime] = mapped_column(default=utcnow)  # Its place in the queue: earlier turns go first.
-    slow: Mapped[bool] = mapped_column(default=False)  # It has given way to others once, and never has to again.
+    slow: Mapped[bool] = mapped_column(default=False)  # Preempted once already, so it runs to the end next time.
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 

@@ -6,7 +6,8 @@ from typing import Annotated
 from fastapi import BackgroundTasks, Request, Response
 from pydantic import Field
 
-from grader.course import accounts, invitations, links, tokens
+from grader.course.accounts import accounts, links, tokens
+from grader.course.courses import invitations
 from grader.course.inputs import Input
 from grader.db.models import TokenKind
 from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, refusals

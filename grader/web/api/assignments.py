@@ -4,8 +4,11 @@ from datetime import datetime
 
 from fastapi import Response
 
-from grader.course import access, assignments
-from grader.course.assignments import AssignmentChange, Check, NewAssignment, Weights
+from grader.course import access
+from grader.course.assignments import assignments
+from grader.course.assignments.assignments import AssignmentChange, NewAssignment
+from grader.course.grading import weights
+from grader.course.grading.weights import Check, Weights
 from grader.db.models import AssignmentKind, Counts, Feedback
 from grader.web.api.routing import Acting, Out, Serving, api_router, file_of
 from grader.web.replies import download
@@ -51,7 +54,7 @@ def list_lab_versions(service: Serving, actor: Acting) -> list[LabVersion]:
 @router.get("/courses/{course_id}/assignments")
 def list_assignments(service: Serving, actor: Acting, course_id: str) -> list[Assignment]:
     with service.database.read() as session:
-        return [Assignment.model_validate(each) for each in assignments.list_assignments(session, actor, course_id)]
+        return [Assignment.model_validate(each) for each in access.assignments_for(session, actor, course_id)]
 
 
 @router.post("/courses/{course_id}/assignments", status_code=201)
@@ -97,11 +100,11 @@ def get_starter(service: Serving, actor: Acting, assignment_id: str) -> Response
 @router.get("/assignments/{assignment_id}/checks")
 def list_checks(service: Serving, actor: Acting, assignment_id: str) -> list[Check]:
     with service.database.read() as session:
-        return assignments.list_checks(session, actor, assignment_id)
+        return weights.list_checks(session, actor, assignment_id)
 
 
 @router.patch("/assignments/{assignment_id}/checks")
-def set_weights(service: Serving, actor: Acting, assignment_id: str, weights: Weights) -> list[Check]:
+def set_weights(service: Serving, actor: Acting, assignment_id: str, wanted: Weights) -> list[Check]:
     """Void or reweight checks. Grades follow at once, with no regrade."""
     with service.database.write() as session:
-        return assignments.set_weights(session, actor, assignment_id, weights)
+        return weights.set_weights(session, actor, assignment_id, wanted)

@@ -4,9 +4,10 @@ from datetime import datetime
 
 from fastapi import Response, UploadFile
 
-from grader.course import access, courses, invitations, roster
+from grader.course import access
+from grader.course.courses import courses, invitations, roster
+from grader.course.courses.invitations import Invitation
 from grader.course.inputs import Id, Input
-from grader.course.invitations import Invitation
 from grader.db.models import Role
 from grader.web.api.accounts import Account, ResetLink
 from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, file_of

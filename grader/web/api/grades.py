@@ -5,11 +5,14 @@ from typing import IO, Annotated
 
 from fastapi import Query, Response
 
-from grader.course import adjustments, audit, gradebook, results, statistics
-from grader.course.gradebook import Gradebook
+from grader.course import audit
+from grader.course.courses import export
+from grader.course.courses.lms import Layout
+from grader.course.grading import adjustments, gradebook, statistics
+from grader.course.grading.gradebook import Gradebook
 from grader.course.inputs import Id
-from grader.course.lms import Layout
-from grader.course.results import GradeView
+from grader.course.submissions import archive, results
+from grader.course.submissions.results import GradeView
 from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, file_of
 from grader.web.api.submissions import Person
 from grader.web.replies import download, json_reply, large_download
@@ -103,7 +106,7 @@ def export_grades(
     section: str | None = None,
 ) -> Response:
     with service.database.read() as session:
-        content = gradebook.export_grades(
+        content = export.export_grades(
             session, actor, course_id, layout, assignment_ids=assignment or (), section=section
         )
     return download(content, f"{course_id}-grades-{layout}.csv", "text/csv")
@@ -121,7 +124,7 @@ def get_files(service: Serving, actor: Acting, assignment_id: str, every_attempt
 
     def write(target: IO[bytes]) -> None:
         with service.database.read() as session:
-            gradebook.write_files(session, actor, assignment_id, target, every_attempt=every_attempt)
+            archive.write_files(session, actor, assignment_id, target, every_attempt=every_attempt)
 
     return large_download(write, f"{assignment_id}.zip", "application/zip")
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from grader.course import queue
-from grader.course.queue import Queue, RunView
+from grader.course.grading import queue
+from grader.course.grading.queue import Queue, RunView
 from grader.web.api.routing import Acting, RowId, Serving, api_router
 
 router = api_router("queue")

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from grader.course import regrades
-from grader.course.regrades import Decision, NewRegrade, Preview
+from grader.course.grading import regrades
+from grader.course.grading.regrades import Decision, NewRegrade, Preview
 from grader.db.models import RegradeStatus
 from grader.web.api.assignments import LabVersion
 from grader.web.api.routing import Acting, Out, RowId, Serving, api_router

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
-from grader.course import tokens
 from grader.course.access import Actor
+from grader.course.accounts import tokens
 from grader.course.errors import NotSignedIn
 from grader.db.models import MAX_ID
 from grader.web.errors import Error

@@ -8,10 +8,10 @@ from fastapi import Form, Query, Response, UploadFile
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from grader.course import results, uploads
 from grader.course.inputs import Id, TypedTime
-from grader.course.results import AttemptView, Result, Status
-from grader.course.uploads import Commit, Origin, Receipt, Repository, Upload
+from grader.course.submissions import results, uploads
+from grader.course.submissions.results import AttemptView, Result, Status
+from grader.course.submissions.uploads import Commit, Origin, Receipt, Repository, Upload
 from grader.judge.report import Report
 from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, file_of, refusals
 from grader.web.replies import download, json_reply

@@ -2,7 +2,8 @@
 
 from fastapi import Response
 
-from grader.course import accounts, administration, courses, invitations, tokens
+from grader.course.accounts import accounts, administration, tokens
+from grader.course.courses import courses, invitations
 from grader.course.times import zone_names
 from grader.web.api.accounts import Someone
 from grader.web.api.routing import RowId

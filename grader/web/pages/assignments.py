@@ -4,9 +4,12 @@ from contextlib import suppress
 
 from fastapi import Response
 
-from grader.course import access, assignments, results, tokens, uploads
+from grader.course import access
+from grader.course.accounts import tokens
+from grader.course.assignments import assignments
 from grader.course.errors import Forbidden
-from grader.course.outlook import outlook_for
+from grader.course.submissions import results, uploads
+from grader.course.submissions.upload_preview import preview_upload
 from grader.db.models import AssignmentKind
 from grader.reports.workflows import render_workflows
 from grader.web.api import assignments as api
@@ -32,7 +35,7 @@ def assignment_page(visit: Visiting, assignment_id: str) -> Response:
             assignment=assignment,
             lab=lab,
             grade=results.get_grade(session, visit.actor, assignment_id),
-            outlook=outlook_for(session, visit.actor, assignment_id),
+            upload_preview=preview_upload(session, visit.actor, assignment_id),
         )
 
 

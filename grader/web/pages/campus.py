@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import Response
 from starlette.concurrency import run_in_threadpool
 
-from grader.course import accounts
+from grader.course.accounts import accounts
 from grader.course.errors import NotFound, NotSignedIn
 from grader.web.pages.routing import Visiting, page_router
 from grader.web.pages.signin import enter, sign_in_page

@@ -2,8 +2,11 @@
 
 from fastapi import Response
 
-from grader.course import access, assignments, audit, courses, queue, results
+from grader.course import access, audit
+from grader.course.courses import courses
+from grader.course.grading import queue
 from grader.course.inputs import Id
+from grader.course.submissions import results
 from grader.course.times import zone_names
 from grader.db.models import Role
 from grader.web.api.routing import RowId
@@ -59,7 +62,7 @@ def audit_page(
             "course/audit.html",
             entries=entries,
             more=len(entries) == audit.PAGE,
-            assignments=assignments.list_assignments(session, visit.actor, course_id),
+            assignments=access.assignments_for(session, visit.actor, course_id),
             chosen=assignment,
             member=user_id and access.member_for(session, visit.actor, course_id, user_id, Role.TA),
         )

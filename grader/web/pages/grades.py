@@ -5,8 +5,10 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from grader.course import access, adjustments, gradebook, results, statistics, uploads
-from grader.course.lms import Layout
+from grader.course import access
+from grader.course.courses.lms import Layout
+from grader.course.grading import adjustments, gradebook, statistics
+from grader.course.submissions import results, uploads
 from grader.db.models import Role
 from grader.web.api import grades as api
 from grader.web.api.routing import RowId

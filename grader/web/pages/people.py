@@ -5,7 +5,8 @@ import base64
 from fastapi import Response
 from pydantic import Base64Bytes
 
-from grader.course import access, courses, invitations, roster
+from grader.course import access
+from grader.course.courses import courses, invitations, roster
 from grader.course.inputs import Id, Input
 from grader.db.models import Role
 from grader.web.api import courses as api

@@ -3,7 +3,9 @@
 from fastapi import Response
 from pydantic import TypeAdapter
 
-from grader.course import access, assignments, regrades
+from grader.course import access
+from grader.course.assignments import assignments
+from grader.course.grading import regrades, weights
 from grader.course.inputs import Points
 from grader.db.models import Role
 from grader.web.api.routing import RowId
@@ -65,7 +67,7 @@ def delete_assignment(visit: Visiting, assignment_id: str) -> Response:
 @router.get("/assignments/{assignment_id}/checks")
 def checks_page(visit: Visiting, assignment_id: str) -> Response:
     with visit.read() as session:
-        checks = assignments.list_checks(session, visit.actor, assignment_id)
+        checks = weights.list_checks(session, visit.actor, assignment_id)
         assignment = access.assignment_for(session, visit.actor, assignment_id)
         return visit.render_in(
             session, assignment.course, "assignment/checks.html", assignment=assignment, checks=checks, prefix=_CHECK
@@ -76,9 +78,9 @@ def checks_page(visit: Visiting, assignment_id: str) -> Response:
 def set_weights(visit: Visiting, assignment_id: str) -> Response:
     visit.if_refused(checks_page, assignment_id)
     typed = _POINTS.validate_python({k: v.strip() or None for k, v in visit.typed.items() if k.startswith(_CHECK)})
-    weights = visit.input(assignments.Weights, points={k.removeprefix(_CHECK): v for k, v in typed.items()})
+    wanted = visit.input(weights.Weights, points={k.removeprefix(_CHECK): v for k, v in typed.items()})
     with visit.write() as session:
-        assignments.set_weights(session, visit.actor, assignment_id, weights)
+        weights.set_weights(session, visit.actor, assignment_id, wanted)
     return visit.redirect(f"/assignments/{assignment_id}/checks", "Saved. Grades follow at once.")
 
 

@@ -8,13 +8,16 @@ from urllib.parse import urlencode
 
 from fastapi import Query, Response
 
-from grader.course import access, assignments, gradebook, results
+from grader.course import access
+from grader.course.assignments import assignments
 from grader.course.errors import Forbidden, NotFound
+from grader.course.grading import gradebook
 from grader.course.inputs import Id
-from grader.course.outlook import outlook_for
 from grader.course.questions import answering, marking, papers, views
 from grader.course.questions.answering import Answers, HandIn
 from grader.course.questions.views import PartView, QuestionView
+from grader.course.submissions import results
+from grader.course.submissions.upload_preview import preview_upload
 from grader.db.models import Role
 from grader.web.api.routing import RowId
 from grader.web.errors import Error
@@ -48,7 +51,7 @@ def paper_page(visit: Visiting, assignment_id: str, user_id: Annotated[Id | None
             paper=paper,
             grade=grade,
             owner=owner,
-            outlook=outlook_for(session, visit.actor, assignment_id),
+            upload_preview=preview_upload(session, visit.actor, assignment_id),
         )
 
 

@@ -3,7 +3,7 @@
 from fastapi import Response
 from starlette.background import BackgroundTask
 
-from grader.course import accounts, links, tokens
+from grader.course.accounts import accounts, links, tokens
 from grader.web.api.accounts import Credentials, Someone
 from grader.web.pages.routing import Visiting, page_router
 from grader.web.pages.visit import Visit, local_path

@@ -6,9 +6,10 @@ from fastapi import Query, Response
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from grader.course import queue, results
 from grader.course.errors import NotFound
-from grader.course.results import Result
+from grader.course.grading import queue
+from grader.course.submissions import results
+from grader.course.submissions.results import Result
 from grader.judge.intake import Source, read_source
 from grader.web.api import submissions as api
 from grader.web.api.routing import RowId

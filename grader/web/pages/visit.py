@@ -13,8 +13,9 @@ from starlette.datastructures import UploadFile
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from grader.course import access, accounts, tokens
+from grader.course import access
 from grader.course.access import Actor
+from grader.course.accounts import accounts, tokens
 from grader.course.errors import Invalid, NotSignedIn
 from grader.db.models import Course, Role, TokenKind
 from grader.db.types import utcnow

@@ -7,13 +7,14 @@ from pwdlib.hashers.argon2 import Argon2Hasher
 from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
 
-from grader.course import access, ownership, throttle
+from grader.course import access
 from grader.course.access import Actor
+from grader.course.accounts import address_verification, throttle
+from grader.course.accounts.tokens import start_session
 from grader.course.errors import Conflict, Forbidden, NotFound, NotSignedIn
 from grader.course.inputs import Email, Input, Line, Password
-from grader.course.tokens import start_session
 from grader.db import Database
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import ExternalIdentity, Token, TokenKind, User
 from grader.db.types import storable
 from grader.settings import Settings
@@ -52,7 +53,7 @@ def find_user(session: Session, email_or_login: str) -> User | None:
 
 
 def find_or_add_user(session: Session, email: str, name: str) -> User:
-    take_turns(session, "accounts")
+    advisory_lock(session, "accounts")
     user = find_user(session, email) or User(email=email, name=name)
     session.add(user)
     session.flush()
@@ -77,10 +78,10 @@ def sign_in_externally(
     session: Session, settings: Settings, *, issuer: str, subject: str, verified_email: str | None, name: str = ""
 ) -> str:
     """A session for someone whom a provider vouches for. The address only finds their account the first time."""
-    take_turns(session, "accounts")
+    advisory_lock(session, "accounts")
     if known := session.get(ExternalIdentity, (issuer, subject)):
         if known.user.unproven:
-            ownership.prove(session, known.user)
+            address_verification.prove(session, known.user)
         return start_session(session, settings, known.user)
     if not verified_email or "@" not in verified_email:  # Anything else would be taken for a login.
         raise Forbidden("Your campus did not give us a verified email address for you.", "no_account")
@@ -91,7 +92,7 @@ def sign_in_externally(
     if session.scalar(select(ExternalIdentity).filter_by(issuer=issuer, user_id=user.id)):
         raise Forbidden(f"{verified_email} is tied to another campus account. Ask an administrator.", "no_account")
     session.add(ExternalIdentity(issuer=issuer, subject=subject, user_id=user.id))
-    ownership.prove(session, user)
+    address_verification.prove(session, user)
     user.name = user.name or name[:200]
     return start_session(session, settings, user)
 
@@ -107,7 +108,7 @@ def change_password(database: Database, actor: Actor, change: PasswordChange, ad
         require_password(database, user, change.current, address)
     password_hash = hash_password(change.new)
     with database.write() as session:
-        take_turns(session, "accounts")
+        advisory_lock(session, "accounts")
         if actor.token_id and not session.get(Token, actor.token_id):  # A reset came in while we were hashing.
             raise NotSignedIn("Sign in again.")
         set_password(session, session.get_one(User, user.id), password_hash, keep_token=actor.token_id)
@@ -121,7 +122,7 @@ def require_password(database: Database, user: User, password: str, address: str
 def set_password(session: Session, user: User, password_hash: str, keep_token: int | None = None) -> None:
     """Other sessions and unused links end with the old password."""
     user.password_hash = password_hash
-    ownership.cancel_links(session, user)
+    address_verification.cancel_links(session, user)
     others = (Token.user_id == user.id, Token.kind == TokenKind.SESSION, Token.id != (keep_token or 0))
     session.execute(delete(Token).where(*others))
 
@@ -134,8 +135,8 @@ def set_administrator(session: Session, actor: Actor, wanted: Administrator) -> 
     if user.id == actor.user_id and not wanted.is_admin:
         raise Conflict("Another administrator must do this, so that one always remains.")
     if wanted.is_admin and not user.is_admin:
-        ownership.cancel_links(session, user)
-        ownership.shut_out_earlier_holders(session, user)
+        address_verification.cancel_links(session, user)
+        address_verification.shut_out_earlier_holders(session, user)
     user.is_admin = wanted.is_admin
     return user
 

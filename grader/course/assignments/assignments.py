@@ -3,21 +3,21 @@
 import io
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
 from typing import Annotated, Any
 
 from pydantic import Field
 from sqlalchemy import delete, select, update
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import Session
 
 from grader.course import access, audit, labs
 from grader.course.access import Actor
-from grader.course.errors import Conflict, Invalid, NotFound
-from grader.course.inputs import Id, Input, Note, Points, Slug, Title, TypedTime, exact, rounded
+from grader.course.errors import Conflict, Invalid
+from grader.course.grading import changes
+from grader.course.inputs import Id, Input, Slug, Title, TypedTime, exact, rounded
 from grader.course.times import read_time, show_time
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import (
     Adjustment,
     Assignment,
@@ -65,38 +65,14 @@ class NewAssignment(AssignmentChange):
     kind: AssignmentKind = AssignmentKind.LAB
 
 
-class Weights(Input):
-    points: Annotated[
-        dict[str, Points | None],
-        Field(description="By check id. 0 voids a check, and null gives it the lab's own worth back."),
-    ]
-    reason: Note = ""
-
-
-@dataclass(frozen=True)
-class Check:
-    id: str
-    title: str
-    section: str
-    visibility: str
-    lab_points: float
-    points: float
-
-
 def list_lab_versions(session: Session, actor: Actor) -> Sequence[LabVersion]:
     access.require_any_instructor(session, actor)
     return session.scalars(select(LabVersion).order_by(LabVersion.lab_id, LabVersion.number.desc())).all()
 
 
-def list_assignments(session: Session, actor: Actor, course_id: str) -> Sequence[Assignment]:
-    access.course_for(session, actor, course_id)
-    query = select(Assignment).filter_by(course_id=course_id).options(joinedload(Assignment.lab_version))
-    return session.scalars(query.order_by(Assignment.due_at.nulls_last(), Assignment.created_at, Assignment.id)).all()
-
-
 def create_assignment(session: Session, actor: Actor, course_id: str, new: NewAssignment) -> Assignment:
     course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
-    take_turns(session, "assignments")
+    advisory_lock(session, "assignments")
     if session.get(Assignment, new.id):
         raise Conflict(f"The id {new.id} is taken on this server. Try {course_id}-{new.id}.", "exists")
     version = labs.find_version(session, new.lab_version_id, new.lab)
@@ -113,13 +89,13 @@ def create_assignment(session: Session, actor: Actor, course_id: str, new: NewAs
 
 def change_assignment(session: Session, actor: Actor, assignment_id: str, change: AssignmentChange) -> Assignment:
     """Grades are derived, so a new deadline or penalty takes effect at once, with no regrade."""
-    assignment = locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
+    assignment = changes.locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
     zone = assignment.course.timezone
     values = {k: v for k, v in _stored(change.given(), zone).items() if v != getattr(assignment, k)}
     if not values:
         return assignment
     detail = "; ".join(f"{k}: {_shown(getattr(assignment, k), zone)} → {_shown(v, zone)}" for k, v in values.items())
-    with audit.changing_grades(session, actor.user_id, assignment, "assignment", detail):
+    with changes.changing_grades(session, actor.user_id, assignment, "assignment", detail):
         if version_id := values.pop("lab_version_id", None):
             if _has_work(session, assignment):
                 raise Conflict("Work has been handed in, so move to another version with a regrade.", "has_work")
@@ -132,7 +108,7 @@ def change_assignment(session: Session, actor: Actor, assignment_id: str, change
 
 
 def delete_assignment(session: Session, actor: Actor, assignment_id: str) -> None:
-    assignment = locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
+    assignment = changes.locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
     overrides = select(Adjustment).filter_by(assignment_id=assignment_id).where(Adjustment.override.is_not(None))
     if _has_work(session, assignment) or session.scalar(overrides.limit(1)):
         raise Conflict("This assignment has work or grades, so it cannot be deleted.", "has_work")
@@ -148,49 +124,6 @@ def open_lab(session: Session, settings: Settings, actor: Actor, assignment_id: 
     assignment = access.assignment_for(session, actor, assignment_id)
     access.require_open(session, actor, assignment, utcnow())
     return labs.lab_of(settings, assignment.lab_version)
-
-
-def list_checks(session: Session, actor: Actor, assignment_id: str) -> list[Check]:
-    """Empty for a built-in lab until its first file has been graded."""
-    assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
-    checks = []
-    for spec in (assignment.lab_version.checks or []) if assignment.kind is AssignmentKind.LAB else []:
-        own, now = (rounded(Fraction(p)) for p in (spec["points"], assignment.weights.get(spec["id"], spec["points"])))
-        checks.append(Check(spec["id"], spec["title"], spec["section"], spec["visibility"], own, now))
-    return checks
-
-
-def set_weights(session: Session, actor: Actor, assignment_id: str, change: Weights) -> list[Check]:
-    """Void or reweight checks. The maximum follows, unless the assignment's `points` fixes it."""
-    assignment = locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
-    checks = {check.id: check for check in list_checks(session, actor, assignment_id)}
-    weights, details = dict(assignment.weights), []
-    for check_id, points in change.points.items():
-        if check_id not in checks:
-            raise NotFound(f"This assignment's lab has no check {check_id}.")
-        check = checks[check_id]
-        wanted = check.lab_points if points is None else rounded(exact(points))
-        # A form sends 3.3333 back for 10/3, which must stay exact.
-        if wanted != check.points:
-            weights.pop(check_id, None)
-            if wanted != check.lab_points:
-                weights[check_id] = str(exact(wanted))
-            details.append(f"{check.title}: {check.points:g} → {wanted:g}")
-    if details:
-        if not any(Fraction(weights.get(c["id"], c["points"])) for c in assignment.lab_version.checks or []):
-            raise Invalid("At least one check must be worth something.")
-        with audit.changing_grades(
-            session, actor.user_id, assignment, "weights", "; ".join(details), reason=change.reason
-        ):
-            assignment.weights = weights
-    return list_checks(session, actor, assignment_id)
-
-
-def locked(session: Session, assignment: Assignment) -> Assignment:
-    """Wait for uploads under way, and hold new ones back until the transaction ends."""
-    take_turns(session, f"assignment {assignment.id}")
-    session.refresh(assignment)
-    return assignment
 
 
 def _has_work(session: Session, assignment: Assignment) -> bool:

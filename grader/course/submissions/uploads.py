@@ -11,15 +11,16 @@ from sqlalchemy import Row, bindparam, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from grader.course import access, audit
+from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid, TooLarge, TooOften
-from grader.course.grades import grade_of
+from grader.course.grading import changes
+from grader.course.grading.grades import grade_of
+from grader.course.grading.policy import Attempt, Grade, Standing
+from grader.course.grading.runs import add_run
 from grader.course.inputs import Id, Input
-from grader.course.policy import Attempt, Grade, Standing
-from grader.course.runs import add_run
 from grader.course.times import read_time, show_time
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import (
     Assignment,
     AssignmentKind,
@@ -90,7 +91,7 @@ class Receipt:
 
 def submit(session: Session, actor: Actor, assignment_id: str, upload: Upload) -> Receipt:
     """Hand in the actor's own file. Staff may try any assignment at any time. Wake the dispatcher after the commit."""
-    take_turns(session, f"assignment {assignment_id}", shared=True)
+    advisory_lock(session, f"assignment {assignment_id}", shared=True)
     assignment = access.assignment_for(session, actor, assignment_id, ci=True)
     return _take(session, actor, assignment, actor.user_id, upload, upload.received_at)
 
@@ -99,7 +100,7 @@ def submit_for(
     session: Session, actor: Actor, assignment_id: str, user_id: int, upload: Upload, received_at: str | None = None
 ) -> Receipt:
     """Hand in a student's file for them, past every limit. `received_at` says when staff got it, for lateness."""
-    take_turns(session, f"assignment {assignment_id}", shared=True)
+    advisory_lock(session, f"assignment {assignment_id}", shared=True)
     assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
     access.member_for(session, actor, assignment.course_id, user_id, Role.TA)
     zone = assignment.course.timezone
@@ -107,7 +108,7 @@ def submit_for(
     if when > utcnow():
         raise Invalid("The time of receipt is in the future.", "invalid_time")
     detail = f"Uploaded {_display_name(upload.filename)}, as received on {show_time(when, zone)}"
-    with audit.changing_grades(session, actor.user_id, assignment, "upload", detail, student_id=user_id):
+    with changes.changing_grades(session, actor.user_id, assignment, "upload", detail, student_id=user_id):
         return _take(session, actor, assignment, user_id, upload, when)
 
 
@@ -116,7 +117,7 @@ def _take(
 ) -> Receipt:
     if assignment.kind is not AssignmentKind.LAB:
         raise Conflict("This assignment takes written answers, not a file.", "wrong_kind")
-    take_turns(session, f"student {assignment.id} {user_id}")
+    advisory_lock(session, f"student {assignment.id} {user_id}")
     file_hash = hashlib.sha256(upload.content).hexdigest()
     commit = upload.origin.commit and upload.origin.commit.lower()
     grade = grade_of(session, assignment, user_id)

@@ -8,12 +8,13 @@ from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 from sqlalchemy.orm.attributes import instance_state
 
-from grader.course import access, audit, courses
+from grader.course import access, audit
 from grader.course.access import Actor
-from grader.course.lms import Layout, Problem, RosterRefused, RosterRow, read_roster
-from grader.course.lms.layouts import identity_key
+from grader.course.courses import courses
+from grader.course.courses.lms import Layout, Problem, RosterRefused, RosterRow, read_roster
+from grader.course.courses.lms.layouts import identity_key
 from grader.db import Database
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import Enrollment, Role, User
 from grader.db.types import utcnow
 
@@ -79,7 +80,7 @@ def import_roster(database: Database, actor: Actor, course_id: str, content: byt
         people = [{"id": m.user_id, **_changes(m.user)} for m in updated if _changes(m.user)]
     if not dry_run:
         with database.write() as session:
-            take_turns(session, "accounts")
+            advisory_lock(session, "accounts")
             course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
             session.execute(update(Enrollment), places)
             session.execute(update(User), people)

@@ -3,7 +3,7 @@
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session, object_session
 
-from grader.course import audit
+from grader.course.grading import changes
 from grader.course.labs import learn_checks
 from grader.db.database import instance_secret
 from grader.db.models import LabVersion, Priority, Regrade, RegradeStatus, Run, RunStatus, Submission
@@ -47,7 +47,7 @@ def record_report(run: Run, report: Report) -> None:
         regrade = session.get_one(Regrade, run.regrade_id, with_for_update={"read": True})
         if regrade.status in (RegradeStatus.APPLIED, RegradeStatus.GAINS_APPLIED):
             detail = f"Submission {run.submission_id} was regraded after the regrade was applied"
-            with audit.changing_grades(
+            with changes.changing_grades(
                 session,
                 regrade.created_by_id,
                 regrade.assignment,

@@ -7,12 +7,13 @@ from typing import Annotated
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from grader.course import access, audit
+from grader.course import access
 from grader.course.access import Actor
+from grader.course.grading import changes
+from grader.course.grading.scoring import Scoring
 from grader.course.inputs import Input, Note, Points, Reason, TypedTime, exact
-from grader.course.scoring import Scoring
 from grader.course.times import read_time, show_time
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import Adjustment, Role
 from grader.db.types import utcnow
 
@@ -67,8 +68,8 @@ def _adjusting(
 ) -> Iterator[Adjustment]:
     assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
     access.member_for(session, actor, assignment.course_id, user_id, Role.TA)
-    take_turns(session, f"student {assignment_id} {user_id}")
-    with audit.changing_grades(session, actor.user_id, assignment, action, detail, student_id=user_id, reason=reason):
+    advisory_lock(session, f"student {assignment_id} {user_id}")
+    with changes.changing_grades(session, actor.user_id, assignment, action, detail, student_id=user_id, reason=reason):
         adjustment = session.get(Adjustment, (assignment_id, user_id))
         adjustment = adjustment or Adjustment(assignment_id=assignment_id, user_id=user_id)
         session.add(adjustment)

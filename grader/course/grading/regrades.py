@@ -9,15 +9,16 @@ from typing import Literal
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from grader.course import access, assignments, audit, labs
+from grader.course import access, audit, labs
 from grader.course.access import Actor
 from grader.course.errors import Conflict
-from grader.course.gradebook import Student, list_students
-from grader.course.grades import load_grades
+from grader.course.grading import changes
+from grader.course.grading.gradebook import Student, list_students
+from grader.course.grading.grades import load_grades
+from grader.course.grading.policy import Grade
+from grader.course.grading.runs import add_regrade_runs
+from grader.course.grading.scoring import Scoring, outcomes
 from grader.course.inputs import Id, Input, Note, rounded
-from grader.course.policy import Grade
-from grader.course.runs import add_regrade_runs
-from grader.course.scoring import Scoring, outcomes
 from grader.db.models import (
     Adjustment,
     AssignmentKind,
@@ -81,7 +82,7 @@ class Preview:
 
 def start_regrade(session: Session, actor: Actor, assignment_id: str, new: NewRegrade) -> Regrade:
     """Queue the preview's runs; uploads that come later join it. Wake the dispatcher after the commit."""
-    assignment = assignments.locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
+    assignment = changes.locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
     if assignment.kind is not AssignmentKind.LAB:
         raise Conflict("Only uploaded files can be regraded.", "wrong_kind")
     if session.scalar(select(Regrade).filter_by(assignment_id=assignment_id, status=RegradeStatus.PREVIEW)):
@@ -177,13 +178,13 @@ def get_preview(session: Session, actor: Actor, regrade_id: int) -> Preview:
 def decide_regrade(session: Session, actor: Actor, regrade_id: int, decision: Decision) -> Regrade:
     """Applying pins the new version. Runs that are still waiting then count as they finish."""
     regrade = access.regrade_for(session, actor, regrade_id, Role.INSTRUCTOR)
-    assignment = assignments.locked(session, regrade.assignment)
+    assignment = changes.locked(session, regrade.assignment)
     session.refresh(regrade, with_for_update={"key_share": True})
     if regrade.status is not RegradeStatus.PREVIEW:
         raise Conflict("This regrade has already been decided.", "regrade_decided")
     status = _OUTCOME.get(decision.action, RegradeStatus.DISCARDED)
     detail = f"{_name(regrade.lab_version)}: {status.replace('_', ' ')}"
-    with audit.changing_grades(session, actor.user_id, assignment, "regrade", detail, reason=decision.reason):
+    with changes.changing_grades(session, actor.user_id, assignment, "regrade", detail, reason=decision.reason):
         regrade.status, regrade.decided_at = status, utcnow()
         if status is RegradeStatus.DISCARDED:
             waiting = select(Run.id).filter_by(regrade_id=regrade_id, status=RunStatus.QUEUED)

@@ -5,8 +5,17 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from grader.course.lms.layouts import GRADE_SUFFIX, IDENTITY, Layout, detect_layout, find_fields, fold, identity_key
-from grader.course.lms.sheet import EMAIL, Problem, RosterRefused, Sheet, read_sheet
+from grader.course.courses.lms.layouts import (
+    GRADE_SUFFIX,
+    IDENTITY,
+    Layout,
+    detect_layout,
+    find_fields,
+    fold,
+    identity_key,
+)
+from grader.course.courses.lms.sheet import Problem, RosterRefused, Sheet, read_sheet
+from grader.course.inputs import EMAIL
 
 MAX_CELL_CHARACTERS = 200
 

@@ -6,12 +6,14 @@ from contextlib import ExitStack
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, joinedload
 
-from grader.course import access, accounts, audit, ownership
+from grader.course import access, audit
 from grader.course.access import Actor
+from grader.course.accounts import accounts, address_verification
 from grader.course.errors import Conflict, Forbidden
+from grader.course.grading import changes
 from grader.course.inputs import Email, Input, Line, Slug, Title
 from grader.course.times import zone_named
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import Assignment, Course, Enrollment, ExternalIdentity, Role
 
 
@@ -45,7 +47,7 @@ class MemberChange(Input):
 
 def create_course(session: Session, actor: Actor, new: NewCourse) -> Course:
     access.require_admin(actor)
-    take_turns(session, "courses")
+    advisory_lock(session, "courses")
     if session.get(Course, new.id):
         raise Conflict(f"There already is a course {new.id}.", "exists")
     course = Course(id=new.id, title=new.title, timezone=zone_named(new.timezone))
@@ -82,7 +84,7 @@ def change_course(session: Session, actor: Actor, course_id: str, change: Course
         with ExitStack() as logs:
             for assignment in session.scalars(select(Assignment).filter_by(course_id=course_id)).all():
                 logs.enter_context(
-                    audit.changing_grades(session, actor.user_id, assignment, "course", detail, only_changes=True)
+                    changes.changing_grades(session, actor.user_id, assignment, "course", detail, only_changes=True)
                 )
             course.timezone = zone
         audit.log(session, actor, course_id, "course", detail)
@@ -102,7 +104,7 @@ def add_member(session: Session, actor: Actor, course_id: str, new: NewMember) -
     if session.get(Enrollment, (course_id, user.id)):
         raise Conflict(f"{new.email} is already on the roster. Change that entry instead.", "exists")
     if new.role is not Role.STUDENT:
-        ownership.cancel_links(session, user)
+        address_verification.cancel_links(session, user)
     member = Enrollment(course_id=course_id, user=user, role=new.role, student_id=new.student_id, section=new.section)
     member.unconfirmed = user.unproven
     session.add(member)
@@ -113,7 +115,7 @@ def add_member(session: Session, actor: Actor, course_id: str, new: NewMember) -
 
 def change_member(session: Session, actor: Actor, course_id: str, user_id: int, change: MemberChange) -> Enrollment:
     """Dropping hides a member from the gradebook and the course from them. Their work is kept."""
-    take_turns(session, "accounts")
+    advisory_lock(session, "accounts")
     member = access.member_for(session, actor, course_id, user_id, Role.INSTRUCTOR)
     details = []
     for field, value in change.model_dump(exclude_none=True).items():
@@ -127,12 +129,12 @@ def change_member(session: Session, actor: Actor, course_id: str, user_id: int, 
         if field == "email" and accounts.find_user(session, value):
             raise Conflict(f"Another account has the address {value}.", "exists")
         if field in ("email", "role"):
-            ownership.cancel_links(session, member.user)
+            address_verification.cancel_links(session, member.user)
         if field == "email":
             session.execute(delete(ExternalIdentity).filter_by(user_id=user_id))
             member.user.paired_by_id = actor.user_id
             if member.user.activated_at and not actor.is_admin:
-                ownership.confine(session, member.user, course_id)
+                address_verification.confine(session, member.user, course_id)
         details.append(f"{field}: {getattr(holder, field)} → {value}")
         setattr(holder, field, value)
     if details:

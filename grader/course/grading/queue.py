@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Select, exists, func, or_, select, tuple_
 from sqlalchemy.orm import Session, aliased, contains_eager
 
-from grader.course import access, assignments, audit
+from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import Conflict, NotFound
-from grader.course.runs import add_run
+from grader.course.grading import changes
+from grader.course.grading.runs import add_run
 from grader.db.models import Assignment, Priority, Regrade, RegradeStatus, Role, Run, RunStatus, Submission
 from grader.db.types import utcnow
 
@@ -98,7 +99,7 @@ def cancel_run(session: Session, actor: Actor, run_id: int) -> RunView:
     if run.status not in (RunStatus.QUEUED, RunStatus.RUNNING):
         raise Conflict(f"Run {run_id} has already ended: it is {run.status}.", "run_ended")
     detail = f"Cancelled the grading of submission {run.submission_id}"
-    with audit.changing_grades(session, actor.user_id, assignment, "cancel", detail, student_id=run.user_id):
+    with changes.changing_grades(session, actor.user_id, assignment, "cancel", detail, student_id=run.user_id):
         run.status, run.finished_at, run.error = RunStatus.CANCELLED, utcnow(), "Cancelled by staff."
         run.lease_token = run.lease_expires_at = None
     return _view(run)
@@ -111,7 +112,7 @@ def requeue_run(session: Session, actor: Actor, run_id: int) -> RunView:
         message = "Only a failed or cancelled run can be requeued, once, and not if its regrade was dropped."
         raise Conflict(message, "not_requeueable")
     detail = f"Requeued submission {run.submission_id}"
-    with audit.changing_grades(session, actor.user_id, assignment, "requeue", detail, student_id=run.user_id):
+    with changes.changing_grades(session, actor.user_id, assignment, "requeue", detail, student_id=run.user_id):
         again = _again(session, run, assignment)
     return _view(again)
 
@@ -121,11 +122,11 @@ def requeue_failed(session: Session, actor: Actor, course_id: str) -> int:
     access.course_for(session, actor, course_id, Role.TA)
     total = 0
     for assignment in session.scalars(select(Assignment).filter_by(course_id=course_id).order_by(Assignment.id)).all():
-        assignments.locked(session, assignment)
+        changes.locked(session, assignment)
         failed = _runs().where(Assignment.id == assignment.id, Run.status == RunStatus.FAILED, _CAN_BE_REQUEUED)
         if runs := session.scalars(failed.options(contains_eager(Run.submission)).order_by(Run.id)).all():
             detail = f"Requeued failed runs: {len(runs)}"
-            with audit.changing_grades(session, actor.user_id, assignment, "requeue", detail):
+            with changes.changing_grades(session, actor.user_id, assignment, "requeue", detail):
                 for run in runs:
                     _again(session, run, assignment)
         total += len(runs)
@@ -145,7 +146,7 @@ def _locked_run(session: Session, actor: Actor, run_id: int) -> tuple[Run, Assig
     except NotFound:
         raise NotFound(f"There is no run {run_id}, or it is not yours to see.") from None
     assert run
-    assignment = assignments.locked(session, submission.assignment)
+    assignment = changes.locked(session, submission.assignment)
     session.refresh(run, with_for_update=True)
     return run, assignment
 

@@ -5,9 +5,9 @@ from datetime import timedelta
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
+from grader.course.accounts.tokens import hashed
 from grader.course.errors import TooOften
-from grader.course.tokens import hashed
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import Strike
 from grader.db.types import utcnow
 
@@ -23,7 +23,7 @@ def strike(session: Session, key: str, limit: int | None = None) -> int:
     """Count one try and return its id, or refuse it past `limit`. Keys are hashed: one may be a mistyped password."""
     now = utcnow()
     if limit:
-        take_turns(session, hashed(key))
+        advisory_lock(session, hashed(key))
         recent = select(Strike.expires_at).where(Strike.key == hashed(key), Strike.expires_at > now)
         if frees_at := session.scalar(recent.order_by(Strike.expires_at.desc()).offset(limit - 1).limit(1)):
             raise TooOften("There have been too many tries.", frees_at - now)

@@ -7,27 +7,27 @@ from sqlalchemy.orm import Session
 from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import Conflict
-from grader.course.grades import grade_of
+from grader.course.grading.grades import grade_of
 from grader.course.inputs import rounded
-from grader.course.uploads import check_window
+from grader.course.submissions.uploads import check_window
 from grader.db.types import utcnow
 
 
 @dataclass(frozen=True)
-class Outlook:
+class UploadPreview:
     refusal: str | None = None
     late_days: int = 0
     penalty_percent: float = 0
 
 
-def outlook_for(session: Session, actor: Actor, assignment_id: str) -> Outlook:
+def preview_upload(session: Session, actor: Actor, assignment_id: str) -> UploadPreview:
     assignment, now = access.assignment_for(session, actor, assignment_id), utcnow()
     if access.is_staff(session, actor, assignment.course_id):
-        return Outlook()
+        return UploadPreview()
     grade = grade_of(session, assignment, actor.user_id)
     try:
         check_window(assignment, grade, now)
     except Conflict as refusal:
-        return Outlook(str(refusal))
+        return UploadPreview(str(refusal))
     late_days = grade.policy.late_days(now)
-    return Outlook(None, late_days, rounded(grade.policy.penalty_percent(late_days)))
+    return UploadPreview(None, late_days, rounded(grade.policy.penalty_percent(late_days)))

@@ -8,13 +8,14 @@ from statistics import mean, median
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from grader.course import access, assignments
+from grader.course import access
 from grader.course.access import Actor
-from grader.course.gradebook import Student, list_students
-from grader.course.grades import load_grades
+from grader.course.grading import weights
+from grader.course.grading.gradebook import Student, list_students
+from grader.course.grading.grades import load_grades
+from grader.course.grading.policy import GradeStatus
+from grader.course.grading.scoring import outcomes
 from grader.course.inputs import rounded
-from grader.course.policy import GradeStatus
-from grader.course.scoring import outcomes
 from grader.db.models import LabVersion, Role, Run, Submission
 from grader.judge.report import Report
 
@@ -128,7 +129,7 @@ def get_statistics(session: Session, actor: Actor, assignment_id: str, section: 
     named = {diagnosis.id: diagnosis for report in reports for diagnosis in Report.from_dict(report).diagnoses}
 
     rates = []
-    for check in assignments.list_checks(session, actor, assignment_id):
+    for check in weights.list_checks(session, actor, assignment_id):
         tried = passed[check.id] + len(failed[check.id])
         rate = passed[check.id] / tried if tried else None
         rates.append(CheckRate(check.id, check.title, check.section, passed[check.id], rate, failed[check.id]))

@@ -4,7 +4,7 @@ Any instructor can put any address on a roster and use the link themselves. So a
 shown to an instructor is unproven: it opens their course, and another only with that one's invitation. A link from the
 mail or from an administrator, or a campus sign-in, proves the owner and shuts out whoever came before.
 
-Callers hold the turn named "accounts".
+Callers hold the `accounts` advisory lock.
 """
 
 from sqlalchemy import delete, update

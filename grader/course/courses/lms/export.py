@@ -9,7 +9,7 @@ from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
 
-from grader.course.lms.layouts import GRADE_SUFFIX, IDENTITY, Layout, identity_key
+from grader.course.courses.lms.layouts import GRADE_SUFFIX, IDENTITY, Layout, identity_key
 
 
 class NoScore(StrEnum):

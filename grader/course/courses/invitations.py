@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from grader.course import access, audit, courses, mail
+from grader.course import access, audit, mail
 from grader.course.access import Actor
+from grader.course.accounts.links import issue_link
+from grader.course.courses import courses
+from grader.course.courses.lms import inert_cell
 from grader.course.errors import Forbidden
-from grader.course.links import issue_link
-from grader.course.lms import inert_cell
 from grader.db import Database
 from grader.db.models import LinkPurpose, Role
 from grader.settings import Settings

@@ -9,11 +9,11 @@ from typing import Literal
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, joinedload
 
-from grader.course import access, assignments
+from grader.course import access
 from grader.course.access import Actor
-from grader.course.grades import grade_of, load_grades
+from grader.course.grading.grades import grade_of, load_grades
+from grader.course.grading.policy import Attempt, Grade, GradeStatus, Standing
 from grader.course.inputs import Input, Reason, rounded
-from grader.course.policy import Attempt, Grade, GradeStatus, Standing
 from grader.db.models import Assignment, Comment, Role, Run, RunStatus, Submission
 from grader.db.types import utcnow
 from grader.judge.report import Report
@@ -93,7 +93,8 @@ def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
     staff = access.is_staff(session, actor, assignment.course_id)
     grade = grade_of(session, assignment, submission.user_id)
     attempt = next(attempt for attempt in grade.attempts if attempt.id == submission_id)
-    view = _attempt_view(grade, attempt, staff or access.student_sees_grade(assignment, grade, now))
+    past_due = grade.policy.is_over(now)
+    view = _attempt_view(grade, attempt, staff or access.student_sees_grade(assignment, past_due=past_due))
     run = session.connection().execute(_RUN, {"id": attempt.run_id}).one()
     if attempt.standing is Standing.PENDING:
         status: Status = "queued" if run.status is RunStatus.QUEUED else "running"
@@ -106,7 +107,8 @@ def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
     report = Report.from_dict(run.report)
     if assignment.weights:
         report = report.scored({check: Fraction(points) for check, points in assignment.weights.items()})
-    shown = report if staff else access.report_for_student(report, assignment, grade, attempt.standing, now)
+    over_limit = attempt.standing is Standing.OVER_LIMIT
+    shown = report if staff else access.report_for_student(report, assignment, over_limit=over_limit, past_due=past_due)
     return Result(submission, "graded", view, attempt.run_id, shown, feedback_withheld=shown is None)
 
 
@@ -123,7 +125,7 @@ def get_grade(session: Session, actor: Actor, assignment_id: str, user_id: int |
 
 
 def own_grades(session: Session, actor: Actor, course_id: str) -> list[tuple[Assignment, GradeView]]:
-    listed = assignments.list_assignments(session, actor, course_id)
+    listed = access.assignments_for(session, actor, course_id)
     book = load_grades(session, listed, actor.user_id)
     return [(a, _grade_view(session, actor, a, actor.user_id, book[a.id][actor.user_id])) for a in listed]
 
@@ -162,7 +164,7 @@ def _whose(session: Session, actor: Actor, assignment_id: str, user_id: int | No
 
 def _grade_view(session: Session, actor: Actor, assignment: Assignment, user_id: int, grade: Grade) -> GradeView:
     shown = access.is_staff(session, actor, assignment.course_id) or access.student_sees_grade(
-        assignment, grade, utcnow()
+        assignment, past_due=grade.policy.is_over(utcnow())
     )
     adjustment, override = grade.adjustment, None
     if (

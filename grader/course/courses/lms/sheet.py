@@ -9,7 +9,8 @@ from itertools import islice
 
 import charset_normalizer
 
-from grader.course.lms.layouts import find_fields
+from grader.course.courses.lms.layouts import find_fields
+from grader.course.inputs import EMAIL
 from grader.errors import Refused
 
 MAX_ROSTER_BYTES = 10 * 2**20
@@ -23,8 +24,6 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # In text that was copied or piped from a terminal.
 _SAVE_AS_CSV = 'Save it as "CSV UTF-8" and upload that.'
-
-EMAIL = re.compile(r'[^\s@,;:<>"()\[\]\\]{1,64}@(?:[\w-]{1,63}\.)+[\w-]{2,63}')
 
 
 @dataclass(frozen=True)

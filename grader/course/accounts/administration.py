@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from grader.course import access, accounts
+from grader.course import access
 from grader.course.access import Actor
+from grader.course.accounts import accounts
 from grader.course.errors import NotFound
 from grader.db.models import User
 

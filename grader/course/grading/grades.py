@@ -12,8 +12,8 @@ from typing import Any
 from sqlalchemy import BindParameter, Select, bindparam, select
 from sqlalchemy.orm import Session
 
-from grader.course.policy import Attempt, Grade, Policy, Standing, derive_grade
-from grader.course.scoring import Scoring
+from grader.course.grading.policy import Attempt, Grade, Policy, Standing, derive_grade
+from grader.course.grading.scoring import Scoring
 from grader.db.models import Adjustment, Assignment, AssignmentKind, Mark, Regrade, RegradeStatus, Run, Submission
 
 _STANDING = {

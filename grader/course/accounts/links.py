@@ -6,12 +6,13 @@ from datetime import timedelta
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from grader.course import accounts, mail, ownership, throttle
+from grader.course import mail
+from grader.course.accounts import accounts, address_verification, throttle
+from grader.course.accounts.tokens import hashed, start_session
 from grader.course.errors import Invalid, NotFound, TooOften
 from grader.course.inputs import Email, Input, Line, Password
-from grader.course.tokens import hashed, start_session
 from grader.db import Database
-from grader.db.database import take_turns
+from grader.db.database import advisory_lock
 from grader.db.models import Enrollment, Link, LinkPurpose, Token, TokenKind, User
 from grader.db.types import utcnow
 from grader.settings import Settings
@@ -71,7 +72,7 @@ def redeem_link(database: Database, settings: Settings, secret: str, form: Redem
         accounts.require_password(database, joining, form.password or "", "an invitation")
     password_hash = accounts.hash_password(form.password) if form.password and not joining else None
     with database.write() as session:
-        take_turns(session, "accounts")
+        advisory_lock(session, "accounts")
         link = find_link(session, secret)
         user = link.user or _first_administrator(session, form)
         session.execute(delete(Link).where(Link.hash == link.hash))
@@ -79,10 +80,10 @@ def redeem_link(database: Database, settings: Settings, secret: str, form: Redem
             place = update(Enrollment).filter_by(course_id=link.course_id, user_id=user.id)
             session.execute(place.values(unconfirmed=False))
         elif link.course_id:
-            ownership.shut_out_earlier_holders(session, user)
-            ownership.confine(session, user, link.course_id)
+            address_verification.shut_out_earlier_holders(session, user)
+            address_verification.confine(session, user, link.course_id)
         else:
-            ownership.prove(session, user)
+            address_verification.prove(session, user)
         if password_hash:
             accounts.set_password(session, user, password_hash)
         if purpose is LinkPurpose.RESET:

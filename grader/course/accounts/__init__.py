@@ -1,0 +1,1 @@
+"""People's accounts: passwords, sessions, tokens and one-time links."""

@@ -1,0 +1,1 @@
+"""Assignments: their lab version, their policy and the points of their checks."""

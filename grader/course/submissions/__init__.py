@@ -1,0 +1,1 @@
+"""Handing work in, and reading what came of it."""
