@@ -16,7 +16,7 @@ from grader.db.models import Instance
 from grader.settings import Settings
 from grader.web import api, pages
 from grader.web.errors import Error, handle_errors
-from grader.web.middleware import MAX_BODY, Envelope
+from grader.web.middleware import MAX_BODY, CommonMiddleware
 from grader.web.service import Service, service_of
 from grader.workers.dispatch import start_dispatcher
 
@@ -48,7 +48,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)
-    app.add_middleware(Envelope)
+    app.add_middleware(CommonMiddleware)
     handle_errors(app)
     app.add_api_route("/healthz", health, tags=["operations"], responses={503: {"model": Error}})
     for router in api.ROUTERS:

@@ -27,7 +27,7 @@ _QUIET = {"/healthz", "/metrics"}
 _log = logging.getLogger("grader.requests")
 
 
-class Envelope:
+class CommonMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from sqlalchemy import event
 
-from grader.web.pages import grades
+from grader.web.pages.routes import grades
 from tests.support.course import Course
 from tests.support.course_lab import file_scoring
 from tests.support.pages import Reader, fields, words

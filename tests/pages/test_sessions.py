@@ -6,7 +6,7 @@ from fastapi.routing import iter_route_contexts
 from grader.course.access import Actor
 from grader.course.courses import invitations
 from grader.judge.intake import MAX_FILE_BYTES
-from grader.web.pages.visit import local_path
+from grader.web.pages.request import local_path
 from tests.support.course import open_site
 from tests.support.course_lab import file_scoring
 from tests.support.course_mail import MailServer

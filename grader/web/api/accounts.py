@@ -10,7 +10,7 @@ from grader.course.accounts import accounts, links, tokens
 from grader.course.courses import invitations
 from grader.course.inputs import Input
 from grader.db.models import TokenKind
-from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, refusals
+from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, refusals
 from grader.web.service import client_address
 
 router = api_router("accounts")
@@ -54,7 +54,7 @@ class Credentials(Someone):
 
 
 @public_router.post("/sessions", status_code=201, responses=refusals(429))
-def sign_in(service: Serving, request: Request, credentials: Credentials) -> Secret:
+def sign_in(service: CurrentService, request: Request, credentials: Credentials) -> Secret:
     """A token that lasts as long as a browser's session."""
     address = client_address(request)
     return Secret(
@@ -63,43 +63,45 @@ def sign_in(service: Serving, request: Request, credentials: Credentials) -> Sec
 
 
 @public_router.post("/link/{secret}", status_code=201)
-def redeem_link(service: Serving, secret: str, form: links.Redemption) -> Secret:
+def redeem_link(service: CurrentService, secret: str, form: links.Redemption) -> Secret:
     """Spend a one-time link, and sign in."""
     return Secret(token=links.redeem_link(service.database, service.settings, secret, form))
 
 
 @public_router.post("/password-resets", status_code=202, response_class=Response)
-def ask_for_reset(service: Serving, later: BackgroundTasks, someone: Someone) -> None:
+def ask_for_reset(service: CurrentService, later: BackgroundTasks, someone: Someone) -> None:
     """Mail a reset link, if SMTP is set up and the account exists. The reply is the same either way."""
     later.add_task(links.mail_reset_link, service.database, service.settings, someone.email)
 
 
 @router.delete("/sessions/current", status_code=204, response_class=Response)
-def sign_out(service: Serving, actor: Acting) -> None:
+def sign_out(service: CurrentService, actor: CurrentActor) -> None:
     """Revoke the token that this request carries."""
     with service.database.write() as session:
         tokens.sign_out(session, actor)
 
 
 @router.get("/me")
-def get_own_account(service: Serving, actor: Acting) -> Account:
+def get_own_account(service: CurrentService, actor: CurrentActor) -> Account:
     with service.database.read() as session:
         return Account.model_validate(accounts.own_account(session, actor))
 
 
 @router.put("/me/password", status_code=204, response_class=Response, responses=refusals(429))
-def change_password(service: Serving, actor: Acting, request: Request, change: accounts.PasswordChange) -> None:
+def change_password(
+    service: CurrentService, actor: CurrentActor, request: Request, change: accounts.PasswordChange
+) -> None:
     accounts.change_password(service.database, actor, change, client_address(request))
 
 
 @router.get("/tokens")
-def list_tokens(service: Serving, actor: Acting) -> list[Token]:
+def list_tokens(service: CurrentService, actor: CurrentActor) -> list[Token]:
     with service.database.read() as session:
         return [Token.model_validate(token) for token in tokens.list_tokens(session, actor)]
 
 
 @router.post("/tokens", status_code=201)
-def create_token(service: Serving, actor: Acting, new: tokens.NewToken) -> IssuedToken:
+def create_token(service: CurrentService, actor: CurrentActor, new: tokens.NewToken) -> IssuedToken:
     """An API token can do all that you can. A CI token can only hand in your files and read their results."""
     with service.database.write() as session:
         token, secret = tokens.create_token(session, actor, new)
@@ -107,18 +109,18 @@ def create_token(service: Serving, actor: Acting, new: tokens.NewToken) -> Issue
 
 
 @router.delete("/tokens/{token_id}", status_code=204, response_class=Response)
-def revoke_token(service: Serving, actor: Acting, token_id: RowId) -> None:
+def revoke_token(service: CurrentService, actor: CurrentActor, token_id: RowId) -> None:
     with service.database.write() as session:
         tokens.revoke_token(session, actor, token_id)
 
 
 @router.put("/administrators")
-def set_administrator(service: Serving, actor: Acting, wanted: accounts.Administrator) -> Account:
+def set_administrator(service: CurrentService, actor: CurrentActor, wanted: accounts.Administrator) -> Account:
     with service.database.write() as session:
         return Account.model_validate(accounts.set_administrator(session, actor, wanted))
 
 
 @router.post("/users/{user_id}/reset-link", status_code=201)
-def make_reset_link(service: Serving, actor: Acting, user_id: RowId) -> ResetLink:
+def make_reset_link(service: CurrentService, actor: CurrentActor, user_id: RowId) -> ResetLink:
     with service.database.write() as session:
         return ResetLink(url=invitations.reset_link(session, service.settings, actor, user_id))

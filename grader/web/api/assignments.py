@@ -10,7 +10,7 @@ from grader.course.assignments.assignments import AssignmentChange, NewAssignmen
 from grader.course.grading import weights
 from grader.course.grading.weights import Check, Weights
 from grader.db.models import AssignmentKind, Counts, Feedback
-from grader.web.api.routing import Acting, Out, Serving, api_router, file_of
+from grader.web.api.routing import CurrentActor, CurrentService, Out, api_router, file_of
 from grader.web.replies import download
 
 router = api_router("assignments")
@@ -45,66 +45,68 @@ class Assignment(Out):
 
 
 @router.get("/labs")
-def list_lab_versions(service: Serving, actor: Acting) -> list[LabVersion]:
+def list_lab_versions(service: CurrentService, actor: CurrentActor) -> list[LabVersion]:
     """Every installed version of every lab. `grader lab add` installs one."""
     with service.database.read() as session:
         return [LabVersion.model_validate(version) for version in assignments.list_lab_versions(session, actor)]
 
 
 @router.get("/courses/{course_id}/assignments")
-def list_assignments(service: Serving, actor: Acting, course_id: str) -> list[Assignment]:
+def list_assignments(service: CurrentService, actor: CurrentActor, course_id: str) -> list[Assignment]:
     with service.database.read() as session:
         return [Assignment.model_validate(each) for each in access.assignments_for(session, actor, course_id)]
 
 
 @router.post("/courses/{course_id}/assignments", status_code=201)
-def create_assignment(service: Serving, actor: Acting, course_id: str, new: NewAssignment) -> Assignment:
+def create_assignment(service: CurrentService, actor: CurrentActor, course_id: str, new: NewAssignment) -> Assignment:
     with service.database.write() as session:
         return Assignment.model_validate(assignments.create_assignment(session, actor, course_id, new))
 
 
 @router.get("/assignments/{assignment_id}")
-def get_assignment(service: Serving, actor: Acting, assignment_id: str) -> Assignment:
+def get_assignment(service: CurrentService, actor: CurrentActor, assignment_id: str) -> Assignment:
     """The class's times and limits. Your own, with any extension, are in your grade."""
     with service.database.read() as session:
         return Assignment.model_validate(access.assignment_for(session, actor, assignment_id))
 
 
 @router.patch("/assignments/{assignment_id}")
-def change_assignment(service: Serving, actor: Acting, assignment_id: str, change: AssignmentChange) -> Assignment:
+def change_assignment(
+    service: CurrentService, actor: CurrentActor, assignment_id: str, change: AssignmentChange
+) -> Assignment:
     with service.database.write() as session:
         return Assignment.model_validate(assignments.change_assignment(session, actor, assignment_id, change))
 
 
 @router.delete("/assignments/{assignment_id}", status_code=204, response_class=Response)
-def delete_assignment(service: Serving, actor: Acting, assignment_id: str) -> None:
+def delete_assignment(service: CurrentService, actor: CurrentActor, assignment_id: str) -> None:
     """Only while nothing has been handed in."""
     with service.database.write() as session:
         assignments.delete_assignment(session, actor, assignment_id)
 
 
 @router.get("/assignments/{assignment_id}/handout", **file_of("text/markdown"))
-def get_handout(service: Serving, actor: Acting, assignment_id: str) -> Response:
+def get_handout(service: CurrentService, actor: CurrentActor, assignment_id: str) -> Response:
     with service.database.read() as session:
         lab = assignments.open_lab(session, service.settings, actor, assignment_id)
     return Response(lab.handout, media_type="text/markdown")
 
 
 @router.get("/assignments/{assignment_id}/starter", **file_of("text/x-python"))
-def get_starter(service: Serving, actor: Acting, assignment_id: str) -> Response:
+def get_starter(service: CurrentService, actor: CurrentActor, assignment_id: str) -> Response:
     with service.database.read() as session:
         lab = assignments.open_lab(session, service.settings, actor, assignment_id)
     return download(lab.starter.encode(), lab.filename, "text/x-python")
 
 
 @router.get("/assignments/{assignment_id}/checks")
-def list_checks(service: Serving, actor: Acting, assignment_id: str) -> list[Check]:
+def list_checks(service: CurrentService, actor: CurrentActor, assignment_id: str) -> list[Check]:
     with service.database.read() as session:
         return weights.list_checks(session, actor, assignment_id)
 
 
 @router.patch("/assignments/{assignment_id}/checks")
-def set_weights(service: Serving, actor: Acting, assignment_id: str, wanted: Weights) -> list[Check]:
+def set_weights(service: CurrentService, actor: CurrentActor, assignment_id: str, wanted: Weights) -> list[Check]:
     """Void or reweight checks. Grades follow at once, with no regrade."""
     with service.database.write() as session:
         return weights.set_weights(session, actor, assignment_id, wanted)

@@ -10,7 +10,7 @@ from grader.course.courses.invitations import Invitation
 from grader.course.inputs import Id, Input
 from grader.db.models import Role
 from grader.web.api.accounts import Account, ResetLink
-from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, file_of
+from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, file_of
 from grader.web.errors import RosterError
 from grader.web.middleware import MAX_ROSTER_BODY
 from grader.web.replies import download
@@ -43,45 +43,45 @@ class Invitees(Input):
 
 
 @router.get("/courses")
-def list_courses(service: Serving, actor: Acting) -> list[OwnCourse]:
+def list_courses(service: CurrentService, actor: CurrentActor) -> list[OwnCourse]:
     with service.database.read() as session:
         found = courses.list_courses(session, actor)
         return [OwnCourse(**dict(Course.model_validate(course)), role=role) for course, role in found]
 
 
 @router.post("/courses", status_code=201)
-def create_course(service: Serving, actor: Acting, new: courses.NewCourse) -> Course:
+def create_course(service: CurrentService, actor: CurrentActor, new: courses.NewCourse) -> Course:
     with service.database.write() as session:
         return Course.model_validate(courses.create_course(session, actor, new))
 
 
 @router.get("/courses/{course_id}")
-def get_course(service: Serving, actor: Acting, course_id: str) -> Course:
+def get_course(service: CurrentService, actor: CurrentActor, course_id: str) -> Course:
     with service.database.read() as session:
         return Course.model_validate(access.course_for(session, actor, course_id))
 
 
 @router.patch("/courses/{course_id}")
-def change_course(service: Serving, actor: Acting, course_id: str, change: courses.CourseChange) -> Course:
+def change_course(service: CurrentService, actor: CurrentActor, course_id: str, change: courses.CourseChange) -> Course:
     with service.database.write() as session:
         return Course.model_validate(courses.change_course(session, actor, course_id, change))
 
 
 @router.get("/courses/{course_id}/members")
-def list_members(service: Serving, actor: Acting, course_id: str) -> list[Member]:
+def list_members(service: CurrentService, actor: CurrentActor, course_id: str) -> list[Member]:
     with service.database.read() as session:
         return [Member.model_validate(member) for member in courses.list_members(session, actor, course_id)]
 
 
 @router.post("/courses/{course_id}/members", status_code=201)
-def add_member(service: Serving, actor: Acting, course_id: str, new: courses.NewMember) -> Member:
+def add_member(service: CurrentService, actor: CurrentActor, course_id: str, new: courses.NewMember) -> Member:
     with service.database.write() as session:
         return Member.model_validate(courses.add_member(session, actor, course_id, new))
 
 
 @router.patch("/courses/{course_id}/members/{user_id}")
 def change_member(
-    service: Serving, actor: Acting, course_id: str, user_id: RowId, change: courses.MemberChange
+    service: CurrentService, actor: CurrentActor, course_id: str, user_id: RowId, change: courses.MemberChange
 ) -> Member:
     """Dropping a student keeps their work."""
     with service.database.write() as session:
@@ -89,7 +89,7 @@ def change_member(
 
 
 @router.post("/courses/{course_id}/members/{user_id}/reset-link", status_code=201)
-def make_member_reset_link(service: Serving, actor: Acting, course_id: str, user_id: RowId) -> ResetLink:
+def make_member_reset_link(service: CurrentService, actor: CurrentActor, course_id: str, user_id: RowId) -> ResetLink:
     with service.database.write() as session:
         return ResetLink(url=invitations.reset_link(session, service.settings, actor, user_id, course_id))
 
@@ -100,14 +100,16 @@ def make_member_reset_link(service: Serving, actor: Acting, course_id: str, user
     responses={422: {"model": RosterError, "description": "The file has problems, and nothing was changed"}},
 )
 def import_roster(
-    service: Serving, actor: Acting, course_id: str, file: UploadFile, dry_run: bool = False
+    service: CurrentService, actor: CurrentActor, course_id: str, file: UploadFile, dry_run: bool = False
 ) -> roster.RosterImport:
     """Add the students in a file from Canvas, Moodle, Blackboard, Brightspace, Gradescope or a spreadsheet."""
     return roster.import_roster(service.database, actor, course_id, file.file.read(), dry_run=dry_run)
 
 
 @router.post("/courses/{course_id}/invitations")
-def invite(service: Serving, actor: Acting, course_id: str, invitees: Invitees | None = None) -> list[Invitation]:
+def invite(
+    service: CurrentService, actor: CurrentActor, course_id: str, invitees: Invitees | None = None
+) -> list[Invitation]:
     """Invite members who cannot get in yet: by mail where SMTP is set up, and otherwise by a link to pass on."""
     return invitations.invite(
         service.database, service.settings, actor, course_id, invitees.user_ids if invitees else None
@@ -115,7 +117,9 @@ def invite(service: Serving, actor: Acting, course_id: str, invitees: Invitees |
 
 
 @router.post("/courses/{course_id}/invitations.csv", **file_of("text/csv"))
-def invite_by_list(service: Serving, actor: Acting, course_id: str, invitees: Invitees | None = None) -> Response:
+def invite_by_list(
+    service: CurrentService, actor: CurrentActor, course_id: str, invitees: Invitees | None = None
+) -> Response:
     """The same, with the links as a file for a mail merge."""
     content = invitations.as_csv(invite(service, actor, course_id, invitees))
     return download(content, f"{course_id}-invitations.csv", "text/csv")

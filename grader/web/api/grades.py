@@ -13,7 +13,7 @@ from grader.course.grading.gradebook import Gradebook
 from grader.course.inputs import Id
 from grader.course.submissions import archive, results
 from grader.course.submissions.results import GradeView
-from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, file_of
+from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, file_of
 from grader.web.api.submissions import Person
 from grader.web.replies import download, json_reply, large_download
 
@@ -34,26 +34,26 @@ class AuditEntry(Out):
 
 
 @router.get("/courses/{course_id}/grades")
-def list_own_grades(service: Serving, actor: Acting, course_id: str) -> list[GradeView]:
+def list_own_grades(service: CurrentService, actor: CurrentActor, course_id: str) -> list[GradeView]:
     with service.database.read() as session:
         return [grade for _, grade in results.own_grades(session, actor, course_id)]
 
 
 @router.get("/assignments/{assignment_id}/grade")
-def get_own_grade(service: Serving, actor: Acting, assignment_id: str) -> GradeView:
+def get_own_grade(service: CurrentService, actor: CurrentActor, assignment_id: str) -> GradeView:
     with service.database.read() as session:
         return results.get_grade(session, actor, assignment_id)
 
 
 @router.get("/assignments/{assignment_id}/students/{user_id}")
-def get_grade(service: Serving, actor: Acting, assignment_id: str, user_id: RowId) -> GradeView:
+def get_grade(service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: RowId) -> GradeView:
     with service.database.read() as session:
         return results.get_grade(session, actor, assignment_id, user_id)
 
 
 @router.put("/assignments/{assignment_id}/students/{user_id}/extension")
 def set_extension(
-    service: Serving, actor: Acting, assignment_id: str, user_id: RowId, wanted: adjustments.Extension
+    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: RowId, wanted: adjustments.Extension
 ) -> GradeView:
     with service.database.write() as session:
         adjustments.extend(session, actor, assignment_id, user_id, wanted)
@@ -62,7 +62,7 @@ def set_extension(
 
 @router.put("/assignments/{assignment_id}/students/{user_id}/override")
 def set_override(
-    service: Serving, actor: Acting, assignment_id: str, user_id: RowId, wanted: adjustments.Override
+    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: RowId, wanted: adjustments.Override
 ) -> GradeView:
     """The student can read the reason."""
     with service.database.write() as session:
@@ -72,7 +72,7 @@ def set_override(
 
 @router.put("/assignments/{assignment_id}/students/{user_id}/excusal")
 def set_excusal(
-    service: Serving, actor: Acting, assignment_id: str, user_id: RowId, wanted: adjustments.Excusal
+    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: RowId, wanted: adjustments.Excusal
 ) -> GradeView:
     with service.database.write() as session:
         adjustments.excuse(session, actor, assignment_id, user_id, wanted)
@@ -81,8 +81,8 @@ def set_excusal(
 
 @router.get("/courses/{course_id}/gradebook", response_model=Gradebook)
 def get_gradebook(
-    service: Serving,
-    actor: Acting,
+    service: CurrentService,
+    actor: CurrentActor,
     course_id: str,
     search: Annotated[str, Query(max_length=200)] = "",
     section: str | None = None,
@@ -98,8 +98,8 @@ def get_gradebook(
 
 @router.get("/courses/{course_id}/gradebook.csv", **file_of("text/csv"))
 def export_grades(
-    service: Serving,
-    actor: Acting,
+    service: CurrentService,
+    actor: CurrentActor,
     course_id: str,
     layout: Layout = Layout.PLAIN,
     assignment: Annotated[list[str] | None, Query(description="Only these assignments.")] = None,
@@ -113,13 +113,17 @@ def export_grades(
 
 
 @router.get("/assignments/{assignment_id}/statistics", response_model=statistics.Statistics)
-def get_statistics(service: Serving, actor: Acting, assignment_id: str, section: str | None = None) -> Response:
+def get_statistics(
+    service: CurrentService, actor: CurrentActor, assignment_id: str, section: str | None = None
+) -> Response:
     with service.database.read() as session:
         return json_reply(statistics.get_statistics(session, actor, assignment_id, section))
 
 
 @router.get("/assignments/{assignment_id}/files.zip", **file_of("application/zip"))
-def get_files(service: Serving, actor: Acting, assignment_id: str, every_attempt: bool = False) -> Response:
+def get_files(
+    service: CurrentService, actor: CurrentActor, assignment_id: str, every_attempt: bool = False
+) -> Response:
     """A folder for each student, with the file that counts or with every attempt."""
 
     def write(target: IO[bytes]) -> None:
@@ -131,8 +135,8 @@ def get_files(service: Serving, actor: Acting, assignment_id: str, every_attempt
 
 @router.get("/courses/{course_id}/audit")
 def list_audit_entries(
-    service: Serving,
-    actor: Acting,
+    service: CurrentService,
+    actor: CurrentActor,
     course_id: str,
     assignment: str | None = None,
     user_id: Id | None = None,

@@ -6,14 +6,14 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from grader.course.errors import NotSignedIn
-from grader.web.api.routing import Serving, file_of
+from grader.web.api.routing import CurrentService, file_of
 from grader.workers.metrics import render_metrics
 
 router = APIRouter(tags=["operations"])
 
 
 @router.get("/metrics", **file_of("text/plain"))
-def metrics(service: Serving, request: Request) -> Response:
+def metrics(service: CurrentService, request: Request) -> Response:
     """Totals that name nobody. Anyone may read them, unless GRADER_METRICS_TOKEN is set: then send it as the token."""
     if token := service.settings.metrics_token:
         sent = request.headers.get("authorization", "").encode("latin-1")

@@ -10,14 +10,14 @@ from grader.course.questions.answering import Answers, HandIn
 from grader.course.questions.marking import Marking, Rescoring, Waiting
 from grader.course.questions.views import PaperView, SheetView
 from grader.db.types import utcnow
-from grader.web.api.routing import Acting, RowId, Serving, api_router, refusals
+from grader.web.api.routing import CurrentActor, CurrentService, RowId, api_router, refusals
 
 router = api_router("questions")
 
 
 @router.get("/assignments/{assignment_id}/questions")
 def get_paper(
-    service: Serving, actor: Acting, assignment_id: str, user_id: Annotated[Id | None, Query()] = None
+    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: Annotated[Id | None, Query()] = None
 ) -> PaperView:
     """Your questions, with your own numbers and your draft. Staff may name a student."""
     with service.database.read() as session:
@@ -25,7 +25,7 @@ def get_paper(
 
 
 @router.patch("/assignments/{assignment_id}/questions")
-def save_draft(service: Serving, actor: Acting, assignment_id: str, given: Answers) -> PaperView:
+def save_draft(service: CurrentService, actor: CurrentActor, assignment_id: str, given: Answers) -> PaperView:
     """Uses no attempt. Each part of the reply says how its answer was read, or why it cannot be."""
     _save(service, actor, assignment_id, given)
     return get_paper(service, actor, assignment_id)
@@ -36,7 +36,9 @@ def save_draft(service: Serving, actor: Acting, assignment_id: str, given: Answe
     status_code=201,
     responses={200: {"model": SheetView, "description": "Your latest sheet already has these answers"}} | refusals(429),
 )
-def hand_in_answers(service: Serving, actor: Acting, assignment_id: str, given: HandIn, reply: Response) -> SheetView:
+def hand_in_answers(
+    service: CurrentService, actor: CurrentActor, assignment_id: str, given: HandIn, reply: Response
+) -> SheetView:
     """Hand in your draft, with these changes. They are saved in the draft even if the rest is refused."""
     received_at = utcnow()
     _save(service, actor, assignment_id, given)
@@ -47,20 +49,24 @@ def hand_in_answers(service: Serving, actor: Acting, assignment_id: str, given: 
 
 
 @router.get("/answers/{sheet_id}")
-def get_sheet(service: Serving, actor: Acting, sheet_id: RowId) -> SheetView:
+def get_sheet(service: CurrentService, actor: CurrentActor, sheet_id: RowId) -> SheetView:
     with service.database.read() as session:
         return views.get_sheet(session, actor, sheet_id)
 
 
 @router.get("/assignments/{assignment_id}/marking")
-def list_unmarked(service: Serving, actor: Acting, assignment_id: str, part: str | None = None) -> list[Waiting]:
+def list_unmarked(
+    service: CurrentService, actor: CurrentActor, assignment_id: str, part: str | None = None
+) -> list[Waiting]:
     """The explanations that wait for staff, oldest first."""
     with service.database.read() as session:
         return marking.list_waiting(session, actor, assignment_id, part)
 
 
 @router.put("/answers/{sheet_id}/parts/{part_id}")
-def mark_answer(service: Serving, actor: Acting, sheet_id: RowId, part_id: str, wanted: Marking) -> SheetView:
+def mark_answer(
+    service: CurrentService, actor: CurrentActor, sheet_id: RowId, part_id: str, wanted: Marking
+) -> SheetView:
     """The mark holds for every attempt in which the student gave this same answer."""
     with service.database.write() as session:
         marking.mark_answer(session, actor, sheet_id, part_id, wanted)
@@ -68,13 +74,13 @@ def mark_answer(service: Serving, actor: Acting, sheet_id: RowId, part_id: str, 
 
 
 @router.post("/assignments/{assignment_id}/rescore", status_code=204, response_class=Response)
-def rescore_answers(service: Serving, actor: Acting, assignment_id: str, wanted: Rescoring) -> None:
+def rescore_answers(service: CurrentService, actor: CurrentActor, assignment_id: str, wanted: Rescoring) -> None:
     """Score every sheet by another version's key. The audit log lists each grade that changed."""
     with service.database.write() as session:
         marking.rescore(session, service.settings, actor, assignment_id, wanted)
 
 
-def _save(service: Serving, actor: Acting, assignment_id: str, given: Answers) -> None:
+def _save(service: CurrentService, actor: CurrentActor, assignment_id: str, given: Answers) -> None:
     with service.database.write() as session:
         unknown = answering.save_draft(session, service.settings, actor, assignment_id, given)
     answering.refuse_unknown(unknown)

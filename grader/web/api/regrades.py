@@ -6,7 +6,7 @@ from grader.course.grading import regrades
 from grader.course.grading.regrades import Decision, NewRegrade, Preview
 from grader.db.models import RegradeStatus
 from grader.web.api.assignments import LabVersion
-from grader.web.api.routing import Acting, Out, RowId, Serving, api_router
+from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router
 
 router = api_router("regrades")
 
@@ -21,7 +21,7 @@ class Regrade(Out):
 
 
 @router.post("/assignments/{assignment_id}/regrades", status_code=202)
-def start_regrade(service: Serving, actor: Acting, assignment_id: str, new: NewRegrade) -> Regrade:
+def start_regrade(service: CurrentService, actor: CurrentActor, assignment_id: str, new: NewRegrade) -> Regrade:
     """Grade every stored file with a lab version, by default the newest. No grade changes until it is applied."""
     with service.database.write() as session:
         regrade = Regrade.model_validate(regrades.start_regrade(session, actor, assignment_id, new))
@@ -30,19 +30,19 @@ def start_regrade(service: Serving, actor: Acting, assignment_id: str, new: NewR
 
 
 @router.get("/assignments/{assignment_id}/regrades")
-def list_regrades(service: Serving, actor: Acting, assignment_id: str) -> list[Regrade]:
+def list_regrades(service: CurrentService, actor: CurrentActor, assignment_id: str) -> list[Regrade]:
     with service.database.read() as session:
         return [Regrade.model_validate(each) for each in regrades.list_regrades(session, actor, assignment_id)]
 
 
 @router.get("/regrades/{regrade_id}")
-def preview_regrade(service: Serving, actor: Acting, regrade_id: RowId) -> Preview:
+def preview_regrade(service: CurrentService, actor: CurrentActor, regrade_id: RowId) -> Preview:
     """Its progress, and who would gain or lose by which check."""
     with service.database.read() as session:
         return regrades.get_preview(session, actor, regrade_id)
 
 
 @router.post("/regrades/{regrade_id}/decision")
-def decide_regrade(service: Serving, actor: Acting, regrade_id: RowId, decision: Decision) -> Regrade:
+def decide_regrade(service: CurrentService, actor: CurrentActor, regrade_id: RowId, decision: Decision) -> Regrade:
     with service.database.write() as session:
         return Regrade.model_validate(regrades.decide_regrade(session, actor, regrade_id, decision))

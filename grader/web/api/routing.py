@@ -87,6 +87,6 @@ class Out(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
 
-Acting = Annotated[Actor, Depends(_Bearer(scheme_name="token"))]
-Serving = Annotated[Service, Depends(_service)]
+CurrentActor = Annotated[Actor, Depends(_Bearer(scheme_name="token"))]
+CurrentService = Annotated[Service, Depends(_service)]
 RowId = Annotated[int, Path(ge=1, le=MAX_ID)]

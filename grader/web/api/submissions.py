@@ -13,7 +13,7 @@ from grader.course.submissions import results, uploads
 from grader.course.submissions.results import AttemptView, Result, Status
 from grader.course.submissions.uploads import Commit, Origin, Receipt, Repository, Upload
 from grader.judge.report import Report
-from grader.web.api.routing import Acting, Out, RowId, Serving, api_router, file_of, refusals
+from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, file_of, refusals
 from grader.web.replies import download, json_reply
 from grader.web.service import Service
 
@@ -77,8 +77,8 @@ _RECEIPTS: dict[int | str, dict[str, Any]] = {
 
 @router.post("/assignments/{assignment_id}/submissions", status_code=201, responses=_RECEIPTS | refusals(429))
 async def submit(
-    service: Serving,
-    actor: Acting,
+    service: CurrentService,
+    actor: CurrentActor,
     assignment_id: str,
     file: UploadFile,
     repository: Annotated[Repository | None, Form()] = None,
@@ -107,8 +107,8 @@ async def submit(
 
 @router.post("/assignments/{assignment_id}/students/{user_id}/submissions", status_code=201, responses=_RECEIPTS)
 async def submit_for_student(
-    service: Serving,
-    actor: Acting,
+    service: CurrentService,
+    actor: CurrentActor,
     assignment_id: str,
     user_id: RowId,
     file: UploadFile,
@@ -129,13 +129,15 @@ async def submit_for_student(
 
 
 @router.get("/submissions/{submission_id}", response_model=Submission)
-async def get_submission(service: Serving, actor: Acting, submission_id: RowId, wait: Wait = 0) -> Response:
+async def get_submission(
+    service: CurrentService, actor: CurrentActor, submission_id: RowId, wait: Wait = 0
+) -> Response:
     return json_reply(_submission(service, await service.wait_for_result(actor, submission_id, min(wait, MAX_WAIT))))
 
 
 @router.get("/assignments/{assignment_id}/submissions")
 def list_submissions(
-    service: Serving, actor: Acting, assignment_id: str, user_id: Id | None = None
+    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: Id | None = None
 ) -> list[SubmissionSummary]:
     """Your own or, as staff, one student's. Oldest first."""
     with service.database.read() as session:
@@ -144,20 +146,20 @@ def list_submissions(
 
 
 @router.get("/submissions/{submission_id}/file", **file_of("application/octet-stream"))
-def get_file(service: Serving, actor: Acting, submission_id: RowId) -> Response:
+def get_file(service: CurrentService, actor: CurrentActor, submission_id: RowId) -> Response:
     with service.database.read() as session:
         name, content = results.get_file(session, actor, submission_id)
     return download(content, name)
 
 
 @router.get("/submissions/{submission_id}/comments")
-def list_comments(service: Serving, actor: Acting, submission_id: RowId) -> list[Comment]:
+def list_comments(service: CurrentService, actor: CurrentActor, submission_id: RowId) -> list[Comment]:
     with service.database.read() as session:
         return [Comment.model_validate(comment) for comment in results.list_comments(session, actor, submission_id)]
 
 
 @router.post("/submissions/{submission_id}/comments", status_code=201)
-def add_comment(service: Serving, actor: Acting, submission_id: RowId, new: results.NewComment) -> Comment:
+def add_comment(service: CurrentService, actor: CurrentActor, submission_id: RowId, new: results.NewComment) -> Comment:
     with service.database.write() as session:
         return Comment.model_validate(results.add_comment(session, actor, submission_id, new))
 

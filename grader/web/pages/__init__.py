@@ -1,8 +1,9 @@
-"""The pages. As in the API, a route opens a transaction, calls `grader.course`, and shapes the reply."""
+"""The pages. The routes are in `routes/`, and the modules beside this one are their helpers."""
 
 from fastapi import FastAPI
 
-from grader.web.pages import (
+from grader.web.pages.assets import StaticAssets
+from grader.web.pages.routes import (
     account,
     assignments,
     campus,
@@ -14,7 +15,6 @@ from grader.web.pages import (
     signin,
     submissions,
 )
-from grader.web.pages.assets import StaticAssets
 from grader.web.pages.routing import show_failure
 
 ROUTERS = [

@@ -15,7 +15,7 @@ from grader.course.errors import Forbidden, NotSignedIn
 from grader.errors import Refused
 from grader.web.errors import Error, Failure, as_json, failure_of
 from grader.web.pages.forms import problems_of
-from grader.web.pages.visit import Visit
+from grader.web.pages.request import PageRequest
 
 _HEADINGS = {
     403: "You cannot do that here",
@@ -37,27 +37,27 @@ class _PublicRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def visited(request: Request) -> Response:
-            request.state.visit = visit = Visit(request)
-            await run_in_threadpool(visit.identify)
-            if not (self.public or visit.signed_in):
-                return await _turn_away(visit)
+            request.state.page = page = PageRequest(request)
+            await run_in_threadpool(page.identify)
+            if not (self.public or page.signed_in):
+                return await _ask_to_sign_in(page)
             try:
                 if request.method == "POST":
-                    await visit.receive_form()
-                    if not visit.form_is_current:
-                        if self.public or not _can_keep(visit):
+                    await page.receive_form()
+                    if not page.has_csrf_token:
+                        if self.public or not _can_keep(page):
                             raise Forbidden(_OUT_OF_DATE, "csrf")
-                        return _offer_again(visit, Forbidden(_OUT_OF_DATE, "csrf"))
+                        return _offer_again(page, Forbidden(_OUT_OF_DATE, "csrf"))
                 return await handle(request)
             except (Refused, ValidationError) as error:
-                if visit.form_page is None:
+                if page.form_page is None:
                     raise
-                visit.failure = failure_of(error)
+                page.failure = failure_of(error)
                 if isinstance(error, ValidationError):
-                    visit.problems = problems_of(error)
+                    page.problems = problems_of(error)
                     summary = Error("Nothing was saved. Correct what is marked below.", "invalid")
-                    visit.failure = replace(visit.failure, error=summary)
-                return await run_in_threadpool(visit.form_page)
+                    page.failure = replace(page.failure, error=summary)
+                return await run_in_threadpool(page.form_page)
             finally:
                 await request.close()
 
@@ -68,29 +68,29 @@ class _SignedInRoute(_PublicRoute):
     public = False
 
 
-async def _turn_away(visit: Visit) -> Response:
-    request, posted = visit.request, visit.request.method == "POST"
-    if posted and visit.by_script:  # Leaving the page would lose what is typed on it.
+async def _ask_to_sign_in(page: PageRequest) -> Response:
+    request, posted = page.request, page.request.method == "POST"
+    if posted and page.is_htmx:  # Leaving the page would lose what is typed on it.
         raise NotSignedIn(_SIGNED_OUT)
-    if posted and _can_keep(visit):
-        await visit.receive_form()
-        return _offer_again(visit, NotSignedIn(_SIGNED_OUT))
+    if posted and _can_keep(page):
+        await page.receive_form()
+        return _offer_again(page, NotSignedIn(_SIGNED_OUT))
     # A post or a fragment cannot be returned to, but the page that sent it can.
     here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-    target = (visit.came_from or "/") if posted or visit.by_script else here
+    target = (page.came_from or "/") if posted or page.is_htmx else here
     query = f"?{urlencode({'next': target})}" if target != "/" else ""
-    return visit.redirect(f"/sign-in{query}", _SIGNED_OUT if posted else "")
+    return page.redirect(f"/sign-in{query}", _SIGNED_OUT if posted else "")
 
 
-def _can_keep(visit: Visit) -> bool:
+def _can_keep(page: PageRequest) -> bool:
     """Text typed on a page of ours. Another site's form must never be offered for sending, nor a password shown."""
-    is_text = visit.request.headers.get("content-type") == "application/x-www-form-urlencoded"
-    return bool(is_text and visit.came_from and visit.request.url.path not in ("/account/password", "/sign-out"))
+    is_text = page.request.headers.get("content-type") == "application/x-www-form-urlencoded"
+    return bool(is_text and page.came_from and page.request.url.path not in ("/account/password", "/sign-out"))
 
 
-def _offer_again(visit: Visit, refusal: Refused) -> Response:
-    visit.failure = failure_of(refusal)
-    return visit.render("unsent.html")
+def _offer_again(page: PageRequest, refusal: Refused) -> Response:
+    page.failure = failure_of(refusal)
+    return page.render("unsent.html")
 
 
 def page_router(*, public: bool = False) -> APIRouter:
@@ -101,16 +101,16 @@ def show_failure(request: Request, failure: Failure) -> Response:
     """Reads nothing from the database, which may be what has failed."""
     if request.url.path in _FOR_PROGRAMS:
         return as_json(request, failure)
-    visit: Visit = getattr(request.state, "visit", None) or Visit(request)
-    if failure.status == 413 and visit.came_from:  # The body was never read, so no route can show its form again.
-        return visit.redirect(visit.came_from, f"Nothing was saved or handed in. {failure.error.detail}", "bad")
-    visit.failure = failure
-    return visit.render("error.html", heading=_HEADINGS.get(failure.status, HTTPStatus(failure.status).phrase))
+    page: PageRequest = getattr(request.state, "page", None) or PageRequest(request)
+    if failure.status == 413 and page.came_from:  # The body was never read, so no route can show its form again.
+        return page.redirect(page.came_from, f"Nothing was saved or handed in. {failure.error.detail}", "bad")
+    page.failure = failure
+    return page.render("error.html", heading=_HEADINGS.get(failure.status, HTTPStatus(failure.status).phrase))
 
 
-async def _visit(request: Request) -> Visit:
-    visit: Visit = request.state.visit
-    return visit
+async def _page_request(request: Request) -> PageRequest:
+    page: PageRequest = request.state.page
+    return page
 
 
-Visiting = Annotated[Visit, Depends(_visit)]
+Page = Annotated[PageRequest, Depends(_page_request)]

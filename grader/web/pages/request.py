@@ -24,7 +24,7 @@ from grader.web.pages.forms import Form, Model, read_form
 from grader.web.pages.rendering import html_reply
 from grader.web.service import service_of
 
-_NOTE_SECONDS = 600
+_SIGNED_COOKIE_SECONDS = 600
 # Browsers read a second slash, or a backslash, as the start of another host's name.
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")
 
@@ -33,11 +33,11 @@ def local_path(target: str) -> str:
     return target if _LOCAL_PATH.fullmatch(target) else "/"
 
 
-class Visit:
+class PageRequest:
     def __init__(self, request: Request) -> None:
         self.request, self.service = request, service_of(request)
         self.settings = self.service.settings
-        self.by_script = "hx-request" in request.headers
+        self.is_htmx = "hx-request" in request.headers
         self.name = ""  # Of whoever is signed in.
         self.flash: dict[str, str] | None = None
         self.typed: dict[str, str] = {}
@@ -67,8 +67,8 @@ class Visit:
         return tokens.hashed(f"csrf {cookie}")
 
     def identify(self) -> None:
-        if not self.by_script:  # A page that is updating itself in another tab would use it up.
-            self.flash = self.read_note("flash")
+        if not self.is_htmx:  # Otherwise a page that polls in another tab would take the message.
+            self.flash = self.signed_cookie("flash")
         if secret := self._cookie("session"):
             with suppress(NotSignedIn), self.read() as session:
                 actor = tokens.authenticate(session, secret)
@@ -82,7 +82,7 @@ class Visit:
         self._files = {name: value for name, value in form.items() if isinstance(value, UploadFile)}
 
     @property
-    def form_is_current(self) -> bool:
+    def has_csrf_token(self) -> bool:
         return hmac.compare_digest(self.typed.get("csrf", "").encode(errors="replace"), self.csrf_token.encode())
 
     @property
@@ -111,9 +111,9 @@ class Visit:
             raise Invalid("Choose a file first.")
         return upload.filename, upload.file.read()
 
-    def if_refused(self, page: Callable[..., Response], *arguments: Any) -> None:
-        """Should this post be refused, answer with `page(visit, *arguments)`, the reason, and what was typed."""
-        self.form_page = lambda: page(self, *arguments)
+    def if_refused(self, show: Callable[..., Response], *arguments: Any) -> None:
+        """Should this post be refused, answer with `show(page, *arguments)`, the reason, and what was typed."""
+        self.form_page = lambda: show(self, *arguments)
 
     def form(self, action: str) -> Form:
         refused = self.failure is not None and action == self.request.url.path
@@ -121,7 +121,7 @@ class Visit:
 
     def render(self, template: str, **context: Any) -> Response:
         status, headers = (self.failure.status, self.failure.headers) if self.failure else (200, {})
-        response = html_reply(template, {"visit": self, "course": None, **context}, status, headers)
+        response = html_reply(template, {"page": self, "course": None, **context}, status, headers)
         if self.flash:
             self.set_cookie(response, "flash", None)
         if not self.signed_in and self._browser != self._cookie("browser"):
@@ -136,9 +136,9 @@ class Visit:
 
     def redirect(self, path: str, flash: str = "", tone: str = "") -> Response:
         """`flash` is shown once, at the top of the next page."""
-        response = Response(headers={"HX-Redirect": path}) if self.by_script else RedirectResponse(path, 303)
+        response = Response(headers={"HX-Redirect": path}) if self.is_htmx else RedirectResponse(path, 303)
         if flash:
-            self.leave_note(response, "flash", {"text": flash, "tone": tone})
+            self.set_signed_cookie(response, "flash", {"text": flash, "tone": tone})
         return response
 
     def set_cookie(self, response: Response, name: str, value: str | None, seconds: int | None = None) -> None:
@@ -146,14 +146,14 @@ class Visit:
         age = 0 if value is None else seconds
         response.set_cookie(self._cookie_name(name), value or "", age, secure=self._secure, httponly=True)
 
-    def leave_note(self, response: Response, name: str, value: Any) -> None:
+    def set_signed_cookie(self, response: Response, name: str, value: Any) -> None:
         """A short-lived, signed cookie for a later request."""
-        self.set_cookie(response, name, self._signer(name).dumps(value), _NOTE_SECONDS)
+        self.set_cookie(response, name, self._signer(name).dumps(value), _SIGNED_COOKIE_SECONDS)
 
-    def read_note(self, name: str) -> Any:
+    def signed_cookie(self, name: str) -> Any:
         with suppress(BadData):
             if note := self._cookie(name):
-                return self._signer(name).loads(note, max_age=_NOTE_SECONDS)
+                return self._signer(name).loads(note, max_age=_SIGNED_COOKIE_SECONDS)
         return None
 
     def _signer(self, name: str) -> URLSafeTimedSerializer:

@@ -10,9 +10,9 @@ from starlette.concurrency import run_in_threadpool
 
 from grader.course.accounts import accounts
 from grader.course.errors import NotFound, NotSignedIn
-from grader.web.pages.routing import Visiting, page_router
-from grader.web.pages.signin import enter, sign_in_page
-from grader.web.pages.visit import Visit, local_path
+from grader.web.pages.request import PageRequest, local_path
+from grader.web.pages.routes.signin import redirect_signed_in, sign_in_page
+from grader.web.pages.routing import Page, page_router
 
 public_router = page_router(public=True)
 
@@ -21,50 +21,50 @@ _log = logging.getLogger(__name__)
 
 
 @public_router.get("/sign-in/campus")
-async def go_to_campus(visit: Visiting, next: str = "/") -> Response:
-    provider = _provider(visit)
-    visit.if_refused(sign_in_page, next)
-    # Authlib keeps its state in the request's session, which here is a note that only this browser holds.
-    visit.request.scope["session"] = note = {"next": local_path(next)}
+async def go_to_campus(page: Page, next: str = "/") -> Response:
+    provider = _provider(page)
+    page.if_refused(sign_in_page, next)
+    # Authlib keeps its state in the request's session, which here is a signed cookie that only this browser holds.
+    page.request.scope["session"] = state = {"next": local_path(next)}
     with _dealing_with_provider():
-        await _check_issuer(visit, provider)
-        response: Response = await provider.authorize_redirect(visit.request, visit.settings.public_url + _CALLBACK)
-    visit.leave_note(response, "campus", note)
+        await _check_issuer(page, provider)
+        response: Response = await provider.authorize_redirect(page.request, page.settings.public_url + _CALLBACK)
+    page.set_signed_cookie(response, "campus", state)
     return response
 
 
 @public_router.get(_CALLBACK)
-async def return_from_campus(visit: Visiting) -> Response:
-    provider = _provider(visit)
-    visit.request.scope["session"] = note = visit.read_note("campus") or {}
-    target = note.get("next", "/")
-    visit.if_refused(sign_in_page, target)
+async def return_from_campus(page: Page) -> Response:
+    provider = _provider(page)
+    page.request.scope["session"] = state = page.signed_cookie("campus") or {}
+    target = state.get("next", "/")
+    page.if_refused(sign_in_page, target)
     with _dealing_with_provider():
-        await _check_issuer(visit, provider)
-        token = await provider.authorize_access_token(visit.request)
+        await _check_issuer(page, provider)
+        token = await provider.authorize_access_token(page.request)
         identity = token["userinfo"]
         profile = identity if "email" in identity else await provider.userinfo(token=token)
-    verified = profile.get("email_verified", visit.settings.oidc_trust_email) in (True, "true")
+    verified = profile.get("email_verified", page.settings.oidc_trust_email) in (True, "true")
 
     def start_session() -> str:
-        with visit.write() as session:
+        with page.write() as session:
             return accounts.sign_in_externally(
                 session,
-                visit.settings,
+                page.settings,
                 issuer=identity["iss"],
                 subject=identity["sub"],
                 verified_email=profile.get("email") if verified else None,
                 name=profile.get("name") or "",
             )
 
-    response = enter(visit, await run_in_threadpool(start_session), target)
-    visit.set_cookie(response, "campus", None)
+    response = redirect_signed_in(page, await run_in_threadpool(start_session), target)
+    page.set_cookie(response, "campus", None)
     return response
 
 
-def _provider(visit: Visit) -> Any:
+def _provider(page: PageRequest) -> Any:
     """Made once, so that it keeps the provider's metadata and keys."""
-    settings, state = visit.settings, visit.request.app.state
+    settings, state = page.settings, page.request.app.state
     if not settings.oidc_issuer:
         raise NotFound("This server has no campus sign-in.")
     if not hasattr(state, "campus"):
@@ -80,10 +80,10 @@ def _provider(visit: Visit) -> Any:
     return state.campus
 
 
-async def _check_issuer(visit: Visit, provider: Any) -> None:
+async def _check_issuer(page: PageRequest, provider: Any) -> None:
     """Authlib holds the ID token to the issuer that the metadata names, which must be ours (Discovery 1.0, 4.3)."""
     named = (await provider.load_server_metadata())["issuer"]
-    if named.removesuffix("/") != (visit.settings.oidc_issuer or "").removesuffix("/"):
+    if named.removesuffix("/") != (page.settings.oidc_issuer or "").removesuffix("/"):
         raise ValueError(f"The provider calls itself {named}, which is not GRADER_OIDC_ISSUER.")
 
 

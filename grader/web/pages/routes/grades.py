@@ -1,0 +1,146 @@
+"""Grades as staff see and change them: the gradebook, an assignment's statistics, and one student's grade."""
+
+import math
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from grader.course import access
+from grader.course.courses.lms import Layout
+from grader.course.grading import adjustments, gradebook, statistics
+from grader.course.submissions import results, uploads
+from grader.db.models import Role
+from grader.web.api import grades as api
+from grader.web.api.routing import RowId
+from grader.web.pages.routes.assignments import posted_upload, to_receipt
+from grader.web.pages.routing import Page, page_router
+
+router = page_router()
+
+# A browser takes seconds to lay out tens of thousands of cells.
+STUDENTS_ON_A_PAGE = 250
+
+_STUDENT = "/assignments/{assignment_id}/students/{user_id}"
+
+
+@router.get("/courses/{course_id}/gradebook")
+def gradebook_page(
+    page: Page,
+    course_id: str,
+    search: Annotated[str, Query(max_length=200)] = "",
+    section: str = "",
+    sort: str = "name",
+    descending: bool = False,
+    page_number: Annotated[int, Query(ge=1, alias="page")] = 1,
+) -> Response:
+    with page.read() as session:
+        book = gradebook.get_gradebook(
+            session, page.actor, course_id, search=search, section=section, sort=sort, descending=descending
+        )
+        pages = math.ceil(len(book.students) / STUDENTS_ON_A_PAGE) or 1
+        page_number = min(page_number, pages)
+        lines = book.students[(page_number - 1) * STUDENTS_ON_A_PAGE : page_number * STUDENTS_ON_A_PAGE]
+        return page.render_in(
+            session,
+            access.course_for(session, page.actor, course_id),
+            "course/gradebook.html",
+            book=book,
+            lines=lines,
+            origins=gradebook.list_origins(session, page.actor, course_id, [line.user_id for line in lines]),
+            view={"search": search, "section": section, "sort": sort, "descending": descending},
+            page_number=page_number,
+            pages=pages,
+            layouts=Layout,
+        )
+
+
+@router.get("/courses/{course_id}/gradebook.csv")
+def download_grades(
+    page: Page, course_id: str, layout: Layout = Layout.PLAIN, assignment: str = "", section: str = ""
+) -> Response:
+    return api.export_grades(page.service, page.actor, course_id, layout, assignment.split(), section)
+
+
+@router.get("/assignments/{assignment_id}/files.zip")
+def download_files(page: Page, assignment_id: str, every_attempt: bool = False) -> Response:
+    return api.get_files(page.service, page.actor, assignment_id, every_attempt)
+
+
+@router.get("/assignments/{assignment_id}/statistics")
+def statistics_page(page: Page, assignment_id: str, section: str = "", only: str = "") -> Response:
+    """`only` narrows the list of students to those behind one figure of the page."""
+    with page.read() as session:
+        found = statistics.get_statistics(session, page.actor, assignment_id, section)
+        assignment = access.assignment_for(session, page.actor, assignment_id)
+        caption, user_ids = _groups(found).get(only, ("", []))
+        wanted = set(user_ids)
+        return page.render_in(
+            session,
+            assignment.course,
+            "assignment/statistics.html",
+            assignment=assignment,
+            found=found,
+            section=section,
+            sections=sorted({s.section for s in gradebook.list_students(session, assignment.course_id)} - {""}),
+            caption=caption,
+            students=[entry for entry in found.students if not caption or entry.user_id in wanted],
+        )
+
+
+def _groups(found: statistics.Statistics) -> dict[str, tuple[str, list[int]]]:
+    groups = {f"bin:{n}": (f"Scored {b.low:g} to {b.high:g}", b.user_ids) for n, b in enumerate(found.histogram)}
+    groups |= {f"check:{check.id}": (f"Failed: {check.title}", check.failed_user_ids) for check in found.checks}
+    groups |= {f"mistake:{named.id}": (named.message, named.user_ids) for named in found.diagnoses}
+    for status in found.statuses:
+        groups[f"status:{status}"] = (status.capitalize(), [s.user_id for s in found.students if s.status is status])
+    return groups
+
+
+@router.get(_STUDENT)
+def student_page(page: Page, assignment_id: str, user_id: RowId) -> Response:
+    with page.read() as session:
+        assignment = access.assignment_for(session, page.actor, assignment_id)
+        return page.render_in(
+            session,
+            assignment.course,
+            "assignment/student.html",
+            assignment=assignment,
+            member=access.member_for(session, page.actor, assignment.course_id, user_id, Role.TA),
+            grade=results.get_grade(session, page.actor, assignment_id, user_id),
+            uploads={each.id: each for each in results.list_submissions(session, page.actor, assignment_id, user_id)},
+        )
+
+
+@router.post(f"{_STUDENT}/extension")
+def set_extension(page: Page, assignment_id: str, user_id: RowId) -> Response:
+    page.if_refused(student_page, assignment_id, user_id)
+    with page.write() as session:
+        adjustments.extend(session, page.actor, assignment_id, user_id, page.input(adjustments.Extension))
+    return page.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), "The extension is saved.")
+
+
+@router.post(f"{_STUDENT}/override")
+def set_override(page: Page, assignment_id: str, user_id: RowId) -> Response:
+    page.if_refused(student_page, assignment_id, user_id)
+    wanted = page.input(adjustments.Override)
+    with page.write() as session:
+        adjustments.override(session, page.actor, assignment_id, user_id, wanted)
+    said = "There is no override now." if wanted.score is None else "The override is saved."
+    return page.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), said)
+
+
+@router.post(f"{_STUDENT}/excusal")
+def set_excusal(page: Page, assignment_id: str, user_id: RowId) -> Response:
+    page.if_refused(student_page, assignment_id, user_id)
+    with page.write() as session:
+        adjustments.excuse(session, page.actor, assignment_id, user_id, page.input(adjustments.Excusal))
+    return page.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), "Saved.")
+
+
+@router.post(f"{_STUDENT}/submissions")
+def hand_in_for_student(page: Page, assignment_id: str, user_id: RowId) -> Response:
+    page.if_refused(student_page, assignment_id, user_id)
+    upload, received_at = posted_upload(page), page.typed.get("received_at", "").strip()[:100]
+    with page.write() as session:
+        receipt = uploads.submit_for(session, page.actor, assignment_id, user_id, upload, received_at)
+    return to_receipt(page, receipt)

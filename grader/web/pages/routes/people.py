@@ -1,0 +1,101 @@
+"""A course's members: adding them by hand or from a roster, changing them, and getting them into their accounts."""
+
+import base64
+
+from fastapi import Response
+from pydantic import Base64Bytes
+
+from grader.course import access
+from grader.course.courses import courses, invitations, roster
+from grader.course.inputs import Id, Input
+from grader.db.models import Role
+from grader.web.api import courses as api
+from grader.web.api.routing import RowId
+from grader.web.middleware import MAX_ROSTER_BODY
+from grader.web.pages.routing import Page, page_router
+
+router = page_router()
+
+
+class _PreviewedRoster(Input):
+    """The preview carries the file back, so what is imported is what was shown and nothing waits on the server."""
+
+    content: Base64Bytes
+
+
+class _Invitee(Input):
+    user_id: Id | None = None
+
+
+@router.get("/courses/{course_id}/people")
+def people_page(page: Page, course_id: str) -> Response:
+    with page.read() as session:
+        members = courses.list_members(session, page.actor, course_id)
+        course = access.course_for(session, page.actor, course_id)
+        return page.render_in(session, course, "course/people.html", members=members)
+
+
+@router.post("/courses/{course_id}/people")
+def add_member(page: Page, course_id: str) -> Response:
+    page.if_refused(people_page, course_id)
+    with page.write() as session:
+        member = courses.add_member(session, page.actor, course_id, page.input(courses.NewMember))
+    return page.redirect(f"/courses/{course_id}/people", f"{member.user.label} is added.")
+
+
+@router.get("/courses/{course_id}/people/{user_id}")
+def member_page(page: Page, course_id: str, user_id: RowId) -> Response:
+    with page.read() as session:
+        member = access.member_for(session, page.actor, course_id, user_id, Role.INSTRUCTOR)
+        course = access.course_for(session, page.actor, course_id)
+        return page.render_in(session, course, "course/member.html", member=member)
+
+
+@router.post("/courses/{course_id}/people/{user_id}")
+def change_member(page: Page, course_id: str, user_id: RowId) -> Response:
+    page.if_refused(member_page, course_id, user_id)
+    erasable = {name: page.typed.get(name) for name in ("student_id", "section")}
+    with page.write() as session:
+        change = page.input(courses.MemberChange, **erasable)
+        member = courses.change_member(session, page.actor, course_id, user_id, change)
+        name = member.user.label
+    return page.redirect(f"/courses/{course_id}/people", f"{name} is saved.")
+
+
+@router.post("/courses/{course_id}/people/{user_id}/reset-link")
+def make_member_reset_link(page: Page, course_id: str, user_id: RowId) -> Response:
+    page.if_refused(member_page, course_id, user_id)
+    with page.write() as session:
+        url = invitations.reset_link(session, page.settings, page.actor, user_id, course_id)
+        user = access.member_for(session, page.actor, course_id, user_id, Role.INSTRUCTOR).user
+        course, back = access.course_for(session, page.actor, course_id), f"/courses/{course_id}/people"
+        return page.render_in(session, course, "account/reset_link.html", user=user, url=url, back=back)
+
+
+@router.post("/courses/{course_id}/roster/preview", max_body_size=MAX_ROSTER_BODY)
+def preview_roster(page: Page, course_id: str) -> Response:
+    page.if_refused(people_page, course_id)
+    _, content = page.file()
+    preview = roster.import_roster(page.service.database, page.actor, course_id, content, dry_run=True)
+    with page.read() as session:
+        course, carried = access.course_for(session, page.actor, course_id), base64.b64encode(content).decode()
+        return page.render_in(session, course, "course/roster.html", preview=preview, content=carried)
+
+
+@router.post("/courses/{course_id}/roster", max_body_size=MAX_ROSTER_BODY * 4 // 3)
+def import_roster(page: Page, course_id: str) -> Response:
+    page.if_refused(people_page, course_id)
+    content = page.input(_PreviewedRoster).content
+    done = roster.import_roster(page.service.database, page.actor, course_id, content, dry_run=False)
+    return page.redirect(f"/courses/{course_id}/people", f"Imported: {done.added} added, {done.updated} updated.")
+
+
+@router.post("/courses/{course_id}/invitations")
+def invite(page: Page, course_id: str) -> Response:
+    user_id = page.input(_Invitee).user_id
+    made = api.invite(page.service, page.actor, course_id, api.Invitees(user_ids=[user_id] if user_id else None))
+    with page.read() as session:
+        course, listed = access.course_for(session, page.actor, course_id), invitations.as_csv(made)
+        return page.render_in(
+            session, course, "course/invitations.html", invitations=made, listed=base64.b64encode(listed).decode()
+        )

@@ -1,0 +1,72 @@
+"""Signing in by password or one-time link, and signing out."""
+
+from fastapi import Response
+from starlette.background import BackgroundTask
+
+from grader.course.accounts import accounts, links, tokens
+from grader.web.api.accounts import Credentials, Someone
+from grader.web.pages.request import PageRequest, local_path
+from grader.web.pages.routing import Page, page_router
+from grader.web.service import client_address
+
+router = page_router()
+public_router = page_router(public=True)
+
+
+def redirect_signed_in(page: PageRequest, secret: str, target: str = "/") -> Response:
+    """Hand the browser its new session."""
+    response = page.redirect(local_path(target))
+    page.set_cookie(response, "session", secret, page.settings.session_days * 86400)
+    return response
+
+
+@public_router.get("/sign-in")
+def sign_in_page(page: Page, next: str = "/") -> Response:
+    return page.render("account/sign_in.html", next=local_path(next))
+
+
+@public_router.post("/sign-in")
+def sign_in(page: Page) -> Response:
+    target = page.typed.get("next", "/")
+    page.if_refused(sign_in_page, target)
+    given, address = page.input(Credentials), client_address(page.request)
+    secret = accounts.sign_in(page.service.database, page.settings, given.email, given.password, address)
+    return redirect_signed_in(page, secret, target)
+
+
+@router.post("/sign-out")
+def sign_out(page: Page) -> Response:
+    with page.write() as session:
+        tokens.sign_out(session, page.actor)
+    response = page.redirect("/sign-in", "You are signed out.")
+    page.set_cookie(response, "session", None)
+    return response
+
+
+@public_router.get("/link/{secret}")
+def link_page(page: Page, secret: str) -> Response:
+    with page.read() as session:
+        link = links.find_link(session, secret)
+        return page.render("account/link.html", link=link, only_joins=links.only_joins(link))
+
+
+@public_router.post("/link/{secret}")
+def redeem_link(page: Page, secret: str) -> Response:
+    page.if_refused(link_page, secret)
+    return redirect_signed_in(
+        page, links.redeem_link(page.service.database, page.settings, secret, page.input(links.Redemption))
+    )
+
+
+@public_router.get("/forgot-password")
+def forgot_password_page(page: Page) -> Response:
+    return page.render("account/forgot_password.html")
+
+
+@public_router.post("/forgot-password")
+def ask_for_reset(page: Page) -> Response:
+    page.if_refused(forgot_password_page)
+    someone = page.input(Someone)
+    response = page.redirect("/sign-in", "If that account exists, a link to reset its password is on its way.")
+    response.background = BackgroundTask(links.mail_reset_link, page.service.database, page.settings, someone.email)
+    return response

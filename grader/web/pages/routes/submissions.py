@@ -1,0 +1,100 @@
+"""One upload: its receipt, its place in the queue, its feedback, and how it differs from the one before."""
+
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+from sqlalchemy.orm import Session
+from starlette.concurrency import run_in_threadpool
+
+from grader.course.errors import NotFound
+from grader.course.grading import queue
+from grader.course.submissions import results
+from grader.course.submissions.results import Result
+from grader.judge.intake import Source, read_source
+from grader.web.api import submissions as api
+from grader.web.api.routing import RowId
+from grader.web.pages import feedback
+from grader.web.pages.listing import listing_of
+from grader.web.pages.request import PageRequest
+from grader.web.pages.routing import Page, page_router
+
+router = page_router()
+
+
+@router.get("/submissions/{submission_id}")
+async def submission_page(
+    page: Page, submission_id: RowId, wait: Annotated[int, Query(ge=0, le=api.MAX_WAIT)] = 0
+) -> Response:
+    """While a file waits, its page asks for itself again with `wait`, and gets the result the moment that is there."""
+    if wait:
+        await page.service.wait_for_result(page.actor, submission_id, wait)
+    return await run_in_threadpool(_submission, page, submission_id)
+
+
+def _submission(page: PageRequest, submission_id: int) -> Response:
+    with page.read() as session:
+        result = results.get_result(session, page.actor, submission_id)
+        course, about = result.submission.assignment.course, _about(page, session, result)
+        if result.waits_on:
+            place = result.run_id and queue.place_in_queue(session, result.run_id)
+            return page.render_in(session, course, "submission/waiting.html", place=place, **about)
+        source, report = _source(page, session, submission_id), result.report
+        causes = feedback.causes_of(report) if report else []
+        before = about["previous"] and results.get_result(session, page.actor, about["previous"].id).report
+        return page.render_in(
+            session,
+            course,
+            "submission/feedback.html",
+            report=report,
+            source=source,
+            causes=causes,
+            listing=listing_of(source, feedback.remarks_of(causes)),
+            progress=feedback.progress_between(before, report) if before and report else None,
+            comments=results.list_comments(session, page.actor, submission_id),
+            **about,
+        )
+
+
+@router.get("/submissions/{submission_id}/changes")
+def changes_page(page: Page, submission_id: RowId) -> Response:
+    with page.read() as session:
+        result = results.get_result(session, page.actor, submission_id)
+        about = _about(page, session, result)
+        if about["previous"] is None:
+            raise NotFound("This is the first upload, so there is nothing to compare it with.")
+        before, after = (_source(page, session, id) for id in (about["previous"].id, submission_id))
+        hunks, shortened = feedback.hunks_between(before, after)
+        course = result.submission.assignment.course
+        return page.render_in(session, course, "submission/changes.html", hunks=hunks, shortened=shortened, **about)
+
+
+@router.get("/submissions/{submission_id}/file")
+def download_file(page: Page, submission_id: RowId) -> Response:
+    return api.get_file(page.service, page.actor, submission_id)
+
+
+@router.post("/submissions/{submission_id}/comments")
+def add_comment(page: Page, submission_id: RowId) -> Response:
+    page.if_refused(_submission, submission_id)
+    with page.write() as session:
+        results.add_comment(session, page.actor, submission_id, page.input(results.NewComment))
+    return page.redirect(f"/submissions/{submission_id}", "Your comment is added.")
+
+
+def _about(page: PageRequest, session: Session, result: Result) -> dict[str, Any]:
+    submission = result.submission
+    grade = results.get_grade(session, page.actor, submission.assignment_id, submission.user_id)
+    earlier = [attempt.id for attempt in grade.attempts].index(submission.id)
+    return {
+        "result": result,
+        "submission": submission,
+        "assignment": submission.assignment,
+        "grade": grade,
+        "number": earlier + 1,
+        "previous": grade.attempts[earlier - 1] if earlier else None,
+        "own": submission.user_id == page.actor.user_id,
+    }
+
+
+def _source(page: PageRequest, session: Session, submission_id: int) -> Source:
+    return read_source(results.get_file(session, page.actor, submission_id)[1])
