@@ -31,6 +31,7 @@ class GradingContext:
         self.curves: dict[str, Curve] = {}
         self.output = ""
         self.check = ""
+        self.key = ""
         self.secret = False
         self._extra_processes: list[Process] = []
         self.process = Process(self.session)
@@ -64,9 +65,20 @@ class GradingContext:
         given = self.secret or self.lab.manifest.public
         return {name: (self.lab.path / name).read_bytes() for name in self.lab.manifest.data if given}
 
-    def begin_check(self, check: str) -> None:
-        self.check = check
+    def begin_check(self, check: str = "", key: str = "") -> None:
+        self.check, self.key = check, key
         self.session.begin_check()
+
+    @contextlib.contextmanager
+    def unreported(self) -> Iterator[None]:
+        """What happens inside reaches no report, and costs the file none of its time."""
+        kept = self.observations, self.curves, self.output
+        self.observations, self.curves = [], {}
+        try:
+            with self.session.refunded():
+                yield
+        finally:
+            self.observations, self.curves, self.output = kept
 
     def fresh(self, prelude_data: Any) -> Process:
         """Only the latest is kept running, so that a file's memory stays bounded. The others start again if used."""

@@ -45,6 +45,10 @@ class CheckResult:
     follows: str | None = None  # The id of the failed check that is this failure's root cause.
     visibility: Visibility = "visible"
     curve: Curve | None = None
+    # The rest is for staff only. A key names the check in every version of the lab, and may digest secret inputs.
+    key: str = ""
+    requires: tuple[str, ...] = ()  # The keys of the checks that must pass for this one to count.
+    merit: bool | None = None  # If one of those failed: whether this one passed when it was tried all the same.
 
     @property
     def passed(self) -> bool:
@@ -104,9 +108,12 @@ class Report:
         """Leave out what is for staff, and the checks that the lab hides at this stage, with their points."""
         shown = {"visible": True, "after_due_date": due, "after_published": published, "hidden": False}
         hidden = {check.id for check in self.checks() if not shown[check.visibility]}
+        sections = [
+            replace(s, checks=[replace(c, key="", requires=(), merit=None) for c in s.checks if c.id not in hidden])
+            for s in self.sections
+        ]
         if not hidden:
-            return replace(self, fault=None, student_seconds=0.0)
-        sections = [replace(s, checks=[c for c in s.checks if c.id not in hidden]) for s in self.sections]
+            return replace(self, sections=sections, fault=None, student_seconds=0.0)
         return replace(
             self,
             sections=[section for section in sections if section.checks],

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,6 +77,15 @@ class SandboxSession:
     def begin_check(self) -> None:
         self.stop = self.last = None
         self._requests = self._bytes = 0
+
+    @contextlib.contextmanager
+    def refunded(self) -> Iterator[None]:
+        """The time and the chances that are used up inside are there again afterwards."""
+        before = self.used_seconds, self.import_stop, set(self._worked), self._overruns.copy(), dict(self._last_overrun)
+        try:
+            yield
+        finally:
+            self.used_seconds, self.import_stop, self._worked, self._overruns, self._last_overrun = before
 
     def stopping(self, stop: Stopped) -> Stopped:
         self.stop = self.stop or stop

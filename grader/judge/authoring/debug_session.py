@@ -113,8 +113,9 @@ class DebugSession:
             else:
                 self.phase.close()
                 self.phase.enter_context(self.context.phase(secret=check.secret))
-        self.context.begin_check(self.ids.get(item.nodeid, ""))
-        if check and (blockers := self.failed.intersection(check.requires)):
+        id = self.ids.get(item.nodeid, "")
+        self.context.begin_check(id, check.key if check else id)
+        if check and (blockers := self.failed.intersection(needed.id for needed in check.requires)):
             self.failed.add(check.id)
             pytest.skip(f"needs {min(blockers)} to pass first")
 

@@ -12,6 +12,7 @@ import pytest
 from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 from grader.errors import Refused
+from grader.judge.checks.keys import keys_by_id
 from grader.judge.labs import Lab
 from grader.judge.report import CheckResult, Outcome, Report, Section, Visibility
 
@@ -21,18 +22,20 @@ MARKS = ("points", "public", "hint", "requires")
 @dataclass(frozen=True)
 class CheckSpec:
     id: str
+    key: str
     section: str
     title: str
     points: Fraction
     secret: bool
     hint: str
-    requires: tuple[str, ...]
+    requires: tuple["CheckSpec", ...]
     visibility: Visibility
 
     def result(self, outcome: Outcome, feedback: str = "", **more: Any) -> CheckResult:
         worth = float(self.points)
         scores = (str(self.points), worth * (outcome is Outcome.PASSED), worth)
-        return CheckResult(self.id, self.title, outcome, *scores, feedback, visibility=self.visibility, **more)
+        more |= {"visibility": self.visibility, "key": self.key, "requires": tuple(c.key for c in self.requires)}
+        return CheckResult(self.id, self.title, outcome, *scores, feedback, **more)
 
 
 def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:
@@ -57,9 +60,10 @@ def check_specs(lab: Lab, items: Sequence[pytest.Item]) -> list[CheckSpec]:
     if not wanted:
         raise Refused("No check was collected. Checks go in checks/, or in files named test_*.py.")
     cases = Counter(id.partition("[")[0] for id in wanted)
+    keys = keys_by_id(wanted, lab.path)
     checks: list[CheckSpec] = []
     for id, item in wanted.items():
-        checks.append(_check(lab, id, item, cases[id.partition("[")[0]], checks))
+        checks.append(_check(lab, id, keys[id], item, cases[id.partition("[")[0]], checks))
     total = sum(check.points for check in checks)
     if not total:
         raise Refused("The checks are worth no points.")
@@ -79,7 +83,7 @@ def assemble(lab: Lab, checks: Sequence[CheckSpec], results: dict[str, CheckResu
     return Report(lab.id, sections=listed, **fields).scored()
 
 
-def _check(lab: Lab, id: str, item: pytest.Function, cases: int, earlier: list[CheckSpec]) -> CheckSpec:
+def _check(lab: Lab, id: str, key: str, item: pytest.Function, cases: int, earlier: list[CheckSpec]) -> CheckSpec:
     function = item.obj
     if "set_score" in inspect.signature(function).parameters:
         raise Refused(f"{id} uses @partial_credit. A check passes or fails whole, so split it into weighted checks.")
@@ -98,13 +102,13 @@ def _check(lab: Lab, id: str, item: pytest.Function, cases: int, earlier: list[C
     requires = []
     for mark in item.iter_markers("requires"):
         stem = f"{id.partition('[')[0].rpartition('.')[0]}.{mark.args[0].removeprefix('test_')}"
-        needed = [c.id for c in earlier if c.id.partition("[")[0] == stem and (secret or not c.secret)]
+        needed = [c for c in earlier if c.id.partition("[")[0] == stem and (secret or not c.secret)]
         if not needed:
             raise Refused(f"{id} requires {mark.args[0]}, which must come before it and be no more secret than it.")
         requires += needed
     hint = _marked(item, "hint", "")
     return CheckSpec(
-        id, _section(item.path), title, worth / cases, secret, hint, tuple(requires), visibility or "visible"
+        id, key, _section(item.path), title, worth / cases, secret, hint, tuple(requires), visibility or "visible"
     )
 
 

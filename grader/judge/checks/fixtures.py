@@ -39,7 +39,7 @@ def reference() -> ModuleType:
 def rng() -> np.random.Generator:
     """Random numbers for this file and this check alone."""
     context = GradingContext.current()
-    return np.random.default_rng(derived_seed(context.seed, context.check))
+    return np.random.default_rng(derived_seed(context.seed, context.key))
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,7 @@ import pytest
 from grader.errors import GraderFault
 from grader.isolation.remote.module import Missing
 from grader.isolation.remote.termination import Stopped, StopReason
-from grader.judge.checks.check_specs import CheckSpec, by_id
+from grader.judge.checks.check_specs import CheckSpec, assemble, by_id
 from grader.judge.checks.collecting import Collected, collect
 from grader.judge.checks.reporting import write_report
 from grader.judge.comparison.evidence import CheckFailed, describe_error, raised
@@ -43,6 +44,8 @@ class CheckRunner:
         self.context, self.checks, self.collected, self.reveal = context, checks, collected, reveal
         self.passed: set[str] = set()
         self.failures: dict[str, CheckFailed] = {}
+        # Checks whose requirement failed, and whether each passed all the same. None until it has been tried.
+        self.merits: dict[str, bool | None] = {}
         self.doubts: dict[str, str] = {}
         self.harmless: set[str] = set()  # Secret checks whose failure came before any secret was sent.
         self.secrets_sent = False
@@ -52,21 +55,36 @@ class CheckRunner:
         for secret in (False, True):
             # A pass ends early when a stopped child takes objects with it that fixtures or imports still hold.
             while pending := [c for c in self.checks if c.secret is secret and not self._decided(c)]:
-                with self.context.phase(secret=secret):
+                only_blocked = all(check.id in self.merits for check in pending)
+                with self._unreported_if(only_blocked), self.context.phase(secret=secret):
                     self._run_pass(pending)
         shown = {c.id for c in self.checks if not c.secret or self.reveal or c.id in self.harmless}
         report = write_report(self.context, self.checks, self.failures, shown, variants)
+        if self.merits:
+            results = {check.id: replace(check, merit=self.merits.get(check.id)) for check in report.checks()}
+            report = replace(report, sections=assemble(self.context.lab, self.checks, results).sections)
         return RunResult(replace(report, unreadable=self.unreadable), self.doubts)
 
     def _decided(self, check: CheckSpec) -> bool:
+        if check.id in self.merits:
+            return self.merits[check.id] is not None
         return check.id in self.passed or check.id in self.failures
+
+    def _unreported_if(self, wanted: bool) -> contextlib.AbstractContextManager[None]:
+        return self.context.unreported() if wanted else contextlib.nullcontext()
+
+    def _give_up_blocked(self, checks: list[CheckSpec]) -> list[CheckSpec]:
+        """Of checks that cannot be run, the blocked ones keep the failure that they have. Give the others."""
+        self.merits |= {check.id: False for check in checks if check.id in self.merits}
+        return [check for check in checks if check.id not in self.merits]
 
     def _run_pass(self, pending: list[CheckSpec]) -> None:
         context = self.context
-        context.begin_check("")
+        context.begin_check()
         try:
             context.process.names()
         except Stopped as stop:
+            pending = self._give_up_blocked(pending)
             self.unreadable = stop.cause is StopReason.SYNTAX and not context.session.compiled
             self.failures |= dict.fromkeys((check.id for check in pending), stopped(context, stop))
             # The file's first import has seen no secret, unless the lab put data files beside it.
@@ -87,24 +105,34 @@ class CheckRunner:
         self.context.student.__collecting__ = False
         items = by_id(collected.items)
         self._not_collected([check for check in pending if check.id not in items], "\n".join(collected.errors))
-        queue = [check for check in pending if check.id in items]
-        upcoming: list[pytest.Item | None] = [*(items[check.id] for check in queue[1:]), None]
+        # Blocked checks are tried last, where they cannot change what the others find.
+        queue = deque(sorted((c for c in pending if c.id in items), key=lambda check: check.id in self.merits))
         try:
-            for check, following in zip(queue, upcoming, strict=False):
-                if blocker := next((id for id in check.requires if id not in self.passed), None):
-                    title = next(other.title for other in self.checks if other.id == blocker)
-                    needs = [f"This needs “{title}” to pass first."]
-                    self.failures[check.id] = CheckFailed(needs, outcome=Outcome.NOT_RUN, follows=blocker)
-                    collected.tear_down(items[check.id], following)
-                elif not self._run_item(collected, check, items[check.id], following):
+            while queue and queue[0].id not in self.merits:
+                check = queue.popleft()
+                if blocker := next((needed for needed in check.requires if needed.id not in self.passed), None):
+                    self._block(check, blocker)
+                    queue.append(check)
+                    collected.tear_down(items[check.id], items[queue[0].id])
+                elif not self._run_item(collected, check, items[check.id], items[queue[0].id] if queue else None):
                     return
+            with self.context.unreported():
+                while queue:
+                    check = queue.popleft()
+                    if not self._run_item(collected, check, items[check.id], items[queue[0].id] if queue else None):
+                        return
         finally:
             collected.reset()
+
+    def _block(self, check: CheckSpec, blocker: CheckSpec) -> None:
+        needs = [f"This needs “{blocker.title}” to pass first."]
+        self.failures[check.id] = CheckFailed(needs, outcome=Outcome.NOT_RUN, follows=blocker.id)
+        self.merits[check.id] = None
 
     def _not_collected(self, checks: list[CheckSpec], reason: str) -> None:
         session = self.context.session
         self._require_sandbox()
-        for check in checks:
+        for check in self._give_up_blocked(checks):
             if session.stop:
                 self.failures[check.id] = stopped(self.context, session.stop)
             elif session.last and session.last.error:
@@ -118,11 +146,14 @@ class CheckRunner:
     ) -> bool:
         """Say whether the fixtures are still fit for the next check."""
         context = self.context
-        context.begin_check(check.id)
+        context.begin_check(check.id, check.key)
         with _watchdog():
             errors = collected.run(item, following)
         self._require_sandbox()
-        if stop := context.session.stop or missing_name(item):
+        stop = context.session.stop or missing_name(item)
+        if check.id in self.merits:
+            self.merits[check.id] = not (stop or errors)
+        elif stop:
             self._fail(check, "call", stop)
         elif errors:
             self._fail(check, *errors[0])
