@@ -9,7 +9,8 @@ import pytest
 from grader.judge.slot import Slot
 from tests.support.services import DockerEngine, Postgres, Redis
 
-DATABASES = ["sqlite", "postgresql"]
+DATABASES = ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
+SLOW_FIXTURES = {"postgres", "redis_url", "docker_engine", "chromium"}
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
@@ -18,6 +19,11 @@ hypothesis.settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("GRADER_")]:
     if name not in {"GRADER_BASE_IMAGE", "GRADER_WHEELS"}:
         del os.environ[name]
+
+
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

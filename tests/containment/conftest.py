@@ -6,8 +6,10 @@ import pytest
 if sys.platform != "linux":
     collect_ignore_glob = ["*"]
 
+IN_DOCKER = [pytest.param(name, marks=pytest.mark.slow) for name in ("docker", "docker_without_landlock")]
 
-@pytest.fixture(scope="module", params=["local", "docker", "docker_without_landlock"])
+
+@pytest.fixture(scope="module", params=["local", *IN_DOCKER])
 def setup(request):
     from tests.support.containment import SETUPS
 

@@ -99,7 +99,11 @@ def slot(setup):
 
 
 # The judge is the same behind every launcher, so each style of suite is tried behind one.
-@pytest.fixture(scope="module", params=[("local", "imports"), ("local", "fixtures"), ("docker", "imports")], ids=str)
+@pytest.fixture(
+    scope="module",
+    params=[("local", "imports"), ("local", "fixtures"), pytest.param(("docker", "imports"), marks=pytest.mark.slow)],
+    ids=str,
+)
 def target(request, tmp_path_factory):
     launcher, style = request.param
     if launcher == "docker":

@@ -18,6 +18,8 @@ from tests.support.containment import SETUPS, containers, is_running, run_file
 from tests.support.judging import make_lab, source
 from tests.support.services import DockerEngine
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def own_engine(tmp_path_factory):

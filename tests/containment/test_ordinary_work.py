@@ -79,7 +79,7 @@ PLOT = """
 
 
 # Without Landlock there are only fewer guards, and a new container for each file.
-@pytest.fixture(scope="module", params=["local", "docker"])
+@pytest.fixture(scope="module", params=["local", pytest.param("docker", marks=pytest.mark.slow)])
 def setup(request):
     if request.param == "docker":
         request.getfixturevalue("docker_engine")

@@ -15,6 +15,8 @@ from tests.support import require
 from tests.support.services import ROOT, DockerEngine
 from tests.support.services_grader import distinct
 
+pytestmark = pytest.mark.slow
+
 # The part of the official image's start-up that the stack relies on.
 POSTGRES_ENTRYPOINT = """
 export PATH=$(echo /usr/lib/postgresql/*/bin):$PATH PGDATA=/var/lib/postgresql/data

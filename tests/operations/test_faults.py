@@ -32,6 +32,8 @@ from tests.support.services_grader import (
     small_lab,
 )
 
+pytestmark = pytest.mark.slow
+
 # Long enough that a kill finds files in the middle of being graded.
 PAUSE = "import time\ntime.sleep(0.1)\n"
 
