@@ -6,8 +6,8 @@ import time
 from typing import NamedTuple
 
 from grader.db.models import Run
+from tests.support.classroom import distinct
 from tests.support.server import Server
-from tests.support.services_grader import distinct
 
 
 class Timing(NamedTuple):

@@ -24,7 +24,7 @@ from grader.judge.intake import Source
 from grader.judge.labs import Lab, find_lab
 from grader.judge.slot import Slot
 from grader_sandbox.config import ENVIRONMENT
-from tests.support.services_grader import distinct
+from tests.support.classroom import distinct
 
 app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 

@@ -26,9 +26,9 @@ from grader.judge.intake import read_source
 from grader.judge.labs import builtin_labs
 from grader.judge.slot import Slot
 from grader.workers.leases import Leases
-from tests.support import wait_for
-from tests.support.services import ROOT, Postgres, Redis
-from tests.support.services_grader import Classroom, Web, Worker, distinct
+from tests.support import ROOT, wait_for
+from tests.support.classroom import Classroom, distinct
+from tests.support.services import Postgres, Redis
 
 app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -52,8 +52,8 @@ def service(students, scale_out, sandbox):
             settings["database_url"] = stack.enter_context(stack.enter_context(Postgres(durable=True)).database())
             settings["broker_url"] = stack.enter_context(Redis()).url
         classroom = stack.enter_context(Classroom(folder / "data", LAB, students, **settings))
-        web = stack.enter_context(Web(classroom.environment(), folder / "web.log"))
-        workers = [stack.enter_context(Worker(classroom.environment(), folder / "worker.log"))] if scale_out else []
+        web = stack.enter_context(classroom.server())
+        workers = [stack.enter_context(classroom.worker())] if scale_out else []
         for student in classroom.students[: 4 * CORES]:
             classroom.upload(student, PLAIN, times=2)
         wait_for(classroom.is_idle, 600)

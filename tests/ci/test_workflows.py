@@ -9,8 +9,8 @@ from packaging.requirements import Requirement
 
 from grader.errors import Refused
 from grader.reports.workflows import CLIENT_REQUIREMENTS, render_workflows
-from tests.support import require
-from tests.support.action import ACTION, ROOT
+from tests.support import ROOT, require
+from tests.support.action import ACTION
 
 SERVER = "https://grader.example.edu"
 AWKWARD = render_workflows(SERVER + "/", "007", "week 1/it's: $HOME #[é].py", "uni/grader@v1")

@@ -12,8 +12,9 @@ from grader.isolation.containers import engine
 from grader.isolation.containers.container_manager import INSTANCE_LABEL, sweep
 from grader.judge.slot import Slot
 from tests.support import wait_for
-from tests.support.containment import SETUPS, containers, descendants, is_running, run_file
+from tests.support.containment import SETUPS, containers, run_file
 from tests.support.judging import make_lab, source
+from tests.support.processes import descendants, is_running
 
 DOCKER = SETUPS["docker"]
 WHERE = "import os\ndef main(): return os.uname().nodename"

@@ -11,8 +11,9 @@ import pytest
 from grader.errors import GraderFault
 from grader.isolation.remote.termination import Stopped
 from tests.support import containment_attempts, wait_for
-from tests.support.containment import SETUPS, call, descendants, is_running, load, run_file
+from tests.support.containment import SETUPS, call, load, run_file
 from tests.support.containment_attempts import SECRET
+from tests.support.processes import descendants, is_running
 
 LOCAL = SETUPS["local"]
 

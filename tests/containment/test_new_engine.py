@@ -14,8 +14,9 @@ from grader.isolation import launchers
 from grader.isolation.containers import engine, image
 from grader.judge.slot import Slot
 from tests.support import wait_for
-from tests.support.containment import SETUPS, containers, is_running, run_file
+from tests.support.containment import SETUPS, containers, run_file
 from tests.support.judging import make_lab, source
+from tests.support.processes import is_running
 from tests.support.services import DockerEngine
 
 pytestmark = pytest.mark.slow

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import require
+from tests.support import ROOT, require
 from tests.support.containment import SETUPS
-from tests.support.services import ROOT
 
 NOBODY = 65534
 TESTS = ["test_guards.py", "test_neighbours.py", "test_ordinary_work.py", "test_doctor.py"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.services_grader import small_lab
+from tests.support.classroom import small_lab
 
 
 @pytest.fixture

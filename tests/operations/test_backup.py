@@ -11,7 +11,7 @@ from sqlalchemy import MetaData, text
 from grader.db import Database
 from grader.db.models import Base, Run
 from grader.settings import Settings
-from tests.support.services_grader import Classroom
+from tests.support.classroom import Classroom
 
 
 @pytest.fixture

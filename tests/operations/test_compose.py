@@ -11,9 +11,9 @@ import subprocess
 
 import pytest
 
-from tests.support import require
-from tests.support.services import ROOT, DockerEngine
-from tests.support.services_grader import distinct
+from tests.support import ROOT, require
+from tests.support.classroom import distinct
+from tests.support.services import DockerEngine
 
 pytestmark = pytest.mark.slow
 

@@ -19,18 +19,9 @@ from grader.db.types import utcnow
 from grader.judge.intake import read_source
 from grader.judge.slot import Slot
 from tests.support import require, wait_for
+from tests.support.classroom import HALF_RIGHT, LOOPS, RIGHT, Classroom, distinct, small_lab
+from tests.support.processes import is_running
 from tests.support.services import Postgres, Redis
-from tests.support.services_grader import (
-    HALF_RIGHT,
-    LOOPS,
-    RIGHT,
-    Classroom,
-    Web,
-    Worker,
-    distinct,
-    is_running,
-    small_lab,
-)
 
 pytestmark = pytest.mark.slow
 
@@ -62,8 +53,8 @@ def test_no_upload_is_lost_or_misgraded_when_each_part_is_killed_under_load(tmp_
         settings = {"database_url": enter(postgres.database()), "broker_url": redis.url, "workers": 1}
         classroom = enter(Classroom(tmp_path / "data", lab, students=6, **settings))
         # Each has a data folder of its own: they share no disk.
-        web = enter(Web(classroom.environment(data_dir=tmp_path / "web"), tmp_path / "web.log"))
-        workers = [enter(Worker(classroom.environment(data_dir=tmp_path / n), tmp_path / f"{n}.log")) for n in "ab"]
+        web = enter(classroom.server(data_dir=tmp_path / "web"))
+        workers = [enter(classroom.worker(data_dir=tmp_path / n)) for n in "ab"]
         acknowledged, done = {}, threading.Event()
 
         def see_progress():
@@ -109,7 +100,7 @@ def test_no_upload_is_lost_or_misgraded_when_each_part_is_killed_under_load(tmp_
 def test_after_kill_9_reports_stay_nothing_lives_on_and_grading_resumes(tmp_path):
     with (
         Classroom(tmp_path / "data", small_lab(tmp_path / "lab", call_seconds=300), workers=1) as classroom,
-        Web(classroom.environment(), tmp_path / "web.log") as web,
+        classroom.server() as web,
     ):
         token = classroom.tokens[classroom.students[0]]
         _, graded = web.upload(token, RIGHT, wait=60)
@@ -132,8 +123,8 @@ def test_celery_gets_the_work_and_a_stopped_worker_hands_it_back(tmp_path, redis
     lab = small_lab(tmp_path / "lab", call_seconds=300)
     with (
         Classroom(tmp_path / "data", lab, broker_url=redis_url, workers=1) as classroom,
-        Web(classroom.environment(), tmp_path / "web.log") as web,
-        Worker(classroom.environment(), tmp_path / "worker.log") as worker,
+        classroom.server() as web,
+        classroom.worker() as worker,
         RedisClient.from_url(redis_url) as broker,
         broker.pubsub(ignore_subscribe_messages=True) as announcements,
     ):
@@ -156,12 +147,13 @@ def test_celery_gets_the_work_and_a_stopped_worker_hands_it_back(tmp_path, redis
 
 def test_with_no_sandbox_uploads_wait_and_are_graded_once_there_is_one(tmp_path, lab):
     with Classroom(tmp_path / "data", lab, workers=1) as classroom:
-        no_engine = classroom.environment(sandbox="docker") | {"DOCKER_HOST": f"unix://{tmp_path}/none.sock"}
-        with Web(no_engine, tmp_path / "web.log") as web:
+        web = classroom.server(sandbox="docker")
+        web.environment["DOCKER_HOST"] = f"unix://{tmp_path}/none.sock"
+        with web:
             wait_for(lambda: any("sandbox does not work" in event["message"] for event in web.events()))
             status, reply = web.upload(classroom.tokens[classroom.students[0]], RIGHT, wait=1)
             assert (status, reply["status"], classroom.run_of(reply["id"]).tries) == (202, "queued", 0)
-        with Web(classroom.environment(), tmp_path / "web.log"):
+        with classroom.server():
             assert classroom.wait_until(reply["id"]).report["score"] == 10
 
 
@@ -180,7 +172,7 @@ def small_disk(tmp_path):
 def test_a_full_disk_refuses_uploads_and_loses_none_that_it_took(tmp_path, lab, small_disk):
     with (
         Classroom(small_disk / "data", lab, workers=1) as classroom,
-        Web(classroom.environment(), tmp_path / "web.log") as web,
+        classroom.server() as web,
     ):
         token = classroom.tokens[classroom.students[0]]
         assert web.upload(token, RIGHT, wait=60)[1]["status"] == "graded"

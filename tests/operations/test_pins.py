@@ -3,7 +3,7 @@ import tomllib
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.support.services import ROOT
+from tests.support import ROOT
 
 
 def test_every_dependency_is_pinned_within_its_range():

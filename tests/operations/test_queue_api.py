@@ -10,7 +10,7 @@ from grader.judge.intake import read_source
 from grader.judge.slot import Slot
 from grader.web.app import create_app
 from grader.workers.leases import MAX_TRIES, Leases
-from tests.support.services_grader import Classroom
+from tests.support.classroom import Classroom
 
 
 @pytest.fixture

@@ -2,8 +2,11 @@
 
 import socket
 import time
+from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def require(present, reason):

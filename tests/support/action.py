@@ -4,13 +4,12 @@ import json
 import re
 import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 
 import yaml
 
+from tests.support import ROOT
 from tests.support.ci import outside_ci
 
-ROOT = Path(__file__).resolve().parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 REPOSITORY = "wei/labs"
 PULL_REQUEST = 7

@@ -86,21 +86,6 @@ def containers(instance):
         return api.containers(all=True, filters={"label": f"{INSTANCE_LABEL}={instance}"})
 
 
-def descendants(pid):
-    found = []
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        with contextlib.suppress(OSError):
-            found += map(int, listing.read_text().split())
-    return found + [grandchild for child in found for grandchild in descendants(child)]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
 class Decoys(contextlib.ExitStack):
     """A file, listeners and a process that stand for the host's and the service's."""
 

@@ -1,16 +1,18 @@
-"""A real `grader serve` in a process of its own, for tests and benchmarks.
+"""A real `grader serve` or `grader worker` in a process of its own, for tests and benchmarks.
 
 with Server(folder) as server, server.client("student1@example.edu") as client:
     client.post("/api/v1/assignments/ml_lab/submissions?wait=30", files={"file": source})
 """
 
 import contextlib
+import http.client
+import json
 import os
 import re
-import signal
 import subprocess
 import sys
-import time
+import tempfile
+from functools import cached_property
 from pathlib import Path
 
 import httpx
@@ -19,86 +21,108 @@ from grader.course.accounts import accounts, tokens
 from grader.db import Database
 from grader.db.models import Run, RunStatus, TokenKind
 from grader.settings import Settings
+from tests.support import wait_for
+from tests.support.processes import descendants
 
-_PATIENCE = 120
+_TIMEOUT_SECONDS = 120
 
 
-class Server:
-    def __init__(self, data_dir, *, demo=True, **settings):
+class _Command:
+    """A long-running `grader` command, which can be killed and started again. A failure shows the end of its log."""
+
+    def __init__(self, data_dir, **settings):
         """Other keywords are settings, such as `database_url=...` or `workers=1`."""
-        self.data_dir, self.demo = Path(data_dir), demo
+        self.data_dir = Path(data_dir)
         given = {"data_dir": data_dir, "sandbox": "local", **settings}
         self.settings = Settings(**given)
-        self.environment = os.environ | {f"GRADER_{k.upper()}": str(v) for k, v in given.items() if v is not None}
-        self.port = 0
+        self.environment = environment_with(given)
         self.process = None
-        self._database = None
+        self._cleanup = contextlib.ExitStack()
+        # Not in the data folder, which a test may fill up.
+        self._log = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="grader-log-"))) / "log"
 
     def __enter__(self):
         try:
-            return self.start()
-        except BaseException:
-            self.stop()
+            self.start()
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
             raise
+        return self
 
-    def __exit__(self, *_):
-        self.stop()
-        if self._database:
-            self._database.close()
-
-    @property
-    def url(self):
-        return f"http://127.0.0.1:{self.port}"
+    def __exit__(self, _type, error, _traceback):
+        with self._cleanup:
+            if error:
+                error.add_note(self.output[-3000:])
+            self.stop()
 
     @property
     def output(self):
         """All that it has printed and logged since it last started."""
         return self._log.read_text()
 
+    def events(self):
+        """The lines of the output that are JSON."""
+        return [json.loads(line) for line in self.output.splitlines(True) if line[0] + line[-2:] == "{}\n"]
+
+    def descendants(self):
+        return descendants(self.process.pid)
+
+    def kill(self):
+        """`kill -9`, of this process alone."""
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """An orderly stop. Gives the exit status."""
+        self.process.terminate()
+        try:
+            return self.process.wait(30)
+        finally:
+            self.kill()
+
+    def _run_until(self, pattern, *arguments):
+        """Start the command, and give the match once its output has one."""
+        self._log.unlink(missing_ok=True)  # Children of an earlier process may still hold it open.
+        with self._log.open("a") as log:
+            command = [sys.executable, "-m", "grader", *arguments]
+            self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+
+        def has_started():
+            assert self.process.poll() is None, f"grader {arguments[0]} stopped."
+            return re.search(pattern, self.output)
+
+        return wait_for(has_started, _TIMEOUT_SECONDS, f"grader {arguments[0]} to start")
+
+
+class Worker(_Command):
+    def start(self):
+        self._run_until("Worker started", "worker")
+
+
+class Server(_Command):
+    def __init__(self, data_dir, *, demo=True, **settings):
+        super().__init__(data_dir, **settings)
+        self.demo = demo
+        self.port = 0
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
     @property
     def links(self):
         """The demo's one-time sign-in links, by address."""
         return dict(re.findall(r"^  (\S+@\S+) +(http\S+)$", self.output, re.MULTILINE))
 
-    @property
+    @cached_property
     def database(self):
-        self._database = self._database or Database.open(self.settings)
-        return self._database
+        return self._cleanup.enter_context(contextlib.closing(Database.open(self.settings)))
 
     def start(self):
         """Start it, or start it again on the same port."""
-        self.data_dir.mkdir(parents=True, exist_ok=True)
-        self._log = self.data_dir / f"serve-{time.monotonic_ns()}.log"
-        command = [sys.executable, "-m", "grader", "serve", "--port", str(self.port), *["--demo"] * self.demo]
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                command, env=self.environment, stdout=log, stderr=log, start_new_session=True
-            )
-        deadline = time.monotonic() + _PATIENCE
-        while not (found := re.search(r"grader is listening on port (\d+)", self.output)):
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"The server did not start:\n{self.output}")
-            time.sleep(0.05)
-        self.port = int(found[1])
-        try:
-            httpx.get(f"{self.url}/healthz", timeout=_PATIENCE, trust_env=False).raise_for_status()
-        except httpx.HTTPError as error:
-            raise RuntimeError(f"The server did not start:\n{self.output}") from error
-        return self
-
-    def kill(self):
-        """`kill -9`, of the server's process alone."""
-        self.process.kill()
-        self.process.wait()
-
-    def stop(self):
-        if self.process and self.process.poll() is None:
-            self.process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self.process.wait(20)
-            if self.process.poll() is None:
-                os.killpg(self.process.pid, signal.SIGKILL)
-                self.process.wait()
+        arguments = ["serve", "--port", str(self.port), *["--demo"] * self.demo]
+        self.port = int(self._run_until(r"grader is listening on port (\d+):", *arguments)[1])
+        assert self.request("GET", "/healthz")[0] == 200
 
     def token(self, email, kind="api"):
         with self.database.write() as session:
@@ -106,19 +130,34 @@ class Server:
 
     def client(self, email, kind="api"):
         headers = {"Authorization": f"Bearer {self.token(email, kind)}"}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=_PATIENCE, trust_env=False)
+        return httpx.Client(base_url=self.url, headers=headers, timeout=_TIMEOUT_SECONDS, trust_env=False)
+
+    def request(self, method, path, token=None, body=None, headers=()):
+        """The status and the body. It takes far less CPU than `client`, which matters beside a service under load."""
+        headers = dict(headers) | ({"Authorization": f"Bearer {token}"} if token else {})
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=_TIMEOUT_SECONDS)
+        with contextlib.closing(connection):
+            connection.request(method, path, body, headers)
+            reply = connection.getresponse()
+            content = reply.read()
+        return reply.status, json.loads(content) if "json" in reply.getheader("Content-Type", "") else content.decode()
+
+    def upload(self, token, text, wait=0):
+        """Hand in a file to the assignment of a `Classroom`."""
+        body = f'--cut\r\nContent-Disposition: form-data; name="file"; filename="lab.py"\r\n\r\n{text}\r\n--cut--\r\n'
+        form = {"Content-Type": "multipart/form-data; boundary=cut"}
+        return self.request("POST", f"/api/v1/assignments/lab/submissions?wait={wait}", token, body.encode(), form)
 
     def wait_until_idle(self):
         """Until nothing is left to grade, such as the demo's sample files."""
-        wait_until_idle(self.database)
+        wait_for(lambda: is_idle(self.database), _TIMEOUT_SECONDS, "the queue to empty")
 
 
-def wait_until_idle(database):
-    deadline = time.monotonic() + _PATIENCE
-    while True:
-        with database.read() as session:
-            if not session.query(Run.id).filter(Run.status.in_([RunStatus.QUEUED, RunStatus.RUNNING])).first():
-                return
-        if time.monotonic() > deadline:
-            raise TimeoutError("Runs are still waiting.")
-        time.sleep(0.05)
+def is_idle(database):
+    with database.read() as session:
+        return not session.query(Run.id).filter(Run.status.in_([RunStatus.QUEUED, RunStatus.RUNNING])).first()
+
+
+def environment_with(settings):
+    """This environment, with the variables that give a `grader` command these settings."""
+    return os.environ | {f"GRADER_{name.upper()}": str(value) for name, value in settings.items() if value is not None}

@@ -13,12 +13,10 @@ from pathlib import Path
 import psycopg
 import redis
 
-from tests.support import free_port, require, wait_for
-
-ROOT = Path(__file__).resolve().parents[2]
+from tests.support import ROOT, free_port, require, wait_for
 
 
-class Server:
+class _Service:
     """A server on a free loopback port, which keeps its port and data across `kill` and `start`."""
 
     stop_signal = signal.SIGTERM
@@ -72,7 +70,7 @@ class Server:
         shutil.rmtree(self.folder)
 
 
-class Postgres(Server):
+class Postgres(_Service):
     stop_signal = signal.SIGQUIT
 
     def __init__(self, durable=False):
@@ -110,7 +108,7 @@ class Postgres(Server):
             connection.execute(statement)
 
 
-class Redis(Server):
+class Redis(_Service):
     def __init__(self):
         require(shutil.which("redis-server"), "Redis is not installed (Debian: apt install redis-server)")
         super().__init__()

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.services_grader import Classroom, small_lab
+from tests.support.classroom import Classroom, small_lab
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ from grader.db.models import Assignment, LabVersion, Priority, Run, RunStatus
 from grader.workers.dispatch import start_dispatcher
 from grader.workers.leases import MAX_TRIES
 from tests.support import wait_for
-from tests.support.services_grader import HALF_RIGHT, LOOPS, Classroom, descendants, is_running, small_lab
+from tests.support.classroom import HALF_RIGHT, LOOPS, Classroom, small_lab
+from tests.support.processes import descendants, is_running
 
 
 def grading(classroom):
