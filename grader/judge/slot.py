@@ -124,7 +124,8 @@ class _Judge:
 
     def kill(self) -> None:
         if self.process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
+            # macOS answers EPERM for a group whose members have all exited.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
 
     def close(self) -> None:
