@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from grader.errors import GraderFault
-from grader_sandbox.frames import MAX_REPLY_BYTES, Ending, command, read_head
+from grader_sandbox.frames import Ending, command, read_head
 from grader_sandbox.wire import Buffer, WireError
 
 _START_SECONDS = 120
 # The supervisor ends every exchange long before this, unless it is itself stuck.
 _SILENCE_FACTOR = 50
+_DISCARD_BYTES = 2**16
 
 
 class Transport(Protocol):
@@ -64,8 +65,9 @@ class ExchangeResult:
 
 
 class Sandbox:
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, reply_bytes: int) -> None:
         self.transport = transport
+        self.reply_bytes = reply_bytes
         self.fault: str | None = None  # Once set, the sandbox is of no more use.
         self.hit_limit = False
         self.landlock: int | None = None  # The version that holds its children, or 0. Known once it is ready.
@@ -111,6 +113,8 @@ class Sandbox:
             case [str(ending), int(status), int(answered), float(used)], body if ending in tuple(Ending):
                 if ending == Ending.FAULT:
                     raise self._fault("the host killed its process, or left it no processor time")
+                if body is None:
+                    ending, answered, body = Ending.OVERSIZED, 0, b""
                 self.hit_limit |= ending != Ending.DONE
                 return ExchangeResult(Ending(ending), status, answered, used, body)
         raise self._fault("its answer made no sense")
@@ -133,18 +137,27 @@ class Sandbox:
         except (OSError, EOFError) as error:
             raise self._fault(f"it stopped listening ({error})") from error
 
-    def _receive(self, seconds: float) -> tuple[Any, Buffer]:
+    def _receive(self, seconds: float) -> tuple[Any, Buffer | None]:
         try:
             head, size = read_head(lambda count: self.transport.read(count, seconds))
-            if size > 2 * MAX_REPLY_BYTES:
+            if size > 2 * self.reply_bytes:
                 raise WireError("it is too large")
-            body = self.transport.read(size, seconds)
+            body = self._read_body(size, seconds)
         except (OSError, EOFError, WireError, ValueError) as error:
             raise self._fault(f"its answer did not arrive whole ({str(error) or 'the connection closed'})") from error
         match head:
             case ["error", str(reason)]:
                 raise self._fault(reason.rstrip("."))
         return head, body
+
+    def _read_body(self, size: int, seconds: float) -> Buffer | None:
+        """None if earlier replies have filled the judge's memory. The body is then skipped, so the next can be read."""
+        try:
+            return self.transport.read(size, seconds)
+        except MemoryError:
+            for start in range(0, size, _DISCARD_BYTES):
+                self.transport.read(min(_DISCARD_BYTES, size - start), seconds)
+            return None
 
     def _fault(self, reason: str) -> GraderFault:
         self.fault = f"The sandbox failed: {reason}."

@@ -63,13 +63,16 @@ class LocalLauncher:
         if sys.platform != "linux":
             raise GraderFault("The local sandbox needs Linux. Install Docker to grade on this system.")
         self._config = config
-        self._sandbox = Sandbox(PipeTransport(config))
+        self._sandbox = self._start()
+
+    def _start(self) -> Sandbox:
+        return Sandbox(PipeTransport(self._config), self._config.reply_bytes)
 
     def prepare(self) -> None:
         transport = self._sandbox.transport
         if self._sandbox.fault or (isinstance(transport, PipeTransport) and transport.process.poll() is not None):
             self._sandbox.close()
-            self._sandbox = Sandbox(PipeTransport(self._config))
+            self._sandbox = self._start()
         self._sandbox.wait_until_ready()
 
     def acquire(self) -> Sandbox:

@@ -24,8 +24,10 @@ from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
 from grader.judge.report import Report
 from grader_sandbox.config import NICENESS, Config
 
-# Beyond the lab's own memory limit. A check that tries to expand a crafted reply gets a MemoryError.
-_JUDGE_MEMORY_BYTES = 2 * 2**30
+# The judge's memory is limited, so a check that tries to expand a crafted reply gets a MemoryError.
+_JUDGE_BASE_BYTES = 2 * 2**30
+# Times the lab's memory limit: room for the largest reply, the reference's result and the copies that compare them.
+_JUDGE_MEMORY_FACTOR = 6
 
 
 def sandbox_config(lab: Lab, guards_off: Sequence[str] = ()) -> Config:
@@ -67,9 +69,8 @@ def _judge(slot: Connection, lab: Lab, launcher: launchers.Launcher) -> None:
 
     _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
     if ceiling == resource.RLIM_INFINITY and sys.platform == "linux":
-        resource.setrlimit(
-            resource.RLIMIT_DATA, (_JUDGE_MEMORY_BYTES + 2 * lab.manifest.limits.memory_mib * 2**20, ceiling)
-        )
+        limit = _JUDGE_BASE_BYTES + _JUDGE_MEMORY_FACTOR * lab.manifest.limits.memory_mib * 2**20
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, ceiling))
     os.chdir(lab.path)
     sys.stderr = sys.stdout  # What students and checks print stays out of the service's log.
     sys.dont_write_bytecode = False  # pytest caches a suite's rewritten assertions.

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from grader_sandbox.frames import MAX_REPLY_BYTES
-
 _SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 _MAPPINGS = (dict, OrderedDict, Counter, defaultdict)
 _SEQUENCES = (list, deque)
@@ -104,7 +102,7 @@ class Watch:
                 return [originals.get(id(item), item) for item in container]
             if type(container) in _MAPPINGS:
                 return {key: originals.get(id(item), item) for key, item in container.items()}
-            return container if type(container) is set or container.nbytes < MAX_REPLY_BYTES // 2 else None
+            return container
 
         return originals.get(id(result), result), {n: content(self._containers[n]) for n in self.changed()}
 
@@ -132,4 +130,4 @@ def overwrite(container: Any, content: Any) -> None:
     ):
         container[...] = content
     else:
-        raise ValueError("it changed an argument's shape, or an array too large to send back")
+        raise ValueError("it changed an argument's shape or type")

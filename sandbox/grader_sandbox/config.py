@@ -43,6 +43,11 @@ class Config:
     contained: bool = False  # A container is the file boundary, so Landlock may be missing.
     guards_off: list[str] = field(default_factory=list)  # Lets tests prove that they can fail. No setting reaches it.
 
+    @property
+    def reply_bytes(self) -> int:
+        """The most that one exchange may bring back. An array that fits in a child's memory fits in a reply."""
+        return self.memory_bytes
+
     def guards(self, guard: Guard) -> bool:
         return guard not in self.guards_off
 

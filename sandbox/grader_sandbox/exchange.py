@@ -5,7 +5,7 @@ import select
 import signal
 import time
 
-from grader_sandbox.frames import FRAME, MAX_REPLY_BYTES, Ending, command, read_exactly
+from grader_sandbox.frames import FRAME, Ending, command, read_exactly
 from grader_sandbox.watched import PIPE_BYTES, Watched
 from grader_sandbox.wire import Buffer
 
@@ -113,7 +113,7 @@ class Exchange:
         self._received += chunk
         if not chunk:
             self._child.end(Ending.EXITED)
-        elif len(self._received) > MAX_REPLY_BYTES:
+        elif len(self._received) > self._child.reply_bytes:
             self._child.end(Ending.OVERSIZED)
 
     def _take_frame(self) -> bool:
@@ -121,7 +121,7 @@ class Exchange:
         if len(self._received) < start:
             return False
         end = start + FRAME.unpack_from(self._received, self._whole)[0]
-        if end > MAX_REPLY_BYTES:
+        if end > self._child.reply_bytes:
             self._child.end(Ending.OVERSIZED)
         if end > len(self._received):
             return False

@@ -14,7 +14,6 @@ import msgpack
 
 from grader_sandbox.wire import Buffer, WireError
 
-MAX_REPLY_BYTES = 64 * 2**20  # All that one exchange may bring back.
 MAX_HEAD_BYTES = 2**16
 FRAME = struct.Struct("<Q")
 

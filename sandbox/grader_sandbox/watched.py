@@ -22,6 +22,7 @@ _EXITING = 0x4
 class Watched:
     def __init__(self, template: Template, config: Config, folder: Path) -> None:
         self._template, self._config, self._folder = template, config, folder
+        self.reply_bytes = config.reply_bytes
         scratch.create(folder, config.filename)
         their_requests, self.requests = os.pipe()
         self.replies, their_replies = os.pipe()

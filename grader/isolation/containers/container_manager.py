@@ -120,7 +120,8 @@ def sweep(api: docker.APIClient, instance: str, before: float) -> None:
 def _confinement(config: Config) -> dict[str, Any]:
     # Each child's own limits come first, so that one who reaches them is told which. These are the backstop.
     scratch = (MAX_CHILDREN + 1) * config.scratch_bytes + _CACHE_BYTES
-    memory = MAX_CHILDREN * config.memory_bytes + scratch + _RUNNER_BYTES
+    # The supervisor holds each child's reply until it is whole.
+    memory = MAX_CHILDREN * (config.memory_bytes + config.reply_bytes) + scratch + _RUNNER_BYTES
     settings = {
         "auto_remove": True,
         "network_mode": "none",

@@ -70,6 +70,7 @@ class DockerLauncher:
 
     def __init__(self, config: Config, instance: str) -> None:
         self._quota = _files_per_container()
+        self._reply_bytes = config.reply_bytes
         # The host's paths mean nothing in a container.
         config = replace(config, contained=True, hidden=[] if config.guards(Guard.CONTAINER) else config.hidden)
         self._command = [
@@ -154,7 +155,7 @@ class DockerLauncher:
         except (OSError, EOFError, ValueError):
             raise GraderFault("The process that starts containers has died.") from None
         transport = ContainerTransport(name, image, descriptor)
-        sandbox = Sandbox(transport)
+        sandbox = Sandbox(transport, self._reply_bytes)
         try:
             sandbox.wait_until_ready()
             if transport.incoming.pending():

@@ -11,7 +11,7 @@ from grader.isolation.connection import Sandbox
 from grader.isolation.remote.termination import Stopped, StopReason
 
 MAX_REQUESTS_PER_CHECK = 50_000
-MAX_BYTES_PER_CHECK = 128 * 2**20
+MAX_FULL_REPLIES_PER_CHECK = 2  # One check may receive this many times the limit on a reply.
 # A function may loop on some inputs only. One that has worked gets its full time this often; any other, once.
 _CHANCES = 3
 # After that, a few more of its calls get a shortened limit, which is enough for the small inputs that it can handle.
@@ -109,7 +109,8 @@ class SandboxSession:
         if self.used_seconds > self.policy.total_seconds:
             what = f"was not run: the file had used up its {self.policy.total_seconds:g} s in all"
             raise self.stopping(Stopped(StopReason.TIME, what, function))
-        if self._requests > MAX_REQUESTS_PER_CHECK or self._bytes > MAX_BYTES_PER_CHECK:
+        max_bytes = MAX_FULL_REPLIES_PER_CHECK * self.sandbox.reply_bytes
+        if self._requests > MAX_REQUESTS_PER_CHECK or self._bytes > max_bytes:
             raise self.overran(Stopped(StopReason.TIME, "kept giving values without end", function))
 
     def count(self, seconds: float, size: int) -> None:

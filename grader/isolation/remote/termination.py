@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from grader.isolation.connection import ExchangeResult
-from grader_sandbox.frames import MAX_REPLY_BYTES, Ending
+from grader_sandbox.frames import Ending
 
 
 class StopReason(Enum):
@@ -47,7 +47,7 @@ def explain(exchange: ExchangeResult, seconds: float) -> tuple[StopReason, str]:
         case Ending.THREADS:
             return StopReason.MEMORY, "started too many threads"
         case Ending.OVERSIZED:
-            return StopReason.CRASH, f"sent back more than {MAX_REPLY_BYTES >> 20} MiB"
+            return StopReason.CRASH, "sent back more data than the lab's memory limit allows"
         case Ending.EXITED if exchange.status < 0:
             return StopReason.CRASH, f"crashed Python ({signal.strsignal(-exchange.status)})"
         case Ending.EXITED:
