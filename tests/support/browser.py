@@ -39,6 +39,9 @@ def open_page(chromium):
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
+        # Playwright asks Chromium to report file choosers when it gets a first listener, and does not wait for the
+        # answer. Left to `expect_file_chooser`, that request can be overtaken by the key press, and the event is lost.
+        page.on("filechooser", lambda _: None)
         page.goto(url)
         return page
 
