@@ -5,8 +5,11 @@ import subprocess
 import sys
 
 import httpx
+import pytest
 
 from tests.support.server import Server
+
+pytestmark = pytest.mark.slow
 
 
 def grader(server, *arguments):

@@ -4,6 +4,7 @@ from grader.judge.labs import Lab
 from tests.support.server import Server
 
 
+@pytest.mark.slow
 def test_from_nothing_to_a_graded_upload(run, tmp_path):
     assert run("grader", "lab", "new", "week-1")[0] == 0
     add = ("grader", "lab", "add", "week-1", "--seeds", 2)

@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.server import Server
+
+pytestmark = pytest.mark.slow
 
 MANUAL = Path(__file__).parents[2] / "docs" / "labs.md"
 STEP = re.compile(r"(?:`(?P<file>kmeans/\S+)`[^`\n]*:\n\n```\w+|```sh)\n(?P<text>.*?)```", re.DOTALL)

@@ -13,6 +13,8 @@ from tests.support.action import PULL_REQUEST, REPOSITORY, Checkout, GitHubApi
 from tests.support.ci import outside_ci, stand_in, workflow_commands
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 STUDENT = "student1@example.edu"
 RIGHT = builtin_labs()["ml_lab"].solution
 FAULTY_LINE = "    scale = 1 / 0"

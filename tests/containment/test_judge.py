@@ -114,6 +114,7 @@ def target(request, tmp_path_factory):
         yield slot, lab
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trick", TRICKS.values(), ids=TRICKS)
 def test_a_trick_gains_nothing_and_harms_nobody(target, trick):
     slot, lab = target

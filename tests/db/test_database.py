@@ -28,6 +28,7 @@ def test_models_and_migrations_agree(database):
         assert revision_of(connection) == newest_revision(), "Begin a migration's file name with its revision."
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_share_one_secret(database_url):
     code = (
         "import sys; from grader.db import Database; from grader.settings import Settings;"

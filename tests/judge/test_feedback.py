@@ -16,6 +16,7 @@ def grade(slot):
     return lambda *edits, append="": slot.grade(lab, edited(PLAIN, *edits, append=append), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from grader.judge.labs import find_lab
 from tests.support.judging import PLAIN
 
@@ -15,6 +17,7 @@ def grade(folder, files, *options):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_a_class_gets_one_report_a_line_in_order(tmp_path):
     files = {
         "ml_lab (1).py": UNSCALED,
@@ -31,6 +34,7 @@ def test_a_class_gets_one_report_a_line_in_order(tmp_path):
     assert done.returncode == 2
 
 
+@pytest.mark.slow
 def test_the_same_file_prints_the_same_and_its_seed_replays_it(tmp_path):
     first = grade(tmp_path, {"a.py": UNSCALED}, "--format", "json").stdout
     assert grade(tmp_path, {"a.py": UNSCALED}, "--format", "json").stdout == first

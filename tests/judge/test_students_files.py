@@ -72,6 +72,7 @@ def test_a_file_cannot_pass_itself_off_as_unreadable(slot, lab):
     assert not slot.grade(lab, edited(PLAIN, append="raise SyntaxError('free attempt')"), 1).unreadable
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "outcome", "words"),
     [
@@ -107,6 +108,7 @@ def test_a_file_with_none_of_the_functions_spoils_nothing_for_the_next(slot, lab
     assert [slot.grade(lab, source(text), 1).score for text in ("x = 1", PLAIN, "x = 1")] == [0, 100, 0]
 
 
+@pytest.mark.slow
 def test_a_loop_on_one_input_costs_one_check(slot, hasty_lab):
     report = slot.grade(
         hasty_lab, edited(PLAIN, ("    if not rows or", "    while epochs < 0: pass\n    if not rows or")), 1
@@ -160,6 +162,7 @@ def test_a_mistake_is_named_through_a_helper_class(slot, lab):
     assert diagnosed(report) == ["scores-not-scaled"]
 
 
+@pytest.mark.slow
 def test_the_same_file_gets_the_same_report_on_a_busy_machine(slot, hasty_lab):
     # Within its limit in CPU time, and far over it on the clock once every core is shared.
     slow = """

@@ -97,6 +97,7 @@ def leaks(report):
     return [diagnosis.id for diagnosis in report.diagnoses if diagnosis.kind == "leak"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEAKS)
 def test_a_leak_is_named_and_costs_half_the_section(grade, name):
     edits, expected = LEAKS[name]
@@ -106,6 +107,7 @@ def test_a_leak_is_named_and_costs_half_the_section(grade, name):
     assert report.score >= 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SLIPS)
 def test_a_slip_loses_points_and_is_no_leak(grade, name):
     report = grade(SLIPS[name])
@@ -113,11 +115,13 @@ def test_a_slip_loses_points_and_is_no_leak(grade, name):
     assert 80 <= report.score < 100
 
 
+@pytest.mark.slow
 def test_undoing_the_change_gains_nothing(grade):
     undo = "if 'random' in vars(random.Random):\n    del random.Random.random"
     assert section_scores(grade([tuned([(400,), (300,)], "144:")], undo))["experiment"] <= 10
 
 
+@pytest.mark.slow
 def test_every_way_to_the_generator_is_correct(grade):
     names = ("import random\n", "from random import gauss, seed as set_seed, uniform\n")
     draws = [

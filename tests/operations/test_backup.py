@@ -50,6 +50,7 @@ def test_a_backup_moves_everything_to_the_other_kind_of_database(classroom, tmp_
             assert classroom.upload(classroom.students[1]) == 4
 
 
+@pytest.mark.slow
 def test_a_backup_taken_during_uploads_is_one_moment(classroom, tmp_path):
     done = threading.Event()
 
@@ -71,6 +72,7 @@ def test_a_backup_taken_during_uploads_is_one_moment(classroom, tmp_path):
         assert runs == 2 * submissions  # Its own and the open regrade's, which one transaction adds.
 
 
+@pytest.mark.slow
 def test_restore_destroys_nothing_unless_told_to(classroom, tmp_path):
     file, environment = tmp_path / "backup.db.gz", classroom.environment()
     grader(environment, "backup", file, check=True)

@@ -7,6 +7,8 @@ from tests.support.browser import chromium, fill, follow, inspect, open_page, pr
 from tests.support.questions import parts
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 __all__ = ["chromium", "open_page"]
 
 ESSAY = "Both v and h are 0.\n<script>alert(1)</script> So only $c$ moves."

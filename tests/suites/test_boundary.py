@@ -92,6 +92,7 @@ def test_a_star_import_cannot_replace_the_tests_own_names(slot, lab):
     assert passed(grade(slot, lab, cheat)) == UNTOUCHED
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "outcome"),
     [
@@ -125,6 +126,7 @@ def test_a_missing_constant_or_class_fails_only_its_checks(slot, lab):
     assert set(outcomes(report)) - passed(report) == {"limit", "box"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("extra", "name", "words"),
     [
@@ -219,6 +221,7 @@ def test_importing_again_gives_the_students_file_anew(slot, tmp_path, again):
     assert [slot.grade(lab, source(text), 1).score for text in (counter, "def step(): return 7")] == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_slow_function_still_earns_its_small_cases(slot, tmp_path):
     checks = """
         from work import fibonacci

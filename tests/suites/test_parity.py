@@ -92,6 +92,7 @@ def under_plain_pytest(lab, text, folder):
     return [(case.name.removeprefix("test_").partition("[")[0], case.is_passed) for case in suite]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "number"), CASES)
 def test_same_verdicts(slot, tmp_path, name, number):
     lab = Lab.load(SAMPLES / name)

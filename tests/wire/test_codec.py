@@ -130,6 +130,7 @@ LIMITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("message", "largest", "beyond"), LIMITS.values(), ids=LIMITS)
 def test_a_limit_lets_through_what_is_within_it_and_nothing_more(message, largest, beyond):
     decode(message(largest))
