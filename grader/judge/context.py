@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from grader.isolation.connection import Sandbox
+from grader.isolation.remote.importing import Imported
 from grader.isolation.remote.module import Importer, StudentModule
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.rng_state import noticing_seeds
@@ -26,10 +27,13 @@ class GradingContext:
         self, lab: Lab, reference: Solution, policy: SandboxPolicy, sandbox: Sandbox, source: Source, seed: int
     ) -> None:
         self.lab, self.reference, self.source, self.seed = lab, reference, source, seed
-        self.session = SandboxSession(sandbox, policy, source.text, seed, self._printed)
+        self.session = SandboxSession(
+            sandbox, policy, source.text, seed, source.cell_starts, self._printed, self._imported
+        )
         self.observations: list[Observation] = []
         self.curves: dict[str, Curve] = {}
         self.output = ""
+        self.imported: Imported | None = None  # The first import that saw nothing secret, so feedback may quote it.
         self.check = ""
         self.key = ""
         self.secret = False
@@ -93,6 +97,10 @@ class GradingContext:
     def observe(self, observation: Observation) -> None:
         if not self.secret:
             self.observations.append(observation)
+
+    def _imported(self, imported: Imported, had_files: bool) -> None:
+        if not (self.secret and had_files):
+            self.imported = self.imported or imported
 
     def _printed(self, out: str, err: str) -> None:
         # Printed again here, for checks that read it with `capsys` or `redirect_stdout`.

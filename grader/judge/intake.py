@@ -1,13 +1,16 @@
 """Turns uploaded bytes into source text, or says why they are neither Python nor a notebook. Nothing compiles them."""
 
 import codecs
+import functools
 import importlib.util
 import io
+import re
 import tokenize
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from grader.errors import Refused
-from grader.judge.notebook import code_lines, is_notebook
+from grader.judge.notebook import Cell, is_notebook, read_cells
 
 MAX_FILE_BYTES = 50 * 2**20  # A notebook with its saved outputs.
 MAX_CODE_BYTES = 2**20
@@ -26,12 +29,19 @@ _NOT_SOURCE = {
 }
 # Python would accept these in a coding line, and they take quadratic time to decode.
 _DOMAIN_NAME_CODECS = {"punycode", "idna"}
+_DEFINITION = re.compile(r"^[ \t]*+(?:def|class) ++(\w{1,100})\b", re.MULTILINE)
+_MAX_DEFINITIONS = 1000
 
 
 @dataclass(frozen=True)
 class Source:
     text: str
     cells: tuple[tuple[int, int], ...] = ()  # For a notebook, the cell and the line in it of each line of `text`.
+    in_text_cells: dict[str, int] = field(default_factory=dict)  # The cell of each `def` that is only shown as text.
+
+    @property
+    def cell_starts(self) -> list[int]:
+        return [number for number, (_, line) in enumerate(self.cells, 1) if line == 1]
 
     def place(self, line: int) -> str:
         """Where the student will find a line of `text`."""
@@ -39,9 +49,15 @@ class Source:
             return "cell {}, line {}".format(*self.cells[line - 1])
         return f"line {line}"
 
+    def has_line(self, number: int) -> bool:
+        return 1 <= number <= len(self._lines)
+
     def line(self, number: int) -> str:
-        lines = self.text.split("\n")
-        return lines[number - 1] if 1 <= number <= len(lines) else ""
+        return self._lines[number - 1] if self.has_line(number) else ""
+
+    @functools.cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
 
 
 def read_source(content: bytes) -> Source:
@@ -55,13 +71,36 @@ def read_source(content: bytes) -> Source:
     if not text.strip():
         raise Refused("The file is empty. Save your work, then upload it again.")
     if is_notebook(text):
-        lines = code_lines(text)
-        source = Source("".join(f"{line.text}\n" for line in lines), tuple((line.cell, line.line) for line in lines))
-    else:
-        source = Source(text)
-    if len(source.text.encode()) > MAX_CODE_BYTES:
+        return _from_cells(read_cells(text))
+    _require_small([text])
+    return Source(text)
+
+
+def _from_cells(cells: list[Cell]) -> Source:
+    """The code cells from top to bottom. Cells are counted from 1, text cells too, as the editors do."""
+    _require_small(cell.source for cell in cells if cell.cell_type == "code")
+    lines: list[str] = []
+    places: list[tuple[int, int]] = []
+    in_text: dict[str, int] = {}
+    for number, cell in enumerate(cells, 1):
+        if cell.cell_type == "code":
+            own = re.split(r"\r\n|\r|\n", cell.source.rstrip("\r\n"))
+            lines += own
+            places += [(number, line) for line in range(1, len(own) + 1)]
+        elif len(in_text) < _MAX_DEFINITIONS:
+            in_text |= dict.fromkeys(_DEFINITION.findall(cell.source)[:_MAX_DEFINITIONS], number)
+    if not any(map(str.strip, lines)):
+        advice = "Its functions are in text cells. Make those code cells." if in_text else "Check that you saved it."
+        raise Refused(f"The notebook has no code cell with anything in it. {advice}")
+    for line, (number, _) in zip(lines, places, strict=True):
+        if re.search("[\0\ud800-\udfff]", line):
+            raise Refused(f"Cell {number} of the notebook holds a character that is not text. Type that cell again.")
+    return Source("".join(f"{line}\n" for line in lines), tuple(places), in_text)
+
+
+def _require_small(code: Iterable[str]) -> None:
+    if sum(len(text.encode(errors="replace")) for text in code) > MAX_CODE_BYTES:
         raise Refused(TOO_MUCH_CODE)
-    return source
 
 
 def _decode(content: bytes) -> str:

@@ -19,6 +19,7 @@ from grader.judge.checks.collecting import Collected, StandIn, collect
 from grader.judge.checks.runner import CheckRunner, RunResult
 from grader.judge.context import GradingContext
 from grader.judge.feedback.matching import Variant, load_variants
+from grader.judge.graded_names import graded_names
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution
@@ -46,6 +47,7 @@ def sandbox_policy(lab: Lab, reference: Solution, *, imported: bool) -> SandboxP
         limits.memory_mib,
         lab.text("prelude.py"),
         reference.special_methods(),
+        graded=graded_names(lab, reference.module),
     )
     # A check hands the same inputs to the reference next, and an existing suite expects what plain pytest does.
     return policy if imported else replace(policy, may_change=reference.changes_arguments)

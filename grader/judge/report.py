@@ -45,6 +45,7 @@ class CheckResult:
     follows: str | None = None  # The id of the failed check that is this failure's root cause.
     visibility: Visibility = "visible"
     curve: Curve | None = None
+    headline: str = ""  # What happened, such as "fit ran out of time", where that has little to do with the title.
     # The rest is for staff only. A key names the check in every version of the lab, and may digest secret inputs.
     key: str = ""
     requires: tuple[str, ...] = ()  # The keys of the checks that must pass for this one to count.
@@ -74,6 +75,14 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
+class Note:
+    """Top-level code that was skipped. It costs no points by itself."""
+
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
 class Report:
     lab: str
     score: float = 0.0
@@ -81,10 +90,11 @@ class Report:
     sandbox: str = ""
     sections: list[Section] = field(default_factory=list)
     diagnoses: list[Diagnosis] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     seed: int = 0
     image: str | None = None  # The id of the container image, under Docker.
     output: str = ""  # The start of what the file printed during public checks.
-    unreadable: bool = False  # Python could not compile the file, so it uses no attempt.
+    unreadable: bool = False  # It has a syntax error in graded code, or is not the lab's file, so it uses no attempt.
     fault: str | None = None  # For staff only: why the lab's own code failed. The score then does not count.
     withheld: int = 0  # How many checks this view leaves out.
     student_seconds: float = 0.0  # For staff only: CPU time inside the student's functions, as the sandbox says.

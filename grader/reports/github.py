@@ -36,6 +36,8 @@ def render_annotations(file: GradedFile, path: str) -> Iterator[str]:
     for index, (title, message, line) in enumerate(_findings(file)):
         level: Literal["error", "warning"] = "error" if index < _ERRORS_SHOWN else "warning"
         yield annotation(level, message, file=path, line=file.file_line(line), title=title)
+    for note in report.notes[: _ERRORS_SHOWN - 1]:  # The score is a notice too.
+        yield annotation("notice", note.message, file=path, line=file.file_line(note.line), title="Skipped")
     yield annotation("notice", f"{file.name}: {out_of(report.score, report.max_score)}", title="Score")
 
 
@@ -56,6 +58,8 @@ def render_summary(file: GradedFile) -> str:
     parts.append("\n".join(["| | Section | Points |", "| --- | --- | ---: |", *rows]))
     if report.withheld:
         parts.append(f"Checks not shown yet, nor counted above: {report.withheld}.")
+    if report.notes:
+        parts.append(f"### Skipped code\n\n{code_block(file.notes()[:_FEEDBACK_CHARACTERS])}")
     room = MAX_SUMMARY_CHARACTERS - sum(map(len, parts))
     findings = list(_findings(file))
     for index, (title, message, _) in enumerate(findings):
@@ -94,4 +98,4 @@ def _findings(file: GradedFile) -> Iterator[tuple[str, str, int | None]]:
     for check, followers in causes:
         line = check.line or next((d.line for d in diagnoses if check.id in d.checks and d.line), None)
         also = f"\nOther checks that fail because of this: {len(followers)}." if followers else ""
-        yield check.title, file.explain(check) + also, line
+        yield check.headline or check.title, file.explain(check) + also, line

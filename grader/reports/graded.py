@@ -23,6 +23,9 @@ class GradedFile:
             parts.append(f"See {place}.")
         return "\n".join(parts)
 
+    def notes(self) -> str:
+        return "\n\n".join(note.message for note in self.report.notes)
+
     def file_line(self, line: int | None) -> int | None:
         """A notebook's code is not on the same lines of its file."""
         return None if self.source and self.source.cells else line

@@ -29,5 +29,5 @@ def render_gradescope(file: GradedFile) -> str:
     ]
     # Students see the overall output at once, so it tells nothing of checks that are hidden from them.
     visible = report.for_student(due=False, published=False)
-    output = "\n".join(diagnosis.message for diagnosis in visible.diagnoses)
+    output = "\n".join([*(diagnosis.message for diagnosis in visible.diagnoses), file.notes()]).strip()
     return json_line(results | {"score": report.score, "output": printable(output), "tests": tests})

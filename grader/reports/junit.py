@@ -48,6 +48,8 @@ def _add_suite(root: Element, file: GradedFile, names: Counter[tuple[str, str]])
                 # A check that was not run lost its points too, so it is no skip.
                 text = printable(file.explain(check))
                 SubElement(case, "failure", type=check.outcome, message=text.partition("\n")[0]).text = text
+        if report.notes:
+            SubElement(suite, "system-err").text = printable(file.notes())
         if report.output:
             SubElement(suite, "system-out").text = printable(report.output)
     _count(suite)

@@ -18,10 +18,14 @@ def render_text(report: Report, source: Source | None = None) -> str:
     lines = [f"{report.lab}: {out_of(report.score, report.max_score)}", ""]
     if report.unreadable and not any(check.feedback for check in report.checks()):
         return "\n".join([*lines, *(f"✗ {diagnosis.message}" for diagnosis in report.diagnoses), ""])
-    lines += [_row("✓" if all(c.passed for c in s.checks) else "✗", s.title, s) for s in report.sections]
     failures = root_causes(report)
+    if report.unreadable:
+        root = failures[0][0]
+        lines += [f"✗ {root.headline or root.title}", *_indented(root.feedback)]
+        return "\n".join([*lines, *_notes(report)]) + "\n"
+    lines += [_row("✓" if all(c.passed for c in s.checks) else "✗", s.title, s) for s in report.sections]
     for root, followers in failures:
-        lines += ["", _row("✗", root.title, root), *_indented(root.feedback)]
+        lines += ["", _row("✗", root.headline or root.title, root), *_indented(root.feedback)]
         place = source.place(root.line) if source and root.line else None
         if place and f"\n{place}: " not in root.feedback:
             lines.append(f"  see {place}")
@@ -30,6 +34,7 @@ def render_text(report: Report, source: Source | None = None) -> str:
         elif followers:
             lines.append("  Mend that first. These may follow from it:")
             lines += [_row("    -", check.title, check) for check in followers]
+    lines += _notes(report)
     if report.withheld:
         lines += ["", f"{report.withheld} more checks are hidden for now, and are not in this score."]
     if report.output and failures:
@@ -37,6 +42,10 @@ def render_text(report: Report, source: Source | None = None) -> str:
         lines += ["", "Your file printed:", *_indented("\n".join(line[:200] for line in printed[:_OUTPUT_LINES]))]
         lines += ["  …"] if len(printed) > _OUTPUT_LINES else []
     return "\n".join(lines) + "\n"
+
+
+def _notes(report: Report) -> list[str]:
+    return [line for note in report.notes for line in ["", *f"• {note.message}".replace("\n", "\n  ").split("\n")]]
 
 
 def _row(mark: str, title: str, scored: Section | CheckResult) -> str:

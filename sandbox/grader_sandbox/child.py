@@ -4,31 +4,31 @@ The student's code shares this process and can rewrite all of it, so the judge t
 """
 
 import contextlib
-import importlib.util
 import io
+import marshal
 import mmap
 import os
-import random
 import signal
-import sys
 import time
 import traceback
 import types
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NoReturn
 
 from grader_sandbox import wire
 from grader_sandbox.arguments import Watch, aliases
+from grader_sandbox.compiler import compile_file
 from grader_sandbox.frames import FRAME, frame, write_all
 from grader_sandbox.jail import REPLIES, REQUESTS
+from grader_sandbox.loader import Loader
+from grader_sandbox.messages import Request, Result
 from grader_sandbox.objects import OPERATIONS, Objects
 from grader_sandbox.output import Output, Warnings
 
 _HUGE_PAGE_BYTES = 2**21
 _HOLD_SECONDS = 0.005
 _HELD_BYTES = 2**12
-_OUT_OF_MEMORY = frame(wire.encode(["out of memory", [None], {}, 0.0, "", ""]))
+_OUT_OF_MEMORY = frame(wire.encode(list(Result("out of memory", [None], {}, 0.0, "", ""))))
 
 
 class Child:
@@ -38,9 +38,7 @@ class Child:
         self.objects = Objects("", self.call_back)
         self.held: list[wire.Buffer] = []
         self.hold_until = 0.0
-        self.filename = ""
-        self.code: types.CodeType | None = None
-        self.prelude = contextlib.ExitStack()  # Entered and never left.
+        self.loader = Loader()
         self.callback_errors: dict[int, tuple[int, BaseException]] = {}
 
     def receive(self) -> Any:
@@ -69,7 +67,7 @@ class Child:
             self.write([*held, *pieces])
 
     def answer(self, request: list[Any]) -> None:
-        name, args, kwargs, carry_changes, more_follow = request
+        name, args, kwargs, carry_changes, more_follow = Request(*request)
         if not self.held:
             self.hold_until = time.monotonic() + _HOLD_SECONDS
         operation = OPERATIONS.get(name) or getattr(self, name)
@@ -85,15 +83,12 @@ class Child:
         repeats = aliases(value) if carry_changes else {}
         rarely = [warned, repeats] if carry_changes and (warned or repeats) else []
         try:
-            self.send([outcome, value, changes, seconds, *self.output.take(), *rarely], more_follow)
+            self.send([*Result(outcome, value, changes, seconds, *self.output.take()), *rarely], more_follow)
         except wire.WireError as error:
             self.send(["unsendable", str(error)])
 
     def describe(self, error: BaseException) -> tuple[str, list[Any]]:
-        lines = [line for at, line in traceback.walk_tb(error.__traceback__) if self.is_students(at)]
-        line = lines[-1] if lines else None
-        if isinstance(error, SyntaxError) and self.code is None:
-            return "raised", [type(error)(error.msg), error.lineno, None]
+        line = next(reversed(self.loader.lines_of(error)), None)
         if isinstance(error, MemoryError):
             traceback.clear_frames(error.__traceback__)
             return "out of memory", [line]
@@ -102,40 +97,22 @@ class Child:
         origin, _ = self.callback_errors.get(id(error), (None, None))
         return "raised", [error, line, origin]
 
-    def is_students(self, at: types.FrameType) -> bool:
-        return at.f_code.co_filename == self.filename
+    def compile(self, filename: str, text: str, cell_starts: list[int], graded: list[str]) -> dict[str, Any]:
+        program = compile_file(filename, text, cell_starts, graded)
+        return vars(program) | {part: list(map(vars, getattr(program, part))) for part in ("statements", "broken")}
 
-    def compile(self, filename: str, text: str, files: dict[str, bytes]) -> None:
-        for name, content in {**files, filename: text.encode()}.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_bytes(content)
-        self.filename = os.path.abspath(filename)
-        self.code = compile(text, self.filename, "exec", dont_inherit=True)
+    def store(self, filename: str, text: str, files: dict[str, bytes]) -> None:
+        self.loader.store(filename, text, files)
 
-    def load(self, name: str, seed: int, prelude: str, data: Any) -> dict[str, int | None]:
-        """Import the file, and give each of its names with, for a plain function, its first line."""
-        if self.code is None:
-            raise ImportError("the file did not compile")
-        # Even a file that forgets to seed then gets the same report each time.
-        random.seed(seed)
-        if "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed(seed % 2**32)
-        if prelude:
-            names: dict[str, Any] = {"__name__": "prelude"}
-            exec(compile(prelude, "prelude.py", "exec"), names)
-            self.prelude.enter_context(names["prepared"](data))
-        spec = importlib.util.spec_from_file_location(name, self.filename)
-        assert spec is not None
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    def create_module(self, name: str, seed: int, prelude: str, data: Any) -> None:
         self.objects = Objects(name, self.call_back)
-        sys.argv[:] = [self.filename]
-        exec(self.code, vars(module))
-        return {str(key): self.first_line(value) for key, value in vars(module).items()}
+        self.loader.create_module(name, seed, prelude, data)
 
-    def first_line(self, value: Any) -> int | None:
-        if not isinstance(value, types.FunctionType):
-            return None
-        return value.__code__.co_firstlineno if value.__code__.co_filename == self.filename else 0
+    def execute(self, statements: list[bytes]) -> list[dict[str, Any]]:
+        return list(map(vars, self.loader.execute(statements)))
+
+    def namespace(self) -> dict[str, Any]:
+        return vars(self.loader.namespace())
 
     def call_back(self, number: int, args: list[Any], kwargs: dict[str, Any]) -> Any:
         self.send(["callback", number, args, kwargs])
@@ -150,9 +127,9 @@ class Child:
                     self.answer(request)
 
     def say_where(self, _: int, at: types.FrameType | None) -> NoReturn:
-        while at and not self.is_students(at):
-            at = at.f_back
-        self.write(frame(wire.encode(["stopped", at.f_lineno if at else None, len(self.held)])))
+        """The outermost line: the innermost is wherever the loop happened to be, perhaps in a correct function."""
+        lines = [line for one, line in traceback.walk_stack(at) if one.f_code.co_filename == self.loader.filename]
+        self.write(frame(wire.encode(["stopped", lines[-1] if lines else None, len(self.held)])))
         os._exit(1)
 
 
@@ -173,9 +150,10 @@ def serve() -> NoReturn:
 
 def rehearse() -> None:
     """Run the usual paths before anyone waits for them, so that their code is loaded and their pages are copied."""
-    code = compile("def f(x):\n    for y in x:\n        z = [y * 2.0, {'a': (y,)}]\n    return z", "", "exec")
+    text = "import math\ndef f(x, n=1):\n    for y in x:\n        z = [y * 2.0, {'a': (y,)}]\n    return z"
     names: dict[str, Any] = {}
-    exec(code, names)
+    for statement in compile_file("", text, [], ["f"]).statements:
+        exec(marshal.loads(statement.code), names)
     child = Child(io.BytesIO(), lambda pieces: None)
     for argument in ([1.0], None):
-        child.answer(["call", [names["f"], wire.decode(b"".join(wire.encode(argument)))], {}, False, False])
+        child.answer(list(Request("call", [names["f"], wire.decode(b"".join(wire.encode(argument)))])))

@@ -88,7 +88,7 @@ def test_pdb_stops_in_the_check_with_the_sandbox_alive(run, with_fixtures):
         (("2 * x", "x / 0"), "1 failed, 2 passed", "mine.py, line 7: return x / 0"),
         (("return 2 * x", "raise SystemExit"), "2 failed, 1 passed", "double called exit()"),
         (("def double", "def twice"), "3 failed", "double is not defined in your file"),
-        (("2 * x", "2 *"), "1 error", "Python cannot compile your file"),
+        (("2 * x", "2 *"), "1 error", "which cannot compile your file"),
         (
             ("return 2 * x", "return open(__import__('os').__file__, 'a') and 4"),
             "1 failed, 2 passed",

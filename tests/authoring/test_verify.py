@@ -102,7 +102,7 @@ def test_what_cannot_cross_is_told_from_what_is_simply_wrong(tmp_path):
 def test_a_package_that_the_lab_does_not_allow(tmp_path):
     checks = "from work import double\ndef test_a():\n    assert double(1) == 2\ndef test_b():\n    assert double(2)"
     found = problems(make_lab(tmp_path, checks, "import msgspec\nimport jinja2\n" + SOLUTION))
-    assert found.count("this lab allows") == 1
+    assert found.count("which this lab does not have") == 2
 
 
 @pytest.mark.slow

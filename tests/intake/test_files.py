@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.errors import Refused
-from grader.judge.intake import MAX_FILE_BYTES, read_source
+from grader.judge.intake import MAX_CODE_BYTES, read_source
 
 CODE = '# Søren\ndef f():\n    return "é"\n'
 
@@ -57,9 +57,9 @@ def test_what_python_cannot_read_is_refused_with_the_cause(content, cause):
 
 
 def test_the_size_limit_is_exact():
-    assert len(read_source(b"#" * MAX_FILE_BYTES).text) == MAX_FILE_BYTES
+    assert len(read_source(b"#" * MAX_CODE_BYTES).text) == MAX_CODE_BYTES
     with pytest.raises(Refused, match="1 MiB"):
-        read_source(b"#" * (MAX_FILE_BYTES + 1))
+        read_source(b"#" * (MAX_CODE_BYTES + 1))
 
 
 def test_a_syntax_error_is_left_for_the_sandbox_to_find():

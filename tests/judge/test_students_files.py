@@ -46,26 +46,19 @@ def test_a_bom_and_crlf_change_nothing(slot, lab):
     assert slot.grade(lab, read_source(PLAIN.replace("\n", "\r\n").encode("utf-8-sig")), 1).score == 100
 
 
-@pytest.mark.parametrize(
-    ("line", "diagnosis", "advice"),
-    [
-        ("def broken(:", "syntax-error", "upload it again"),
-        ("name = input('Name? ')", "import-reads-input", "__main__"),
-        ("import pandas", "import-not-allowed", "this lab allows the standard library, numpy"),
-        ("import fastapi", "import-not-allowed", "No module named 'fastapi'"),
-        ("print(1 / 0)", "import-raises", "ZeroDivisionError"),
-        ("import sys; sys.exit(0)", "import-crash", "called exit()"),
-        ("while True: pass", "import-time", "While it was being imported"),
-    ],
-)
-def test_a_failed_import_gives_the_line_and_what_to_do(slot, hasty_lab, line, diagnosis, advice):
-    report = slot.grade(hasty_lab, edited(PLAIN, append=line), 1)
+def test_a_syntax_error_gives_the_line_and_the_version_of_python(slot, lab):
+    report = slot.grade(lab, edited(PLAIN, append="def broken(:"), 1)
     ((root, followers),) = root_causes(report)
-    assert (report.score, report.max_score, diagnosed(report)) == (0, 100, [diagnosis])
-    assert advice in root.feedback
-    assert f"line {LAST_LINE + 1}: {line}" in root.feedback
-    assert len(followers) == len(list(report.checks())) - 1
-    assert report.unreadable == (diagnosis == "syntax-error")
+    assert (report.score, report.max_score, diagnosed(report), report.unreadable) == (0, 100, ["syntax-error"], True)
+    assert "This lab runs Python {}.{}".format(*sys.version_info) in root.feedback
+    assert f"line {LAST_LINE + 1}: def broken(:" in root.feedback
+    assert (root.headline, len(followers)) == ("Syntax error", len(list(report.checks())) - 1)
+
+
+@pytest.mark.parametrize(("id", "other"), [("ml_lab", "softmax_lab"), ("softmax_lab", "ml_lab")])
+def test_another_labs_file_is_not_an_attempt(slot, id, other):
+    report = slot.grade(find_lab(id), source(find_lab(other).solution), 1)
+    assert (report.unreadable, diagnosed(report)) == (True, ["wrong-file"])
 
 
 def test_a_file_cannot_pass_itself_off_as_unreadable(slot, lab):

@@ -42,7 +42,7 @@ def hand_in(
 def _note(attempt: Attempt) -> str:
     """The report scores the file alone, which would mislead a student who was late."""
     if attempt.standing == "unreadable":
-        return "Python cannot read the file, so it used no attempt."
+        return "The file could not be graded as it is, so it used no attempt."
     if attempt.penalty_percent:
         return f"It is late, so the gradebook takes {attempt.penalty_percent:g}% off its score."
     return "It is late." if attempt.late_days else ""

@@ -25,7 +25,7 @@ from grader_sandbox.packages import distributions_of
 
 REPOSITORY = "grader-sandbox"
 
-_ALWAYS = ("msgpack", "numpy", "packaging", "py-landlock", "pyseccomp", "xxhash")
+_ALWAYS = ("ipython", "msgpack", "numpy", "packaging", "py-landlock", "pyseccomp", "xxhash")
 _ADDED_LABEL = "grader.packages"
 
 Progress = Callable[[str], None]

@@ -10,7 +10,7 @@ from typing import Any
 from grader.isolation.remote.handles import Reference
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.proxies import READABLE_SPECIALS, patching, signature
-from grader.isolation.remote.termination import Stopped, StopReason
+from grader.isolation.remote.termination import Stopped, missing
 
 _MODULE = Reference(["module"])
 
@@ -88,7 +88,10 @@ class StudentModule(types.ModuleType):
         if self.__collecting__ and isinstance(self.__expected__.get(name), types.ModuleType):
             return self.__expected__[name]
         names = process.names()
-        if name not in names:
+        is_definition = isinstance(self.__expected__.get(name), types.FunctionType | type)
+        if name not in names or (
+            is_definition and name in process.session.policy.graded and process.lacks_function(name)
+        ):
             return self.__absent(name)
         # What is a function in the reference is called by name, even if a cache or a class wraps it here.
         if names[name] is None and not isinstance(self.__expected__.get(name), types.FunctionType):
@@ -96,7 +99,7 @@ class StudentModule(types.ModuleType):
         return self.__functions__.setdefault(name, StudentFunction(process, name))
 
     def __absent(self, name: str) -> Missing:
-        stop = Stopped(StopReason.MISSING, "is not defined in your file. Check the spelling of its name", name)
+        stop = missing(name)
         session = self.__process__.session
         if name not in self.__expected__:
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")

@@ -14,11 +14,14 @@ from typing import Any
 from grader.errors import GraderFault
 from grader.isolation.connection import ExchangeResult
 from grader.isolation.remote.handles import Handles, Reference
+from grader.isolation.remote.importing import Imported
 from grader.isolation.remote.session import Reply, SandboxSession
-from grader.isolation.remote.termination import Stopped, StopReason, cannot_cross, explain
+from grader.isolation.remote.termination import Stopped, StopReason, cannot_cross, explain, missing
 from grader_sandbox import wire
 from grader_sandbox.arguments import containers, overwrite, realias
 from grader_sandbox.frames import Ending, frame, split_frames
+from grader_sandbox.messages import Request
+from grader_sandbox.program import Namespace
 
 MAX_CALLBACKS = 20_000  # In one call.
 MAX_CALLBACK_DEPTH = 20
@@ -38,7 +41,8 @@ class Process:
         self.prelude_data = prelude_data
         self.files = files or {}
         self._child: int | None = None
-        self._names: dict[str, int | None] = {}
+        self._namespace = Namespace({}, {})
+        self._importing = False
         self._handles = Handles(self)
         self._depth = 0
         self.lost_objects = False  # Whatever still holds one of the student's objects is of no more use.
@@ -49,14 +53,20 @@ class Process:
             if self._child is None:
                 if self.session.import_stop:
                     raise self.session.stopping(self.session.import_stop)
+                self._importing = True
                 try:
-                    self._import()
+                    self._namespace = self._import().namespace
                 except Stopped as stop:
                     self.close()
                     if self.prelude_data is None:
                         self.session.import_stop = stop
                     raise self.session.stopping(stop) from None
-        return self._names
+                finally:
+                    self._importing = False
+        return self._namespace.lines
+
+    def lacks_function(self, name: str) -> bool:
+        return name not in self.names() or name in self._namespace.uncallable
 
     def close(self) -> None:
         child, self._child = self._child, None
@@ -75,8 +85,8 @@ class Process:
         with self.session.lock:
             self._prepare(label)
             if is_call and (news := self._handles.rng_state.news()):
-                self._converse(Reply(label, None), ["adopt", [news], {}, False, False], [])
-            changes = self._converse(reply, [operation, list(args), kwargs, True, False], originals)
+                self._converse(Reply(label, None), Request("adopt", [news]), [])
+            changes = self._converse(reply, Request(operation, list(args), kwargs, carry_changes=True), originals)
             if changes:
                 self._carry(reply, changes, originals, args, kwargs)
             if is_call or reply.error:
@@ -91,7 +101,7 @@ class Process:
         """Call a function on copies of each case, in one exchange. `meanwhile` runs while the sandbox works."""
         replies = [Reply(name, case) for case in cases]
         with self.session.lock:
-            self._prepare(name)
+            self._prepare_function(name)
             messages = self._exchange(replies, _calls(name, cases), self.session.seconds_for(name), meanwhile)
         return self._answered(replies, cases, messages)
 
@@ -99,7 +109,7 @@ class Process:
         """As `each`, while other processes are used. Whatever goes wrong is raised when the replies are asked for."""
         session, stop = self.session, self.session.stop
         try:
-            self._prepare(name)
+            self._prepare_function(name)
             pieces = self._encoded(_calls(name, cases))
         except Stopped:
             session.stop = stop
@@ -128,39 +138,45 @@ class Process:
         self.names()
         self.session.admit(label)
 
-    def _import(self) -> None:
+    def _prepare_function(self, name: str) -> None:
+        if self.lacks_function(name):
+            raise self.session.stopping(missing(name))
+        self._prepare(name)
+
+    def _import(self) -> Imported:
         session, policy = self.session, self.session.policy
-        session.admit("")
-        self._child = session.sandbox.new_child()
         seed = int.from_bytes(hashlib.sha256(f"{session.seed} {self.prelude_data is None}".encode()).digest()[:8])
         prelude = "" if self.prelude_data is None else policy.prelude
-        requests = [
-            ["compile", [policy.filename, session.text, self.files], {}, False, False],
-            ["load", [policy.filename.removesuffix(".py"), seed, prelude, self.prelude_data], {}, False, False],
+        setup = [
+            Request("store", [policy.filename, session.text, self.files]),
+            Request("create_module", [policy.filename.removesuffix(".py"), seed, prelude, self.prelude_data]),
         ]
-        replies = [Reply("", None), Reply("", None)]
-        before = session.used_seconds
-        messages = self._exchange(replies, requests, policy.import_seconds)
-        session.import_took = session.used_seconds - before
-        # The first reply was sent before any of the student's code ran.
-        for reply, message, cause in zip(replies, messages, (StopReason.SYNTAX, StopReason.IMPORT), strict=True):
-            self._read(reply, message)
-            if cause is StopReason.SYNTAX and isinstance(reply.error, OSError):
-                session.sandbox.fault = f"The sandbox could not store the file: {reply.error}."
-                raise GraderFault(session.sandbox.fault)
-            if cause is StopReason.SYNTAX:
-                session.compiled |= reply.error is None
-            if reply.error:
-                raise Stopped(cause, "raised", line=reply.line, error=reply.error)
-        names = replies[1].value
-        if type(names) is not dict or any(
-            type(k) is not str or type(v) not in (int, type(None)) for k, v in names.items()
-        ):
-            raise self._garbled(replies[1], "it is not a list of names")
-        self._names = names
-        session.lines = session.lines or {name: line for name, line in names.items() if line}
+        imported = None
+        while imported is None:
+            session.admit("")
+            self._child = session.sandbox.new_child()
+            session.imports.compile(self._send, policy.filename, session.text, session.cell_starts, policy.graded)
+            imported = session.imports.run(self._send, setup, policy.import_seconds)
+        session.lines = session.lines or {name: line for name, line in imported.namespace.lines.items() if line}
+        if self.prelude_data is None:
+            session.on_import(imported, bool(self.files))
+        return imported
 
-    def _converse(self, reply: Reply, request: list[Any], originals: list[Any]) -> dict[int, Any]:
+    def _send(self, requests: list[Request], seconds: float) -> tuple[list[Any], float]:
+        """One step of the import."""
+        replies, before = [Reply("", None) for _ in requests], self.session.used_seconds
+        messages = self._exchange(replies, requests, seconds)
+        for request, reply, message in zip(requests, replies, messages, strict=True):
+            self._read(reply, message)
+            # These two are answered before any of the student's code has run, so their errors are not forged.
+            if reply.error and request.operation == "store":
+                self.session.sandbox.fault = f"The sandbox could not store the file: {reply.error}."
+                raise GraderFault(self.session.sandbox.fault)
+            if reply.error and request.operation == "create_module":
+                raise cannot_cross(f"The lab's prelude raised {type(reply.error).__name__}: {reply.error}")
+        return [reply.value for reply in replies], self.session.used_seconds - before
+
+    def _converse(self, reply: Reply, request: Sequence[Any], originals: list[Any]) -> dict[int, Any]:
         """Send one request, and serve the student's calls of the check's callbacks until it is answered."""
         spent, limit = 0.0, self.session.seconds_for(reply.function)
         for _ in range(MAX_CALLBACKS + 1):
@@ -200,7 +216,7 @@ class Process:
     def _exchange(
         self,
         replies: list[Reply],
-        requests: Sequence[list[Any]],
+        requests: Sequence[Sequence[Any]],
         limit: float,
         meanwhile: Callable[[], object] = _nothing,
         spent: float = 0.0,
@@ -211,9 +227,9 @@ class Process:
         exchange = self.session.sandbox.exchange(self._child, pieces, len(requests), limit - spent, meanwhile)
         return self._messages(exchange, replies, limit, own)
 
-    def _encoded(self, requests: Sequence[list[Any]], mid_call: bool = False) -> list[wire.Buffer]:
+    def _encoded(self, requests: Sequence[Sequence[Any]], mid_call: bool = False) -> list[wire.Buffer]:
         try:
-            return [piece for request in requests for piece in frame(wire.encode(request, self._handles.refer))]
+            return [piece for request in requests for piece in frame(wire.encode(list(request), self._handles.refer))]
         except wire.WireError as error:
             if mid_call:
                 self.close()
@@ -297,15 +313,17 @@ class Process:
     def _stop(self, reply: Reply, cause: StopReason, what: str, line: int | None = None) -> Stopped:
         self.close()
         stop = Stopped(cause, what, reply.function, line, reply.arguments)
+        if self._importing:
+            return stop  # Usually only one statement is lost, and no check.
         # Running into these again would cost seconds each time.
         return (
             self.session.overran(stop) if cause in (StopReason.TIME, StopReason.MEMORY) else self.session.stopping(stop)
         )
 
 
-def _calls(name: str, cases: Sequence[Arguments]) -> list[list[Any]]:
+def _calls(name: str, cases: Sequence[Arguments]) -> list[Request]:
     function = Reference(["function", name])
-    return [["call", [function, *case], {}, False, number < len(cases)] for number, case in enumerate(cases, 1)]
+    return [Request("call", [function, *case], more_follow=n < len(cases)) for n, case in enumerate(cases, 1)]
 
 
 def _is_warning(value: Any) -> bool:

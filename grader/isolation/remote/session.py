@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grader.isolation.connection import Sandbox
+from grader.isolation.remote.importing import Imported, ImportPlan
 from grader.isolation.remote.termination import Stopped, StopReason
 
 MAX_REQUESTS_PER_CHECK = 50_000
@@ -31,6 +32,7 @@ class SandboxPolicy:
     memory_mib: int
     prelude: str = ""
     operators: frozenset[str] = frozenset()  # The special methods that the reference's classes define.
+    graded: tuple[str, ...] = ()  # The names that the checks use.
     # Whether a module's function, called so, is meant to change its arguments.
     may_change: Callable[[str, tuple[Any, ...], dict[str, Any]], bool] = lambda *_: True
 
@@ -57,12 +59,13 @@ class SandboxSession:
     policy: SandboxPolicy
     text: str
     seed: int
+    cell_starts: list[int] = field(default_factory=list)  # The first line of each of a notebook's cells.
     on_output: Callable[[str, str], None] = lambda out, err: None
+    on_import: Callable[[Imported, bool], None] = lambda imported, had_files: None
     student_seconds: float = 0.0  # As the child reports it, so only for measuring.
     used_seconds: float = 0.0
     lock: contextlib.AbstractContextManager[bool] = field(default_factory=threading.RLock)  # A check may use threads.
-    import_took: float = 0.0
-    compiled: bool = False
+    imports: ImportPlan = field(default_factory=ImportPlan)
     import_stop: Stopped | None = None
     lines: dict[str, int] = field(default_factory=dict)
     # For the current check. A stop is kept here, so that it counts even if the check swallows it.
@@ -102,7 +105,7 @@ class SandboxSession:
         """Refuse at once what could only run into a limit again."""
         # Each overrun costs a new import too.
         short_tries = (
-            _SHORT_TRIES if function and self.import_took < 2 * _SHORT_SHARE * self.policy.import_seconds else 0
+            _SHORT_TRIES if function and self.imports.took < 2 * _SHORT_SHARE * self.policy.import_seconds else 0
         )
         if self._overruns[function] >= self._chances(function) + short_tries:
             raise self.stopping(self._last_overrun[function])

@@ -11,7 +11,6 @@ from grader_sandbox.frames import Ending
 
 class StopReason(Enum):
     SYNTAX = auto()
-    IMPORT = auto()
     MISSING = auto()
     TIME = auto()
     MEMORY = auto()
@@ -29,7 +28,10 @@ class Stopped(BaseException):
     function: str = ""  # Empty when the file was being imported.
     line: int | None = None
     arguments: tuple[Any, ...] | None = None
-    error: Exception | None = None  # What an import raised.
+
+
+def missing(name: str) -> Stopped:
+    return Stopped(StopReason.MISSING, "is not defined in your file", name)
 
 
 def cannot_cross(what: str) -> Stopped:

@@ -135,15 +135,17 @@ def _stray_names(lab: Lab, blank: Report, mistakes: Sequence[Mistake]) -> Iterat
 
 def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
     failures: dict[str, tuple[Report, CheckResult]] = {}
+    skipped = [note.message for note in file.reports[0].notes]
     for report in file.reports:
         for check in report.checks():
             if not check.passed and not check.follows:
                 failures.setdefault(check.id, (report, check))
     if not failures:
         faults = {report.fault for report in file.reports if report.fault}
-        return [*faults, *{f"It is told: {found.message}" for report in file.reports for found in report.diagnoses}]
+        told = {found.message for report in file.reports for found in report.diagnoses}
+        return [*faults, *(f"It is told: {message}" for message in told), *(skipped if is_solution else [])]
     plain = passes_unsandboxed(lab) if is_solution else set()
-    problems = []
+    problems = skipped
     for report, check in failures.values():
         reason = _fault_of(report, check) or check.feedback
         contrast = " passes under plain pytest, but in the sandbox it" if check.id in plain else ""

@@ -7,6 +7,7 @@ from grader.judge.comparison.display import printable
 from grader.judge.comparison.evidence import CheckFailed
 from grader.judge.context import MAX_OUTPUT_CHARACTERS, GradingContext
 from grader.judge.feedback.diagnosis import Explanation, diagnose
+from grader.judge.feedback.imports import notes_on_import, with_import_cause
 from grader.judge.feedback.matching import Variant
 from grader.judge.report import CheckResult, Diagnosis, Outcome, Report
 
@@ -21,18 +22,21 @@ def write_report(
     variants: Callable[[], Sequence[Variant]],
 ) -> Report:
     """A check with no entry in `failures` has passed. Only those in `shown` get details."""
-    explained = {check.id: failures[check.id] for check in checks if check.id in failures and check.id in shown}
+    failed = (check.id for check in checks if check.id in failures and check.id in shown)
+    explained = {id: with_import_cause(context, failures[id]) for id in failed}
     needs_variants = any(observation.failed for observation in context.observations)
     causes = diagnose(context, explained, variants() if needs_variants else []) if explained else {}
     results: dict[str, CheckResult] = {}
     for check in checks:
         curve = context.curves.get(check.id) if check.id in shown else None
-        if (failure := failures.get(check.id)) is None:
+        if (failure := explained.get(check.id) or failures.get(check.id)) is None:
             results[check.id] = check.result(Outcome.PASSED, curve=curve)
         elif check.id in shown:
             cause = causes[check.id]
             feedback, line = _feedback(context, check, failure, cause), _line(context, failure)
-            results[check.id] = check.result(failure.outcome, feedback, line=line, follows=cause.follows, curve=curve)
+            results[check.id] = check.result(
+                failure.outcome, feedback, line=line, follows=cause.follows, curve=curve, headline=failure.title
+            )
         else:
             results[check.id] = check.result(failure.outcome, check.hint or _SECRET)
     return assemble(
@@ -40,6 +44,7 @@ def write_report(
         checks,
         results,
         diagnoses=_diagnoses(causes, results),
+        notes=notes_on_import(context),
         output=printable(context.output, MAX_OUTPUT_CHARACTERS),
         student_seconds=context.session.student_seconds,
     )
@@ -56,7 +61,7 @@ def _diagnoses(causes: Mapping[str, Explanation], results: Mapping[str, CheckRes
 
 def _line(context: GradingContext, failure: CheckFailed) -> int | None:
     line = failure.line or context.session.lines.get(failure.function)
-    return line if line and 0 < line <= context.source.text.count("\n") + 1 else None
+    return line if line and context.source.has_line(line) else None
 
 
 def _feedback(context: GradingContext, check: CheckSpec, failure: CheckFailed, cause: Explanation) -> str:

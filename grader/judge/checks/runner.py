@@ -18,8 +18,10 @@ from grader.judge.checks.reporting import write_report
 from grader.judge.comparison.evidence import CheckFailed, describe_error, raised
 from grader.judge.context import GradingContext
 from grader.judge.feedback.failures import failure_of, stopped
+from grader.judge.feedback.imports import wrong_file
 from grader.judge.feedback.matching import Variant
 from grader.judge.report import Outcome, Report
+from grader.judge.wrong_file import is_wrong_file
 
 # The judge's own CPU time for one check. A reply can make a check's loop, or the diff in its message, very slow.
 _CHECK_SECONDS = 20
@@ -52,6 +54,10 @@ class CheckRunner:
         self.unreadable = False
 
     def run(self, variants: Callable[[], Sequence[Variant]]) -> RunResult:
+        # An author's run always reaches the checks, to show what a file that defines nothing would earn.
+        if not self.reveal and is_wrong_file(self.context):
+            self.failures = dict.fromkeys((check.id for check in self.checks), wrong_file(self.context))
+            self.harmless, self.unreadable = set(self.failures), True
         for secret in (False, True):
             # A pass ends early when a stopped child takes objects with it that fixtures or imports still hold.
             while pending := [c for c in self.checks if c.secret is secret and not self._decided(c)]:
@@ -85,7 +91,7 @@ class CheckRunner:
             context.process.names()
         except Stopped as stop:
             pending = self._give_up_blocked(pending)
-            self.unreadable = stop.cause is StopReason.SYNTAX and not context.session.compiled
+            self.unreadable = stop.cause is StopReason.SYNTAX
             self.failures |= dict.fromkeys((check.id for check in pending), stopped(context, stop))
             # The file's first import has seen no secret, unless the lab put data files beside it.
             if self.unreadable or not (context.process.files or self.secrets_sent):

@@ -28,6 +28,7 @@ class CheckFailed(AssertionError):
     line: int | None = None
     error: Exception | None = None  # What the student's code raised.
     follows: str | None = None
+    title: str = ""  # What happened, where the check's own title would mislead.
 
     def __str__(self) -> str:
         return "\n".join([self.finding.message, *self.details] if self.finding else self.details)

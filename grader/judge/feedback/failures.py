@@ -9,6 +9,7 @@ from grader.isolation.remote.termination import Stopped, StopReason
 from grader.judge.comparison.display import printable, show_call, show_value
 from grader.judge.comparison.evidence import CheckFailed, Finding, describe_error, error_text, raised
 from grader.judge.context import GradingContext
+from grader.judge.feedback.imports import missing
 from grader.judge.report import Outcome
 
 _OUTCOMES = {
@@ -17,6 +18,12 @@ _OUTCOMES = {
     StopReason.MISSING: Outcome.NOT_RUN,
     StopReason.CHANGED_ARGUMENT: Outcome.WRONG,
     StopReason.CANNOT_CROSS: Outcome.NOT_RUN,
+}
+_TITLES = {
+    StopReason.TIME: "ran out of time",
+    StopReason.MEMORY: "went over a limit",
+    StopReason.CRASH: "ended without a result",
+    StopReason.MISSING: "is missing",
 }
 # The lines of pytest's explanation that quote the check's own expressions.
 _QUOTED_SOURCE = re.compile(r"^ *\+ +(where|and) .*\n?|^ *Use -v .*", re.MULTILINE)
@@ -45,25 +52,16 @@ def stopped(context: GradingContext, stop: Stopped) -> CheckFailed:
     outcome = _OUTCOMES.get(stop.cause, Outcome.RAISED)
     if stop.cause is StopReason.CANNOT_CROSS:
         return CheckFailed([f"{stop.what}."], outcome=outcome)
-    if stop.error is not None:
-        return CheckFailed([], "", _at_import(context, stop.cause, stop.error), outcome, stop.line)
-    function = printable(stop.function, 100)
+    if stop.cause is StopReason.SYNTAX:
+        finding = Finding("syntax-error", f"{printable(stop.what, 500)}. Mend that and upload it again.")
+        return CheckFailed([], "", finding, outcome, stop.line, title="Syntax error")
+    function, line = printable(stop.function, 100), stop.line
     # Only a name of the lab's may go into an id, or no two students' would be alike.
     subject = function if function in vars(context.reference.module) else "code" if function else "import"
     message = f"{function or 'While it was being imported, your file'} {printable(stop.what, 300)}."
+    if stop.cause is StopReason.MISSING:
+        message, line = missing(context, stop.function)
     details = [] if stop.arguments is None or not function else [show_call(function, stop.arguments)]
     finding = Finding(f"{subject}-{stop.cause.name.lower().replace('_', '-')}", message)
-    return CheckFailed(details, function, finding, outcome, stop.line)
-
-
-def _at_import(context: GradingContext, cause: StopReason, error: Exception) -> Finding:
-    problem = describe_error(error)
-    if cause is StopReason.SYNTAX:
-        return Finding("syntax-error", f"Python cannot compile your file ({problem}). Mend that and upload it again.")
-    guard = 'Move code that runs at the top level under `if __name__ == "__main__":`.'
-    if isinstance(error, EOFError):
-        return Finding("import-reads-input", f"Your file calls input() when imported, and nobody is typing. {guard}")
-    if isinstance(error, ImportError):
-        allowed = ", ".join(["the standard library", *context.lab.manifest.packages])
-        return Finding("import-not-allowed", f"An import failed ({problem}). Remove it: this lab allows {allowed}.")
-    return Finding("import-raises", f"Importing your file raised {problem}. {guard}")
+    title = f"{function or 'Your file'} {_TITLES[stop.cause]}" if stop.cause in _TITLES else ""
+    return CheckFailed(details, function, finding, outcome, line, title=title)

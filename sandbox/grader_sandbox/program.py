@@ -1,0 +1,45 @@
+"""A student's file as top-level statements, and what came of running them. Both sides of the channel use these."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass
+class Statement:
+    line: int
+    code: bytes  # Marshalled. The judge only passes it on, so the file is compiled once for all its children.
+    binds: list[str]  # The names that it defines, or stores into.
+    instant: bool  # It calls nothing, like a plain `def`, so it needs no time limit of its own.
+    needed: bool = False  # Whether it might affect what is graded. In doubt, it does.
+    needed_by: list[str] = field(default_factory=list)  # The graded names whose code mentions what it binds.
+
+
+@dataclass
+class BrokenCell:
+    line: int
+    error: str
+    binds: list[str]  # As far as its text shows.
+    graded: bool = False  # What is graded cannot do without it.
+
+
+@dataclass
+class Program:
+    python: str  # The version that compiled it, such as "3.11".
+    statements: list[Statement]
+    broken: list[BrokenCell]
+
+
+@dataclass
+class Failure:
+    """Why a statement did not run to its end."""
+
+    position: int  # Among the statements of one request.
+    line: int | None
+    kind: Literal["raised", "input", "package", "exit", "memory"]
+    error: str
+
+
+@dataclass
+class Namespace:
+    lines: dict[str, int | None]  # Each of the module's names, with its first line if it is a plain function.
+    uncallable: dict[str, str]  # The type of each value that cannot be called.
