@@ -15,7 +15,6 @@ from grader.judge.report import Outcome
 _OUTCOMES = {
     StopReason.TIME: Outcome.TIMED_OUT,
     StopReason.MEMORY: Outcome.OUT_OF_MEMORY,
-    StopReason.MISSING: Outcome.NOT_RUN,
     StopReason.CHANGED_ARGUMENT: Outcome.WRONG,
     StopReason.CANNOT_CROSS: Outcome.NOT_RUN,
 }
@@ -23,7 +22,6 @@ _TITLES = {
     StopReason.TIME: "ran out of time",
     StopReason.MEMORY: "went over a limit",
     StopReason.CRASH: "ended without a result",
-    StopReason.MISSING: "is missing",
 }
 # The lines of pytest's explanation that quote the check's own expressions.
 _QUOTED_SOURCE = re.compile(r"^ *\+ +(where|and) .*\n?|^ *Use -v .*", re.MULTILINE)
@@ -55,13 +53,13 @@ def stopped(context: GradingContext, stop: Stopped) -> CheckFailed:
     if stop.cause is StopReason.SYNTAX:
         finding = Finding("syntax-error", f"{printable(stop.what, 500)}. Mend that and upload it again.")
         return CheckFailed([], "", finding, outcome, stop.line, title="Syntax error")
-    function, line = printable(stop.function, 100), stop.line
+    function = printable(stop.function, 100)
+    if stop.cause is StopReason.MISSING:
+        return missing(context, function)
     # Only a name of the lab's may go into an id, or no two students' would be alike.
     subject = function if function in vars(context.reference.module) else "code" if function else "import"
     message = f"{function or 'While it was being imported, your file'} {printable(stop.what, 300)}."
-    if stop.cause is StopReason.MISSING:
-        message, line = missing(context, stop.function)
     details = [] if stop.arguments is None or not function else [show_call(function, stop.arguments)]
     finding = Finding(f"{subject}-{stop.cause.name.lower().replace('_', '-')}", message)
     title = f"{function or 'Your file'} {_TITLES[stop.cause]}" if stop.cause in _TITLES else ""
-    return CheckFailed(details, function, finding, outcome, line, title=title)
+    return CheckFailed(details, function, finding, outcome, stop.line, title=title)

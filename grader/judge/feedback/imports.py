@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 from grader.isolation.remote.importing import Skipped
 from grader.judge.comparison.display import printable
@@ -12,6 +13,12 @@ from grader.judge.report import Note, Outcome
 MAX_NOTES = 20
 
 _LISTED_NAMES = 8
+
+
+class _UnusableName(NamedTuple):
+    name: str
+    message: str
+    line: int  # Of the statement that is to blame.
 
 
 def notes_on_import(context: GradingContext) -> list[Note]:
@@ -35,22 +42,30 @@ def wrong_file(context: GradingContext) -> CheckFailed:
     return CheckFailed([], "", Finding("wrong-file", message), Outcome.NOT_RUN, title="Not the lab's file")
 
 
-def missing(context: GradingContext, name: str) -> tuple[str, int | None]:
-    """Why the file has no function of this name, and the line to look at."""
-    if found := _rebinding(context, name) or _never_bound(context, name):
-        return found
-    if name in context.source.in_text_cells:
-        return f"{name} is not defined. {_in_text_cell(context, name)}", None
-    return f"{name} is not defined in your file. Check the spelling of its name.", None
+def missing(context: GradingContext, name: str) -> CheckFailed:
+    """Says why the file has no function of this name."""
+    cause = _rebinding(context, name) or _never_bound(context, name)
+    if cause:
+        message = cause.message
+    elif name in context.source.in_text_cells:
+        message = f"{name} is not defined. {_in_text_cell(context, name)}"
+    else:
+        message = f"{name} is not defined in your file. Check the spelling of its name."
+    title = f"{name} is no longer a function" if name in _uncallable(context) else f"{name} is missing"
+    return CheckFailed(
+        [], name, Finding(f"{name}-missing", message), Outcome.NOT_RUN, cause and cause.line, title=title
+    )
 
 
 def with_import_cause(context: GradingContext, failure: CheckFailed) -> CheckFailed:
     """Names the top-level statement behind a failure, where there is one."""
     if failure.finding or failure.follows:
         return failure
-    if found := _certain_cause(context, failure):
-        subject = failure.function if failure.function in context.session.policy.graded else "code"
-        return replace(failure, finding=Finding(f"{subject}-needs-top-level-code", found[0]))
+    if cause := _certain_cause(context, failure):
+        graded = context.session.policy.graded
+        subject = failure.function if failure.function in graded else "code"
+        id = f"{cause.name}-missing" if cause.name in graded else f"{subject}-needs-top-level-code"
+        return replace(failure, finding=Finding(id, cause.message))
     for one in _skipped(context):
         if failure.function in one.statement.needed_by:
             doubt = f"{failure.function} may need {context.source.place(one.line)}, which {_skipped_for(context, one)}."
@@ -58,41 +73,45 @@ def with_import_cause(context: GradingContext, failure: CheckFailed) -> CheckFai
     return failure
 
 
-def _certain_cause(context: GradingContext, failure: CheckFailed) -> tuple[str, int] | None:
+def _certain_cause(context: GradingContext, failure: CheckFailed) -> _UnusableName | None:
     text = error_text(failure.error) if failure.error else ""
     if isinstance(failure.error, NameError) and (name := re.match(r"name '(\w+)' is not defined", text)):
         return _never_bound(context, name[1])
     if isinstance(failure.error, TypeError) and (kind := re.fullmatch(r"'[\w.]*?(\w+)' object is not callable", text)):
         called = re.findall(r"(?<![\w.])(\w++) *\(", context.source.line(failure.line or 0)[:1000])
-        uncallable = context.imported.namespace.uncallable if context.imported else {}
-        return next((_rebinding(context, name) for name in called if uncallable.get(name) == kind[1]), None)
+        return next((_rebinding(context, name) for name in called if _uncallable(context).get(name) == kind[1]), None)
     return None
 
 
-def _never_bound(context: GradingContext, name: str) -> tuple[str, int] | None:
+def _never_bound(context: GradingContext, name: str) -> _UnusableName | None:
     start = f"{printable(name, 100)} is not defined, because"
     for one in reversed(_skipped(context)):
         if name in one.statement.binds:
-            return f"{start} {context.source.place(one.line)} {_skipped_for(context, one)}.", one.line
+            message = f"{start} {context.source.place(one.line)} {_skipped_for(context, one)}."
+            return _UnusableName(name, message, one.line)
     return None
 
 
-def _rebinding(context: GradingContext, name: str) -> tuple[str, int] | None:
+def _rebinding(context: GradingContext, name: str) -> _UnusableName | None:
     program = context.session.imports.program
-    if not (program and context.imported and name in context.imported.namespace.uncallable):
+    if not program or name not in _uncallable(context):
         return None
     skipped = {id(one.statement) for one in _skipped(context)}
     lines = [one.line for one in program.statements if name in one.binds and id(one) not in skipped]
     if not lines:
         return None
-    kind, name = printable(context.imported.namespace.uncallable[name], 50), printable(name, 100)
+    kind, name = printable(_uncallable(context)[name], 50), printable(name, 100)
     did = f"gives that name to a value of type {kind}. Use another name for the value"
-    return f"{name} cannot be called, because {context.source.place(lines[-1])} {did}.", lines[-1]
+    return _UnusableName(name, f"{name} cannot be called, because {context.source.place(lines[-1])} {did}.", lines[-1])
 
 
 def _in_text_cell(context: GradingContext, name: str) -> str:
     cell = context.source.in_text_cells[name]
     return f"The def of {name} is in cell {cell}, which is a text cell and is never run. Make it a code cell."
+
+
+def _uncallable(context: GradingContext) -> dict[str, str]:
+    return context.imported.namespace.uncallable if context.imported else {}
 
 
 def _skipped(context: GradingContext) -> list[Skipped]:
