@@ -113,6 +113,8 @@ class Sandbox:
             case [str(ending), int(status), int(answered), float(used)], body if ending in tuple(Ending):
                 if ending == Ending.FAULT:
                     raise self._fault("the host killed its process, or left it no processor time")
+                if ending == Ending.VOLUME_FULL:
+                    raise self._fault("TMPDIR has less free space than the lab's scratch_mib, and the file needed it")
                 if body is None:
                     ending, answered, body = Ending.OVERSIZED, 0, b""
                 self.hit_limit |= ending != Ending.DONE

@@ -35,6 +35,7 @@ class Ending(StrEnum):
     DISK = "disk"
     THREADS = "threads"
     FAULT = "fault"
+    VOLUME_FULL = "volume full"  # The host lacked the space that the lab allows. Our fault, like FAULT.
 
 
 def frame(message: list[Buffer]) -> list[Buffer]:

@@ -48,7 +48,7 @@ def _remove_root(root: Path) -> None:
 
 
 def create(folder: Path, filename: str) -> None:
-    """A child cannot set times, so while the folder keeps this one it holds only that file, which an rlimit caps."""
+    """Dates the folder to 1970. A child cannot set times, so that date proves that it has made no file there."""
     folder.mkdir(0o700)
     if filename:
         (folder / filename).touch()
@@ -56,7 +56,7 @@ def create(folder: Path, filename: str) -> None:
 
 
 def remove(folder: Path) -> None:
-    """Lifts each subfolder to the top in turn, since a child can nest them deeper than a path or a stack allows."""
+    """Moves each subfolder to the top before emptying it: a child can nest them too deeply for `shutil.rmtree`."""
     pending = [folder]
     while pending:
         current = pending.pop()
@@ -72,21 +72,32 @@ def remove(folder: Path) -> None:
     folder.rmdir()
 
 
-def exceeds(folder: Path, thread: str, limit: int) -> bool:
+def is_untouched(folder: Path) -> bool:
+    """Whether no file was ever added to it or removed from it since `create`."""
+    return folder.stat().st_mtime == 0
+
+
+def free_bytes(folder: Path) -> int:
+    volume = os.statvfs(folder)
+    out_of_inodes = volume.f_files > 0 and volume.f_favail == 0
+    return 0 if out_of_inodes else volume.f_bavail * volume.f_frsize
+
+
+def used_bytes(folder: Path, thread: str, limit: int) -> int:
     """Counts files that were deleted while open or mapped, too, as `thread`'s folder in /proc lists them.
 
-    What cannot be measured counts as too much.
+    Too many entries, or a folder that cannot be measured, count as more than `limit`.
     """
     sizes: dict[int, int] = {}
     try:
-        if folder.stat().st_mtime == 0:
-            return False
+        if is_untouched(folder):
+            return 0
         for status in _entries(folder):
             sizes[status.st_ino] = status.st_blocks * _BLOCK_BYTES
             if len(sizes) > MAX_ENTRIES:
-                return True
+                return limit + 1
     except OSError:
-        return True
+        return limit + 1
     # These vanish when the child dies, and some kernels do not show them.
     with contextlib.suppress(OSError):
         for link in Path(thread, "fd").iterdir():
@@ -96,7 +107,7 @@ def exceeds(folder: Path, thread: str, limit: int) -> bool:
         for line in Path(thread, "maps").read_bytes().splitlines():
             if line.endswith(b"(deleted)") and bytes(folder) in line:
                 sizes.setdefault(int(line.split()[4]), limit)
-    return sum(sizes.values()) > limit
+    return sum(sizes.values())
 
 
 def _entries(folder: Path) -> Iterator[os.stat_result]:

@@ -52,7 +52,7 @@ class Supervisor:
                 spare.end(Ending.DONE)
 
     def _prepare(self, count: int) -> None:
-        """Have as many children waiting as the last file needed."""
+        """Fork children in advance, until `count` are waiting for a file."""
         self._taken = 0
         while len(self._spares) < count:
             self._spares.append(self._fork())
@@ -67,14 +67,14 @@ class Supervisor:
                 child.end(Ending.DONE)
 
     def _await_command(self) -> None:
-        # A child can run on between commands: in an exchange that was only begun, or in its threads.
+        # Children need watching between commands too: their threads, and calls started by `begin`, keep running.
         while self._children:
             self._tick()
             if select.select([FROM_JUDGE], [], [], TICK_SECONDS)[0]:
                 return
 
     def _tick(self, waited_for: Exchange | None = None) -> None:
-        """Inspect the children, if it is time."""
+        """Check each child against its limits, at most once in `TICK_SECONDS`."""
         elapsed = time.monotonic() - self._inspected
         if elapsed < TICK_SECONDS:
             return
@@ -101,4 +101,5 @@ class Supervisor:
         while exchange.running:
             exchange.advance()
             self._tick(exchange)
+        self._children[number].check_volume()
         write_all(TO_JUDGE, self._exchanges.pop(number).answer())

@@ -14,9 +14,10 @@ from grader_sandbox.template import Template, TemplateError
 
 PIPE_BYTES = 2**20
 
-# A child can send no signal, so one of these means that the host ended it.
+# seccomp forbids a child to send signals, so death by one of these means that the host killed it.
 _FROM_OUTSIDE = {-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP}
-_EXITING = 0x4
+_EXITING = 0x4  # PF_EXITING, among a thread's flags in /proc.
+_ROUNDING_BYTES = 2**16  # Files take whole blocks, and so more space than was written to them.
 
 
 class Watched:
@@ -43,7 +44,8 @@ class Watched:
         self.charged = self.used()
 
     def widen(self) -> None:
-        with contextlib.suppress(OSError):  # A user's large pipes are rationed, and small ones only cost time.
+        """Enlarge the pipe for requests."""
+        with contextlib.suppress(OSError):  # The kernel limits each user's large pipes. A small one is only slower.
             fcntl.fcntl(self.requests, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def used(self) -> float:
@@ -52,18 +54,27 @@ class Watched:
 
     def inspect(self) -> bool:
         """End the child if it is over a limit, and say whether all its threads are asleep."""
-        threads = self._living_threads()
+        threads, limit = self._living_threads(), self._config.scratch_bytes
         if threads and self._config.guards(Guard.SUPERVISION):
             if len(threads) > MAX_THREADS:
                 self.end(Ending.THREADS)
-            elif scratch.exceeds(self._folder, next(iter(threads)), self._config.scratch_bytes):
+            elif scratch.used_bytes(self._folder, next(iter(threads)), limit) > limit:
                 self.end(Ending.DISK)
+            else:
+                self.check_volume()
         return not self.ending and not any(state in b"RD" for state in threads.values())
+
+    def check_volume(self) -> None:
+        """End the child if the host's disk may have failed it. What the child says of that could be forged."""
+        if not self.ending and self._may_have_lacked_space():
+            self.end(Ending.VOLUME_FULL)
 
     def end(self, why: Ending) -> None:
         if self.ending:
             return
-        # A child that closed its pipe is either dead already or asking to be.
+        # A write through a memory map to a full volume crashes the process.
+        lacked_space = why is Ending.VOLUME_FULL or (why is Ending.EXITED and self._may_have_lacked_space())
+        # A child that closed its pipe but still runs is killed here, so its status says nothing about it.
         ours = why is not Ending.EXITED or bool(self._living_threads())
         os.kill(self.pid, signal.SIGKILL)
         status = self._template.reap(self.pid)
@@ -71,6 +82,30 @@ class Watched:
         os.close(self.requests)
         os.close(self.replies)
         scratch.remove(self._folder)
+        # With the child and its files gone, it cannot be the cause of what is still missing.
+        if lacked_space and scratch.free_bytes(self._folder.parent) < self._config.scratch_bytes:
+            self.ending = (Ending.VOLUME_FULL, 0)
+        elif why is Ending.VOLUME_FULL:
+            self.ending = (Ending.DISK, 0)
+
+    def _may_have_lacked_space(self) -> bool:
+        """Whether the volume cannot hold what the lab allows, and the child wrote enough to have run into that."""
+        # A container's scratch space is its own and is sized for the lab, so only its children can fill it.
+        if self._config.contained or scratch.is_untouched(self._folder):
+            return False
+        free, limit = scratch.free_bytes(self._folder), self._config.scratch_bytes
+        if free >= limit or free > self._written_bytes() + _ROUNDING_BYTES:
+            return False
+        thread = next(iter(self._living_threads()), f"/proc/{self.pid}")
+        return free + scratch.used_bytes(self._folder, thread, limit) < limit
+
+    def _written_bytes(self) -> int:
+        """Includes files that are deleted by now. Where the kernel does not count, it is the whole allowance."""
+        try:
+            counters = Path(f"/proc/{self.pid}/io").read_text().split()
+        except OSError:
+            return self._config.scratch_bytes
+        return int(counters[counters.index("wchar:") + 1])
 
     def _living_threads(self) -> dict[str, bytes]:
         """Each one's folder in /proc, and its state. The first thread can end while the others run on."""
