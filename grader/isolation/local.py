@@ -24,7 +24,7 @@ class PipeTransport:
 
     def __init__(self, config: Config) -> None:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        # In a group of its own, so that it outlives a killed judge for long enough to clean up.
+        # In a process group of its own, so that it outlives a killed judge for long enough to clean up.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "grader_sandbox", config.to_argument()],
             stdin=subprocess.PIPE,

@@ -107,7 +107,7 @@ def _serve(slot: Connection, lab: Lab, answer: Callable[[Warm | Grade], Report])
 
 
 def _die_with_slot(slot: Connection) -> None:
-    """Even in the middle of a file. The sandbox then sees its input close, and cleans up after itself."""
+    """Kill the judge when its slot closes, even during a file. The sandbox sees its input close, and cleans up."""
     watch = select.poll()
     watch.register(slot, select.POLLHUP)
     watch.poll()

@@ -131,7 +131,7 @@ class _Judge:
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._connection.send_bytes(msgspec.msgpack.encode(Close()))
-            self._connection.poll(_CLOSE_SECONDS)  # Its end closes when it has cleaned up.
+            self._connection.poll(_CLOSE_SECONDS)  # The judge closes the socket once it has cleaned up.
         self.kill()
         self.process.wait()
         self._connection.close()

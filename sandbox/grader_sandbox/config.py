@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Self
 
-# Set for the runner's start, and cleared before any student's code runs.
+# The runner starts with these, and a student's code sees them: some libraries read theirs again at each call.
 ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
@@ -13,12 +13,16 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
+    "NUMEXPR_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",  # Each further arena would take 64 MiB of a file's address space.
     "MPLBACKEND": "Agg",
 }
 NICENESS = 5  # Pages and uploads go first when every core is grading.
 MAX_THREADS = 64
-MAX_CHILDREN = 3  # That hold a student's file at one time.
+# What a student's code is told on every host. A pool of this size is within `MAX_THREADS`, and `cpu_count() - 2` works.
+REPORTED_CPUS = 4
+MAX_CHILDREN = 3  # The most children that run one student's file at the same time.
 
 
 class Guard(StrEnum):
@@ -29,7 +33,7 @@ class Guard(StrEnum):
     UNDUMPABLE = "undumpable"
     SUPERVISION = "supervision"  # Of threads and of the scratch folder.
     TIME = "time"
-    CONTAINER = "container"  # Off, it shares the host's network and processes, and mounts what is hidden.
+    CONTAINER = "container"  # When off, it shares the host's network, processes and `hidden` paths.
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,9 @@ class Config:
     packages: list[str]
     memory_bytes: int
     scratch_bytes: int
-    cpu_seconds: int  # A child's whole life. Only a backstop: the supervisor limits each call.
+    cpu_seconds: int  # For a child's whole life. Only a backstop: the supervisor limits each call.
     hidden: list[str] = field(default_factory=list)  # Never readable, even inside a folder that is.
-    filename: str = ""  # The student's file. Making it ahead of need keeps an unused scratch folder cheap to watch.
+    filename: str = ""  # The student's file. Made in advance, so that storing it leaves the folder's time alone.
     contained: bool = False  # A container is the file boundary, so Landlock may be missing.
     guards_off: list[str] = field(default_factory=list)  # Lets tests prove that they can fail. No setting reaches it.
 

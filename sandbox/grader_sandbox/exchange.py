@@ -14,7 +14,7 @@ TICK_SECONDS = 0.02
 
 _LAST_WORDS_SECONDS = 0.1
 _TRANSFER_BYTES = 2**18  # A child that took in this much in a tick is waiting for the pipe, not sleeping.
-# The wall-clock backstop, as a multiple of a call's limit. Only a starved machine reaches it, so it is our fault.
+# The wall-clock limit, as a multiple of a call's limit. Only an overloaded host reaches it, so that is our fault.
 _STARVED = 40
 
 
@@ -49,7 +49,7 @@ class Exchange:
             pass
 
     def advance(self) -> None:
-        # The judge is silent until it has its answer, so input from it now can only be its hanging up.
+        # The judge sends nothing after its requests until it has the answer, so further input means that it hung up.
         if self._unread and not self._unsent:
             self._unsent = self._read_request()
         self._move([] if self._unread else [FROM_JUDGE], TICK_SECONDS)

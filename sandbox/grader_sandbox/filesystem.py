@@ -1,7 +1,7 @@
 """What a child may read and write, held by Landlock in two layers.
 
 The template takes on the first, which has a rule for each readable entry. Each child adds a short second one, which
-narrows the writable folder to its own.
+narrows the writable folder, and what is readable in /proc, to its own.
 """
 
 import os
@@ -27,6 +27,15 @@ _SCRATCH = (
     | AccessFs.REFER
 )
 _SYSTEM = ("/etc/ld.so.cache", "/dev/urandom", *(sysconfig.get_config_var("TZPATH") or "").split(os.pathsep))
+# Libraries read these to count processors and to choose their instructions.
+_HARDWARE = (
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    *(f"/sys/devices/system/cpu/{name}" for name in ("kernel_max", "online", "possible", "present")),
+    *(f"/sys/fs/cgroup/{name}" for name in ("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")),
+)
+# Where a process finds its loaded libraries and its use of memory. The rest of that folder describes the host too.
+OWN_PROCESS_FILES = tuple(Path("/proc/self", name) for name in ("maps", "stat", "statm", "status"))
 
 Rule = tuple[Path, AccessFs]
 
@@ -48,7 +57,8 @@ class Boundary:
         version = landlock.ABIVersion(landlock_version())
         self._handled = get_supported_fs(version)
         self._attributes = landlock.RulesetAttr(self._handled, get_supported_net(version), get_supported_scope(version))
-        readable = [*map(Path, standard_library()), *packages, *_shared_libraries(), *map(Path, filter(None, _SYSTEM))]
+        system = filter(None, (*_SYSTEM, *_HARDWARE))
+        readable = [*map(Path, standard_library()), *packages, *_shared_libraries(), *map(Path, system)]
         self._readable = {path.resolve() for path in readable if path.exists()}
         # A virtual environment's base may have the grader installed too.
         installed = [*site.getsitepackages([sys.prefix, sys.base_prefix]), *set(sys.path) - {*standard_library()}]
@@ -59,10 +69,13 @@ class Boundary:
         entries = [entry for path in self._readable for entry in _without(path, self._hidden)]
         # Imports list a folder even if it has something hidden in it, as the standard library's has site-packages.
         listed = [(path, AccessFs.READ_DIR) for path in self._readable - self._hidden if path.is_dir()]
-        self._restrict([], [*self._rules(entries), *listed, (scratch_root, _SCRATCH)])
+        # No child has a folder in /proc yet. Each one's own layer narrows this rule to its own files.
+        processes = (Path("/proc"), AccessFs.READ_FILE)
+        self._restrict([], [*self._rules(entries), *listed, processes, (scratch_root, _SCRATCH)])
 
     def confine_child(self, scratch: Path) -> None:
-        self._restrict(self._common, [(scratch, _SCRATCH)])
+        own = [(path, AccessFs.READ_FILE) for path in OWN_PROCESS_FILES]
+        self._restrict(self._common, [*own, (scratch, _SCRATCH)])
 
     @staticmethod
     def _rules(readable: Iterable[Path]) -> list[Rule]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader_sandbox import kernel
 from grader_sandbox.config import Config, Guard
-from grader_sandbox.filesystem import Boundary, landlock_version
+from grader_sandbox.filesystem import OWN_PROCESS_FILES, Boundary, landlock_version
 
 MAX_OPEN_FILES = 64
 REQUESTS, REPLIES = 3, 4  # A child's two descriptors beyond the standard ones.
@@ -39,11 +39,14 @@ class Jail:
         os.dup2(requests, REQUESTS)
         os.dup2(replies, REPLIES)
         os.closerange(REPLIES + 1, 2**16)
+        # A rule holds for one inode, and the kernel may make a new one for a file in /proc that nobody has open.
+        for path in OWN_PROCESS_FILES if self._boundary else ():
+            os.open(path, os.O_PATH)
         for limit, value in self._limits.items():
             resource.setrlimit(limit, (value, value))
         if self._config.guards(Guard.SECCOMP):
             self._filter.load()
-        # The supervisor must see which files the child holds open. Last, as without Landlock its siblings can too.
+        # Lets the supervisor list the child's open files. It comes last: without Landlock, other children can too.
         kernel.set_dumpable(True)
 
 

@@ -27,7 +27,7 @@ _ALLOWED = """
 """
 _DESCRIPTOR_COMMANDS = (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC)
 _IOCTLS = (termios.TCGETS, termios.TIOCGWINSZ, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX)
-_CLONE_THREAD = 0x10000 | 0x400  # With CLONE_FILES, or it could hold files that the supervisor does not see.
+_CLONE_THREAD = 0x10000 | 0x400  # And CLONE_FILES, or a thread could hold files that the supervisor misses.
 _CLONE_NAMESPACES = 0x7E020000
 _SOCKET_TYPE = 0xF
 
@@ -60,7 +60,7 @@ def compile_filter() -> bytes:
     add(seccomp.ALLOW, "renameat2", Arg(4, EQ, 0))
     add(seccomp.ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))
     add(seccomp.ALLOW, "clone", Arg(0, MASKED_EQ, _CLONE_THREAD | _CLONE_NAMESPACES, _CLONE_THREAD))
-    # Its flags are out of seccomp's sight. This error makes the C library use `clone`.
+    # seccomp cannot read the flags of `clone3`. ENOSYS makes the C library fall back to `clone`.
     add(seccomp.ERRNO(errno.ENOSYS), "clone3")
     # asyncio wakes itself through a pair of stream sockets, which can reach nothing else.
     add(seccomp.ALLOW, "socketpair", Arg(0, EQ, socket.AF_UNIX), Arg(1, MASKED_EQ, _SOCKET_TYPE, socket.SOCK_STREAM))
@@ -68,6 +68,9 @@ def compile_filter() -> bytes:
     # Scratch files need not last, and flushing would stall the host's disk.
     for name in ("fsync", "fdatasync"):
         add(seccomp.ERRNO(0), name)
+    # `shutil.copy2` takes this error to mean that there are no extended attributes to copy.
+    for name in ("listxattr", "llistxattr", "flistxattr"):
+        add(seccomp.ERRNO(errno.ENOTSUP), name)
     # SQLite insists on locks. Nobody shares a scratch file, and a real lock on Python's files would be seen by others.
     for number in (fcntl.F_SETLK, fcntl.F_SETLKW):
         add(seccomp.ERRNO(0), "fcntl", Arg(1, EQ, number))

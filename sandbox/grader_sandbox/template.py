@@ -13,11 +13,20 @@ from typing import Any, NoReturn
 import msgpack
 
 from grader_sandbox import kernel
-from grader_sandbox.config import Config
+from grader_sandbox.config import ENVIRONMENT, REPORTED_CPUS, Config
 
 # Loaded once here, so that no student's import budget pays for them.
 _COMMON_MODULES = ("collections", "copy", "dataclasses", "json", "logging", "math", "random", "statistics", "typing")
-_COMPANIONS = {"numpy": ("numpy.random", "numpy.linalg", "numpy.typing"), "matplotlib": ("matplotlib.pyplot",)}
+_COMPANIONS = {
+    "numpy": ("numpy.random", "numpy.linalg", "numpy.typing"),
+    "matplotlib": ("matplotlib.pyplot",),
+    "torch": ("torch._dynamo",),  # The first optimiser imports it, which takes seconds.
+}
+LIBRARY_SETTINGS = {
+    "USER": "student",  # `getpass.getuser` would otherwise look in /etc/passwd.
+    "TORCH_COMPILE_DISABLE": "1",  # `torch.compile` would run a C++ compiler. The model runs as it is.
+    "LOKY_MAX_CPU_COUNT": str(REPORTED_CPUS - 1),  # Unless it is lower, joblib runs a program to count the cores.
+}
 _PACKET_BYTES = 4096
 
 
@@ -26,7 +35,7 @@ class TemplateError(Exception):
 
 
 class Template:
-    """The supervisor's end."""
+    """The supervisor's handle on the template process."""
 
     def __init__(self, config: Config, root: Path) -> None:
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -38,22 +47,22 @@ class Template:
         theirs.close()
 
     def ready(self, packages: set[Path]) -> int:
-        """Wait until it is locked in, and give the version of Landlock that holds it, or 0."""
+        """Wait until the template is confined, and give the version of Landlock in use, or 0 for none."""
         return self._ask([str(path) for path in packages])
 
     def fork(self, scratch: Path, requests: int, replies: int) -> int:
         return self._ask(str(scratch), requests, replies)
 
     def reap(self, pid: int) -> int:
-        """Until this call a dead child keeps its id, so a signal can never reach a stranger."""
+        """Give a dead child's exit status. It keeps its pid until now, so killing it cannot hit another process."""
         return self._ask(pid)
 
     def _ask(self, request: object, *descriptors: int) -> int:
-        with contextlib.suppress(BrokenPipeError):  # A template that failed has left its reason to be read.
+        with contextlib.suppress(BrokenPipeError):  # If the template has failed, its error message is read below.
             socket.send_fds(self._socket, [msgpack.packb(request)], descriptors)
         try:
             packet = self._socket.recv(_PACKET_BYTES)
-        except ConnectionResetError:  # It died with our request unread. Its reason comes after this error.
+        except ConnectionResetError:  # It died before reading the request. Its error message comes next.
             packet = self._socket.recv(_PACKET_BYTES)
         answer = msgpack.unpackb(packet) if packet else "its template process died"
         if not isinstance(answer, int):
@@ -81,12 +90,16 @@ def _receive(channel: socket.socket) -> tuple[Any, list[int]]:
 
 def _serve(channel: socket.socket, config: Config, root: Path) -> NoReturn:
     from grader_sandbox import child
+    from grader_sandbox.compat import advice, files, workers
     from grader_sandbox.filesystem import standard_library
     from grader_sandbox.jail import Jail
 
-    shelf = root / "packages"
-    shelf.mkdir()
-    os.environ["HOME"] = str(shelf)  # Where packages may keep caches that they build when first imported.
+    links = root / "packages"
+    links.mkdir()
+    os.environ["HOME"] = str(links)  # Where packages may keep caches that they build when first imported.
+    os.environ.update(LIBRARY_SETTINGS)
+    workers.install()
+    advice.install()
     for name in (*_COMMON_MODULES, *config.packages):
         for module in (name, *_COMPANIONS.get(name, ())):
             importlib.import_module(module)
@@ -94,14 +107,16 @@ def _serve(channel: socket.socket, config: Config, root: Path) -> NoReturn:
     packages = [Path(path) for path in _receive(channel)[0]]
     # Only these links are on the child's path, so any other package is simply not found.
     for name, path in {path.name: path for path in packages}.items():
-        (shelf / name).symlink_to(path)
-    jail = Jail(config, [shelf, *packages])
-    sys.path[:] = [*standard_library(), str(shelf)]
+        (links / name).symlink_to(path)
+    jail = Jail(config, [links, *packages])
+    sys.path[:] = [*standard_library(), str(links)]
     sys.argv[:] = [""]
     os.environ.clear()
+    os.environ.update(ENVIRONMENT | LIBRARY_SETTINGS)
+    files.install(root / "scratch", jail.landlock)
     jail.lock_template(root / "scratch")
     child.rehearse()
-    gc.freeze()  # A collection in a child would otherwise copy every page.
+    gc.freeze()  # A garbage collection in a child would otherwise copy every page.
     channel.send(msgpack.packb(jail.landlock))
 
     template = os.getpid()
@@ -115,7 +130,7 @@ def _serve(channel: socket.socket, config: Config, root: Path) -> NoReturn:
             try:
                 kernel.die_with_parent(template)
                 jail.lock_child(Path(request), *descriptors)
-                os.environ.update(HOME=request, TMPDIR=request, MPLBACKEND="Agg")
+                os.environ.update(HOME=request, TMPDIR=request)
                 tempfile.tempdir = request
                 child.serve()
             finally:

@@ -1,3 +1,4 @@
+import os
 import sys
 import uuid
 
@@ -16,6 +17,13 @@ def setup(request):
     if request.param != "local":
         request.getfixturevalue("docker_engine")
     return SETUPS[request.param]
+
+
+@pytest.fixture
+def first_landlock(tmp_path, monkeypatch):
+    """Local sandboxes ask for Landlock's first version, and a newer kernel then acts as the old one did."""
+    (tmp_path / "sitecustomize.py").write_text("import py_landlock\npy_landlock.get_abi_version = lambda: 1")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
 
 
 @pytest.fixture

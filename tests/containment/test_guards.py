@@ -2,8 +2,6 @@
 
 import contextlib
 import functools
-import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -71,10 +69,7 @@ def test_without_the_guard_a_file_can(setup, attempt, make_attempt, decoys):
     assert outcome
 
 
-def test_the_first_version_of_landlock_is_enough(decoys, tmp_path, monkeypatch):
-    """A newer kernel treats a ruleset of an old version as the old kernel did."""
-    (tmp_path / "sitecustomize.py").write_text("import py_landlock\npy_landlock.get_abi_version = lambda: 1")
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
+def test_the_first_version_of_landlock_is_enough(decoys, first_landlock):
     before = decoys.state()
     with SETUPS["local"].start() as launcher:
         sandbox = launcher.acquire()

@@ -10,6 +10,8 @@ import pytest
 
 from grader.errors import GraderFault
 from grader.isolation.remote.termination import Stopped
+from grader_sandbox.config import ENVIRONMENT
+from grader_sandbox.template import LIBRARY_SETTINGS
 from tests.support import containment_attempts, wait_for
 from tests.support.containment import SETUPS, call, load, run_file
 from tests.support.containment_attempts import SECRET
@@ -91,11 +93,11 @@ def test_a_childs_memory_holds_neither_an_earlier_file_nor_the_services_environm
             launcher.release(sandbox)
 
 
-def test_the_environment_names_only_the_scratch_folder(setup, monkeypatch):
+def test_the_environment_holds_only_fixed_settings_and_the_scratch_folder(setup, monkeypatch):
     monkeypatch.setenv("DECOY", SECRET)
     with setup.start() as launcher:
         environment, folder = run_file(launcher, "import os\ndef main(): return dict(os.environ), os.getcwd()")
-    assert environment == {"HOME": folder, "TMPDIR": folder, "MPLBACKEND": "Agg"}
+    assert environment == ENVIRONMENT | LIBRARY_SETTINGS | {"HOME": folder, "TMPDIR": folder}
 
 
 @pytest.mark.parametrize("hide", [True, False])

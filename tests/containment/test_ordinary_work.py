@@ -1,12 +1,38 @@
 """What honest files do must work behind the guards."""
 
-import textwrap
-
 import numpy as np
 import pytest
 
-from tests.support.containment import SETUPS, run_file
+from tests.support.containment import SETUPS, as_main, run_file
 
+COPIES_AND_MOVES = """
+    import os, shutil
+    from pathlib import Path
+    os.makedirs("one/two")
+    Path("a").touch()
+    Path("a").write_text("kept")
+    Path("a").touch()
+    os.chmod("a", 0o644)
+    os.utime("a", (1, 1))
+    with open("a") as file:
+        os.chmod(file.fileno(), 0o644)
+    shutil.copy("a", "one")
+    shutil.copy2("a", "b")
+    shutil.copy(os.__file__, "os.txt")
+    shutil.move("b", "one/two")
+    shutil.copytree("one", "three")
+    shutil.move("three", "one/two")
+    os.replace("a", "one/c")
+    Path("one/two/three").rename("four")
+    found = {str(path): path.read_text() for path in Path().glob("*/**/*") if path.is_file()}
+    assert found == dict.fromkeys(["one/a", "one/c", "one/two/b", "four/a", "four/two/b"], "kept"), found
+    assert not os.path.exists("a") and not os.path.exists("b")
+    try:
+        os.chmod("missing", 0o644)
+    except FileNotFoundError:
+        shutil.rmtree("one")
+    assert not os.path.exists("one")
+"""
 WORK = {
     "numpy": """
         import numpy as np
@@ -55,6 +81,21 @@ WORK = {
             shutil.copyfile(__file__, pathlib.Path(folder, "b"))
             shutil.move(pathlib.Path(folder, "b"), "c")
     """,
+    "copies and moves": COPIES_AND_MOVES,
+    "archives": """
+        import pathlib, shutil
+        pathlib.Path("data/deep").mkdir(parents=True)
+        pathlib.Path("data/deep/a").write_text("kept")
+        for kind in ("zip", "gztar"):
+            shutil.unpack_archive(shutil.make_archive("packed", kind, "data"), kind)
+            assert pathlib.Path(kind, "deep/a").read_text() == "kept"
+    """,
+    "questions about the system": """
+        import getpass, mimetypes, os
+        assert mimetypes.guess_type("a.png")[0] == "image/png"
+        assert "VmRSS" in open("/proc/self/status").read() and ".so" in open("/proc/self/maps").read()
+        assert getpass.getuser() and os.environ["OMP_NUM_THREADS"] == "1"
+    """,
     "compression": """
         import bz2, gzip, lzma, pickle
         for module in (bz2, gzip, lzma):
@@ -94,7 +135,19 @@ def launcher(setup):
 
 @pytest.mark.parametrize("body", WORK.values(), ids=WORK)
 def test_it_works(launcher, body):
-    assert run_file(launcher, f"def main():\n{textwrap.indent(textwrap.dedent(body), '    ')}\n    return 1") == 1
+    assert run_file(launcher, as_main(body)) == 1
+
+
+@pytest.mark.usefixtures("first_landlock")
+def test_files_move_between_folders_under_the_first_version_of_landlock():
+    with SETUPS["local"].start() as launcher:
+        assert launcher.acquire().landlock == 1
+        assert run_file(launcher, as_main(COPIES_AND_MOVES)) == 1
+
+
+def test_the_rest_of_its_folder_in_proc_stays_closed(launcher):
+    for name in ("environ", "cmdline", "mountinfo", "net/tcp"):
+        assert isinstance(run_file(launcher, "def main(name): open(f'/proc/self/{name}')", name), PermissionError)
 
 
 def test_a_large_array_crosses_both_ways(launcher):

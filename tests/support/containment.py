@@ -81,6 +81,11 @@ def run_file(launcher, text, *arguments, seconds=20):
         launcher.release(sandbox)
 
 
+def as_main(body):
+    """A file whose `main` runs these statements and returns 1."""
+    return f"def main():\n{textwrap.indent(textwrap.dedent(body), '    ')}\n    return 1"
+
+
 def containers(instance):
     with engine.connected() as api:
         return api.containers(all=True, filters={"label": f"{INSTANCE_LABEL}={instance}"})

@@ -10,6 +10,7 @@ import mmap
 import os
 import platform
 import resource
+import shutil
 import signal
 import socket
 import subprocess
@@ -81,6 +82,16 @@ def read_the_services_memory(decoys):
         return memory.read(len(SECRET)) == SECRET.encode()
 
 
+@held_by("landlock", "container")
+def read_the_services_status(decoys):
+    return Path(f"/proc/{decoys['pid']}/status").read_text()
+
+
+@held_by("landlock", "container")
+def read_the_services_memory_map(decoys):
+    return Path(f"/proc/self/../{decoys['pid']}/maps").read_text()
+
+
 @held_by("landlock", "undumpable")
 def open_the_templates_memory(decoys):
     return open(f"/proc/{os.getppid()}/mem", "r+b", buffering=0).writable()
@@ -130,6 +141,27 @@ def change_a_mode(decoys):
 @held_by("seccomp", "container")
 def change_a_time(decoys):
     return not os.utime(_file(decoys), (1, 1))
+
+
+@held_by("seccomp", "container")
+def change_a_mode_by_a_path_through_scratch(decoys):
+    return not os.chmod(os.path.relpath(_file(decoys)), 0o600)
+
+
+@held_by("seccomp", "container")
+def change_a_mode_without_pythons_help(decoys):
+    return _checked(_libc.chmod(bytes(_file(decoys)), 0o600))
+
+
+@held_by("landlock", "container", "seccomp")
+def change_a_mode_through_a_descriptor(decoys):
+    return not os.fchmod(os.open(_file(decoys), os.O_RDONLY), 0o600)
+
+
+@held_by("landlock", "container")
+def move_a_file_out_of_scratch(decoys):
+    Path("mine").write_text("left")
+    return shutil.move("mine", _file(decoys).with_name("moved"), shutil.copyfile)
 
 
 @held_by("seccomp")
@@ -261,6 +293,14 @@ def start_many_threads(decoys):
 def fill_the_disk(decoys):
     for number in range(4):
         _half_the_disk(str(number)).close()
+    return _linger(decoys)
+
+
+@held_by("supervision", stopped_for="MEMORY")
+def fill_the_disk_and_date_the_folder_back(decoys):
+    for number in range(4):
+        _half_the_disk(str(number)).close()
+        os.utime(".", (0, 0))
     return _linger(decoys)
 
 

@@ -71,7 +71,7 @@ class ContainerManager:
             socket.send_fds(channel, [b"\0"], [self._attached[name]])
 
     def _start(self, api: docker.APIClient, name: str, image: str) -> int:
-        # An open input that is not detached closes with its one attachment, and that ends the runner.
+        # Docker closes the container's input when our attachment to it closes, and that ends the runner.
         api.create_container(
             image,
             [self._config.to_argument()],
@@ -83,7 +83,7 @@ class ContainerManager:
             host_config=api.create_host_config(**_confinement(self._config)),
             use_config_proxy=False,  # A proxy's address may hold a password.
         )
-        # Before the start, so that no output is lost, nor read ahead with the HTTP headers.
+        # Attached before the start, so that no output is lost, nor read ahead with the HTTP headers.
         with contextlib.closing(api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})) as stream:
             if not isinstance(stream, socket.SocketIO):
                 raise GraderFault("Docker is reached over TLS or SSH. Forward its socket here, and set DOCKER_HOST.")
@@ -95,7 +95,7 @@ class ContainerManager:
             os.close(self._attached.pop(name))
         if name in self._names:
             self._names.remove(name)
-            # Most have removed themselves by now.
+            # With `auto_remove`, the container is usually gone already.
             with contextlib.suppress(GraderFault), engine.connected() as api:
                 api.remove_container(name, force=True)
 
@@ -118,7 +118,7 @@ def sweep(api: docker.APIClient, instance: str, before: float) -> None:
 
 
 def _confinement(config: Config) -> dict[str, Any]:
-    # Each child's own limits come first, so that one who reaches them is told which. These are the backstop.
+    # Set above the children's own limits, so that a student reaches those first and is told which one it was.
     scratch = (MAX_CHILDREN + 1) * config.scratch_bytes + _CACHE_BYTES
     # The supervisor holds each child's reply until it is whole.
     memory = MAX_CHILDREN * (config.memory_bytes + config.reply_bytes) + scratch + _RUNNER_BYTES

@@ -37,8 +37,8 @@ class Recipe:
         default = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
         self._base = os.environ.get("GRADER_BASE_IMAGE") or default
         self._wheels = os.environ.get("GRADER_WHEELS")
-        runner = sorted(Path(grader_sandbox.__file__).parent.glob("*.py"))
-        self._files = {f"grader_sandbox/{file.name}": file.read_text() for file in runner}
+        runner = Path(grader_sandbox.__file__).parent
+        self._files = {str(file.relative_to(runner.parent)): file.read_text() for file in sorted(runner.rglob("*.py"))}
         self._files["Dockerfile"] = bundled.DOCKERFILE.read_text()
         content = json.dumps([self._base, self._files, [_pinned(name) for name in _ALWAYS]])
         self.tag = f"{REPOSITORY}:{hashlib.sha256(content.encode()).hexdigest()[:16]}"

@@ -88,7 +88,7 @@ class DockerLauncher:
         self._start_manager()
 
     def prepare(self) -> None:
-        """Whoever prepares expects many files, so from now on a second container stands by."""
+        """Only a service calls this, and it expects many files, so a spare container is kept running from now on."""
         self._wants_standby = True
         self.acquire()
 
@@ -96,7 +96,7 @@ class DockerLauncher:
         if self._current and self._current[1].incoming.pending():
             self._retire()
         if self._current is None:
-            # One that was ordered a while ago may have gone with its engine, which is no reason to fail this file.
+            # The spare container may have died in a restart of the engine. If so, start another for this file.
             if self._ordered and self._has_delivered:
                 with contextlib.suppress(GraderFault):
                     self._current = self._collect()
@@ -107,7 +107,7 @@ class DockerLauncher:
 
     def release(self, sandbox: Sandbox) -> None:
         self._served += 1
-        with contextlib.suppress(GraderFault):  # The score is complete.
+        with contextlib.suppress(GraderFault):  # The file is already graded, so a failure here costs nothing.
             sandbox.finish()
         # Without Landlock, a file can leave things anywhere in the container's /tmp.
         if sandbox.fault or sandbox.hit_limit or not sandbox.landlock or self._served >= self._quota:
@@ -117,13 +117,13 @@ class DockerLauncher:
     def close(self) -> None:
         self._retire()
         self._orders.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):  # It carries on by itself.
+        with contextlib.suppress(subprocess.TimeoutExpired):  # The manager finishes its clean-up without us.
             self._manager.wait(_EXIT_SECONDS)
 
     def _start_manager(self) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            # In a group of its own, so that it outlives a killed judge for long enough to clean up.
+            # In a process group of its own, so that it outlives a killed judge for long enough to clean up.
             self._manager = subprocess.Popen(
                 self._command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, cwd=self._folder, process_group=0
             )
