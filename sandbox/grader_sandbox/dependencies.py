@@ -52,46 +52,20 @@ def bound_names(node: ast.AST) -> Iterator[str]:
                 pending += ast.iter_child_nodes(item)
 
 
-class Dependencies:
-    def __init__(self, statements: Sequence[Compiled], graded: Sequence[str]) -> None:
-        self._statements = statements
-        self._binders: dict[str, list[Compiled]] = defaultdict(list)
-        self._mentions: dict[str, set[str]] = defaultdict(set)  # Of all the statements that bind a name.
+class _Bindings:
+    """The statements that bind each name, and the names that those mention."""
+
+    def __init__(self, statements: Sequence[Compiled], *, only_final: bool) -> None:
+        self.binders: dict[str, list[Compiled]] = defaultdict(list)
+        self._mentions: dict[str, set[str]] = defaultdict(set)
         for statement in statements:
             for name in statement.binds:
-                self._binders[name].append(statement)
+                if only_final and isinstance(statement.node, (*DEFINITIONS, *IMPORTS)):
+                    self.binders[name], self._mentions[name] = [], set()
+                self.binders[name].append(statement)
                 self._mentions[name] |= statement.mentions
-        self._reach = {name: self._reachable([name]) for name in graded}
-        self._graded_reach = set(graded).union(*self._reach.values())
 
-    def needed_by(self, statement: Compiled) -> list[str]:
-        return [name for name, reach in self._reach.items() if not reach.isdisjoint(statement.binds)]
-
-    @functools.cached_property
-    def needed(self) -> set[Compiled]:
-        """Those that bind a name which graded code reaches, or that could change such a name's value in place."""
-        names = self._graded_reach | {"*"}
-        touched = {one: self._reachable(one.mentions) for one in self._statements if _acts(one.node)}
-        needed: set[Compiled] = set()
-        while True:
-            variables = {name for name in names if self._is_variable(name)} | _DYNAMIC
-            found = {one for name in names for one in self._binders.get(name, [])}
-            found |= {one for one, reach in touched.items() if not reach.isdisjoint(variables)}
-            if found <= needed:
-                return needed
-            needed |= found
-            names = self._reachable(names.union(*(one.mentions for one in found)))
-
-    def lacks(self, name: str) -> bool:
-        """Whether graded code uses the name, and no statement gives it more than a stub."""
-        if name not in self._graded_reach or not all(_is_stub(one.node) for one in self._binders.get(name, [])):
-            return False
-        if name in self._reach:
-            return True
-        users = (one for one in self._statements if name in one.mentions and self.needed_by(one))
-        return name not in vars(builtins) and any(name in one.names_in("LOAD_GLOBAL", "LOAD_NAME") for one in users)
-
-    def _reachable(self, names: Iterable[str]) -> set[str]:
+    def reachable(self, names: Iterable[str]) -> set[str]:
         reached = set(names)
         pending = list(reached)
         while pending:
@@ -100,9 +74,47 @@ class Dependencies:
             reached |= new
         return reached
 
+    def of(self, names: Iterable[str]) -> set[Compiled]:
+        return {statement for name in names for statement in self.binders[name]}
+
+
+class Dependencies:
+    def __init__(self, statements: Sequence[Compiled], graded: Sequence[str]) -> None:
+        self._statements, self._graded = statements, graded
+        # What a later definition replaces is blamed for nothing, but still gets its time: something may have kept it.
+        self._final = _Bindings(statements, only_final=True)
+        self._used_by = {name: self._final.of(self._final.reachable([name])) for name in graded}
+
+    def needed_by(self, statement: Compiled) -> list[str]:
+        return [name for name, used in self._used_by.items() if statement in used]
+
+    @functools.cached_property
+    def needed(self) -> set[Compiled]:
+        """Those that bind a name which graded code reaches, or that could change such a name's value in place."""
+        bindings = _Bindings(self._statements, only_final=False)
+        names = bindings.reachable([*self._graded, "*"])
+        touched = {one: bindings.reachable(one.mentions) for one in self._statements if _acts(one.node)}
+        needed: set[Compiled] = set()
+        while True:
+            variables = {name for name in names if self._is_variable(name)} | _DYNAMIC
+            found = bindings.of(names) | {one for one, reach in touched.items() if not reach.isdisjoint(variables)}
+            if found <= needed:
+                return needed
+            needed |= found
+            names = bindings.reachable(names.union(*(one.mentions for one in found)))
+
+    def lacks(self, name: str) -> bool:
+        """Whether graded code uses the name, and no statement gives it more than a stub."""
+        if not all(_is_stub(one.node) for one in self._final.binders[name]):
+            return False
+        if name in self._graded:
+            return True
+        users = (one for used in self._used_by.values() for one in used if name in one.mentions)
+        return name not in vars(builtins) and any(name in one.names_in("LOAD_GLOBAL", "LOAD_NAME") for one in users)
+
     def _is_variable(self, name: str) -> bool:
         """Anything but a function or an import. A class counts, since its attributes can be changed."""
-        nodes = [one.node for one in self._binders.get(name, [])]
+        nodes = [one.node for one in self._final.binders[name]]
         return name in self._set_by_functions or any(not isinstance(n, (ast.FunctionDef, *IMPORTS)) for n in nodes)
 
     @functools.cached_property

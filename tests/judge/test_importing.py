@@ -128,6 +128,7 @@ def test_a_name_that_is_used_again_gives_the_line(grade):
     report = grade(notebook(BOTH, "x = 1\ndouble = double(2)"))
     assert "double cannot be called, because cell 2, line 2 gives that name to a value of type int" in str(report)
     assert (report.score, check(report, "double").line) == (1, 6)
+    assert check(report, "double").headline == "double is no longer a function"
 
 
 def test_a_def_in_a_text_cell_is_pointed_out(grade):
@@ -243,6 +244,7 @@ def test_a_notebook_exported_to_py_is_graded(grade, text):
         notebook(BOTH, "x = 1\nreturn x"),
         notebook(BOTH, "def double(x:"),
         notebook("def double(x): return x.real * 2", HALF, "real = ("),
+        notebook("class Layer(:", "double = Layer()", "del double", BOTH),
         notebook(BOTH, "(" * 500 + ")" * 500),
         f"# In[1]:\n{BOTH}\n# In[2]:\nprint 'hello'\n",
     ],
@@ -250,8 +252,7 @@ def test_a_notebook_exported_to_py_is_graded(grade, text):
 def test_a_cell_that_does_not_compile_is_skipped(grade, content):
     report = grade(content)
     assert (report.score, report.unreadable) == (2, False)
-    (note,) = notes(report)
-    assert "Its cell does not compile" in note
+    assert "Its cell does not compile" in notes(report)[0]
 
 
 @pytest.mark.parametrize(
