@@ -60,7 +60,8 @@ WORK = {
                 assert list(pool.map(draw, range(8))) == [random.Random(seed).random() for seed in range(8)]
     """,
     "threads run together": """
-        for make in (multiprocessing.pool.ThreadPool, multiprocessing.dummy.Pool, concurrent.futures.ThreadPoolExecutor):
+        from concurrent.futures import ThreadPoolExecutor
+        for make in (multiprocessing.pool.ThreadPool, multiprocessing.dummy.Pool, ThreadPoolExecutor):
             with make(3) as pool:
                 assert sorted(pool.map(threading.Barrier(3).wait, [10] * 3)) == [0, 1, 2]
     """,
