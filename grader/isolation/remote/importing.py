@@ -138,6 +138,10 @@ class ImportPlan:
         self._unneeded_seconds += 0 if statement.needed else limit
 
 
+def valid_line(value: Any) -> int | None:
+    return value if type(value) is int and 0 < value < 2**24 else None
+
+
 def checked(value: Any, kind: type[T]) -> T:
     """A reply is untrusted, even one to the import."""
     try:
@@ -150,4 +154,5 @@ def _failures(result: Any, statements: list[Statement]) -> Iterator[Skipped]:
     for failure in checked(result, list[Failure])[: len(statements)]:
         if 0 <= failure.position < len(statements):
             statement = statements[failure.position]
-            yield Skipped(statement, failure.line or statement.line, failure.kind, failure.error[:400])
+            line = valid_line(failure.line) or statement.line
+            yield Skipped(statement, line, failure.kind, failure.error[:400])

@@ -14,7 +14,7 @@ from typing import Any
 from grader.errors import GraderFault
 from grader.isolation.connection import ExchangeResult
 from grader.isolation.remote.handles import Handles, Reference
-from grader.isolation.remote.importing import Imported
+from grader.isolation.remote.importing import Imported, valid_line
 from grader.isolation.remote.session import Reply, SandboxSession
 from grader.isolation.remote.termination import Stopped, StopReason, cannot_cross, explain, missing
 from grader_sandbox import wire
@@ -280,15 +280,15 @@ class Process:
             return
         match outcome, value:
             case "raised", [error, line, origin] if issubclass(type(error), Exception):
-                reply.line, reply.error = _line(line), error
+                reply.line, reply.error = valid_line(line), error
                 if type(origin) is int and 0 <= origin < len(self._handles.callback_errors):
                     reply.error = self._handles.callback_errors[origin]
             case "out of memory", [line]:
                 what = f"needed more than {self.session.policy.memory_mib} MiB of memory"
-                raise self._stop(reply, StopReason.MEMORY, what, _line(line))
+                raise self._stop(reply, StopReason.MEMORY, what, valid_line(line))
             case "exited", [str(name), line]:
                 what = "called exit()" if name == "SystemExit" else f"raised {name[:50]}, which would end Python"
-                raise self._stop(reply, StopReason.CRASH, what, _line(line))
+                raise self._stop(reply, StopReason.CRASH, what, valid_line(line))
             case _:
                 raise self._garbled(reply, "it is not a reply")
 
@@ -333,15 +333,11 @@ def _is_warning(value: Any) -> bool:
     return False
 
 
-def _line(value: Any) -> int | None:
-    return value if type(value) is int and 0 < value < 2**24 else None
-
-
 def _last_words(exchange: ExchangeResult) -> tuple[int | None, int | None]:
     """The line at which a child was stopped, and how many replies it still held, if it could say."""
     with contextlib.suppress(wire.WireError):
         for message in list(split_frames(exchange.frames))[exchange.answered :]:
             match wire.decode(message):
                 case ["stopped", line, int(held)] if held >= 0:
-                    return _line(line), held
+                    return valid_line(line), held
     return None, None
