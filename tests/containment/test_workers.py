@@ -11,6 +11,8 @@ TASKS = """
     import asyncio, concurrent.futures, multiprocessing, multiprocessing.dummy, multiprocessing.pool, os, random
     import threading, time
     def square(x): return x * x
+    def spin():
+        while True: pass
     def spoil(items): items.clear()
     def remember(value): globals()["kept"] = value
     def recall(): return kept
@@ -40,6 +42,11 @@ WORK = {
         pool.close()
         pool.join()
         assert results == [9]
+    """,
+    "abandoning a task that never ends": """
+        with multiprocessing.Pool() as pool:
+            assert type(error_of(pool.apply_async(spin).get, 0.05)) is multiprocessing.TimeoutError
+        pool.join()
     """,
     "many large pools": """
         for _ in range(30):

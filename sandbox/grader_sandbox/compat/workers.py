@@ -3,8 +3,10 @@
 Tasks run one at a time, because they now share their globals, such as a seeded random generator.
 """
 
+import ctypes
 import os
 import pickle
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -51,7 +53,7 @@ def _patch_shared_values(heap: Any) -> None:
 def _patch_pool(module: Any) -> None:
     """`ThreadPool` refers to `Pool` by name, so that class is changed in place and not replaced."""
     pool, thread_pool = module.Pool, module.ThreadPool
-    initialise = pool.__init__
+    initialise, terminate = pool.__init__, pool.terminate
 
     def with_one_worker(
         self: Any,
@@ -77,9 +79,22 @@ def _patch_pool(module: Any) -> None:
 
         self._quick_put = put
 
+    def terminate_with_task(self: Any) -> None:
+        busy = bool(self._cache) and not isinstance(self, thread_pool)
+        terminate(self)
+        for worker in self._pool if busy else ():
+            _interrupt(worker)
+
     for name in _THREAD_POOL_METHODS:
         setattr(pool, name, vars(thread_pool)[name])
-    pool.__init__, pool._setup_queues, pool._wrap_exception = with_one_worker, set_up_queues, False
+    pool.__init__, pool._setup_queues, pool.terminate = with_one_worker, set_up_queues, terminate_with_task
+    pool._wrap_exception = False
+
+
+def _interrupt(thread: threading.Thread) -> None:
+    """End a thread at its next line of Python. An abandoned task would use up the time of later calls."""
+    if thread.is_alive():
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
 
 
 def _patch_executor(module: Any) -> None:
