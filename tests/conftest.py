@@ -26,6 +26,12 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.slow)
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Files that are slow throughout go first, so that a parallel run does not end with one core at work."""
+    items.sort(key=lambda item: not item.getparent(pytest.Module).get_closest_marker("slow"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _forbid_skip_in_ci((yield))

@@ -30,7 +30,8 @@ def readable(path, folder):
     """The path itself if every user can reach it, or else a copy in `folder`."""
     if all(parent.stat().st_mode & 0o001 for parent in [path, *path.parents]):
         return path
-    ignore = shutil.ignore_patterns(".git", ".venv", "playwright", "mypy*", "grader-data")
+    # The last two come and go while other tests run.
+    ignore = shutil.ignore_patterns(".git", ".venv", "playwright", "mypy*", "grader-data", ".hypothesis", "*.pyc.*")
     return shutil.copytree(path, folder / path.name, ignore=ignore, copy_function=link_or_copy)
 
 

@@ -78,7 +78,8 @@ def stack(tmp_path):
     require(shutil.which("docker-compose"), "docker-compose is not installed")
     with DockerEngine(bridge=True) as engine:
         folder = tmp_path / "checkout"
-        shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*_cache", ".venv", ".git", ".env", "*-data"))
+        left_out = shutil.ignore_patterns(".*_cache", "__pycache__", ".hypothesis", ".venv", ".git", ".env", "*-data")
+        shutil.copytree(ROOT, folder, ignore=left_out)
         shutil.copytree(engine.environment["GRADER_WHEELS"], folder / "wheels")
         # All that differs from a deployment: a worker builds the sandbox's image with no registry and no index.
         offline = {
