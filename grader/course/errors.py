@@ -9,8 +9,10 @@ from grader.errors import Refused
 class CourseError(Refused):
     code = "invalid"
 
-    def __init__(self, message: str, code: str | None = None) -> None:
+    def __init__(self, message: str, code: str | None = None, *, field: str | None = None) -> None:
+        """`field` names the input that is at fault, for a page to mark."""
         super().__init__(message)
+        self.field = field
         self.code = code or self.code
 
 

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from grader.db.models import MAX_ID
 
@@ -28,6 +28,15 @@ def _address(text: str) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def _decimal_comma(typed: object) -> object:
+    """87,5 is 87.5. With three digits the comma could mark thousands, so that stays unreadable."""
+    return re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", typed.strip()) if isinstance(typed, str) else typed
+
+
+def _percent_sign(typed: object) -> object:
+    return _decimal_comma(typed.strip().removesuffix("%")) if isinstance(typed, str) else typed
 
 
 def exact(number: float) -> Fraction:
@@ -55,7 +64,8 @@ Email = Annotated[
     Field(examples=["ada@example.edu"]),
 ]
 Password = Annotated[str, Field(min_length=10, max_length=1000)]
-Points = Annotated[float, Field(ge=0, le=100_000)]
+Points = Annotated[float, Field(ge=0, le=100_000), BeforeValidator(_decimal_comma)]
+Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_percent_sign)]
 TypedTime = Annotated[
     str,
     Field(

@@ -14,6 +14,14 @@ _CLOCK = re.compile(
     r"(?:\s|(?<=\d)t)(?:at )?(?P<clock>\d{1,2}(?::\d\d){0,2} ?[ap]m|\d{1,2}(?::\d\d){1,2})(?:(?<=:\d\d:\d\d)\.\d+)?"
     r" ?(?:(?P<offset>z|utc|gmt|[+-]\d\d(?::?\d\d)?)|(?P<abbreviation>[a-z]{3,4}))?\Z"
 )
+_SPELLINGS = {
+    r"([ap])\.m\.?": r"\1m",
+    r"\bsept\b": "sep",
+    r"\b(?:the|of) ": "",
+    r"\b(?:12(?::00)? )?noon\b": "12:00",
+    r" (\d\d?)\.(\d\d ?[ap]m)": r" \1:\2",  # 5.30pm
+    r" (\d\d?)h(\d\d)\b": r" \1:\2",  # 17h30
+}
 _WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]* ")
 _CLOCKS = ["%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p", "%I:%M:%S%p"]
 _DATES = ["%Y %m %d", "%Y%m%d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y"]
@@ -33,7 +41,9 @@ def zone_named(text: str) -> str:
 
 def read_time(text: str, zone: str, *, deadline: bool) -> datetime:
     """The instant, in UTC. As a deadline, a bare date or 23:59 lasts until that day's final second."""
-    tidy = " ".join(text.lower().replace(",", " ").replace("a.m.", "am").replace("p.m.", "pm").split())
+    tidy = " ".join(text.lower().replace(",", " ").split())
+    for spelling, usual in _SPELLINGS.items():
+        tidy = re.sub(spelling, usual, tidy)
     found = _CLOCK.search(tidy)
     day = _read_date(tidy[: found.start()] if found else tidy, text)
     clock = _read_clock(found["clock"], text) if found else None

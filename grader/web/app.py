@@ -15,8 +15,9 @@ from grader.db import Database
 from grader.db.models import Instance
 from grader.settings import Settings
 from grader.web import api, pages
+from grader.web.bodies import MAX_BODY
 from grader.web.errors import Error, handle_errors
-from grader.web.middleware import MAX_BODY, CommonMiddleware
+from grader.web.middleware import CommonMiddleware
 from grader.web.service import Service, service_of
 from grader.workers.dispatch import start_dispatcher
 
@@ -31,6 +32,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        settings.data_folder()  # Large request bodies are spooled there.
         with database.write() as session:
             add_builtin_labs(session)
         with closing(start_dispatcher(settings, database)) as dispatcher:

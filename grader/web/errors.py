@@ -15,6 +15,7 @@ from grader.course import errors
 from grader.course.courses.lms import Problem, RosterRefused
 from grader.db.types import storable
 from grader.errors import GraderFault, Refused
+from grader.web.bodies import too_large
 from grader.web.replies import json_reply
 
 _STATUS = {
@@ -88,6 +89,8 @@ def as_json(request: Request, failure: Failure) -> Response:
 
 async def reply_to(request: Request, error: Exception) -> Response:
     """The API answers in JSON. Elsewhere, `app.state.show_failure` does, which the pages may replace."""
+    if isinstance(error, HTTPException) and error.status_code == 413:
+        error = too_large(request.scope)
     show: Callable[[Request, Failure], Response] = request.app.state.show_failure
     return (as_json if request.url.path.startswith("/api/") else show)(request, failure_of(error))
 

@@ -20,7 +20,7 @@ def download(content: bytes, filename: str, media_type: str = "application/octet
     return Response(content, headers=_attachment(filename), media_type=media_type)
 
 
-def large_download(write: Callable[[IO[bytes]], None], filename: str, media_type: str) -> Response:
+def large_download(write: Callable[[IO[bytes]], object], filename: str, media_type: str) -> Response:
     """`write` fills a temporary file first, so a slow client holds neither memory nor a database connection."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     try:

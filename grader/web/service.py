@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
@@ -12,6 +12,7 @@ from grader.course.submissions import results
 from grader.course.submissions.results import Result
 from grader.db import Database
 from grader.settings import Settings
+from grader.web.limits import Limits
 from grader.workers.dispatch import Dispatcher
 
 
@@ -20,6 +21,7 @@ class Service:
     settings: Settings
     database: Database
     dispatcher: Dispatcher
+    limits: Limits = field(default_factory=Limits)
 
     def read_result(self, actor: Actor, submission_id: int) -> Result:
         with self.database.read() as session:

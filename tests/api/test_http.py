@@ -6,8 +6,9 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import event
 
-from grader.judge.intake import MAX_FILE_BYTES
-from tests.support.course_lab import file_scoring
+from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES
+from grader.web.bodies import MAX_BODY
+from tests.support.course_lab import file_scoring, notebook_of_size
 
 
 def padded(size):
@@ -23,7 +24,7 @@ def offer_endless_body(site, path, headers):
         nonlocal taken
         chunk = b"#" * 2**16 if taken else start
         taken += len(chunk)
-        return {"type": "http.request", "body": chunk, "more_body": taken < 20 * MAX_FILE_BYTES}
+        return {"type": "http.request", "body": chunk, "more_body": taken < 2 * MAX_FILE_BYTES}
 
     async def send(message):
         statuses.append(message.get("status"))
@@ -35,26 +36,58 @@ def offer_endless_body(site, path, headers):
     return statuses[0], taken
 
 
-def test_a_body_is_not_read_without_a_token_nor_past_the_limit(course):
-    path = f"/api/v1/assignments/{course.assignment()}/submissions"
-    assert offer_endless_body(course.site, path, {"authorization": "Bearer wrong"}) == (401, 0)
-    status, taken = offer_endless_body(course.site, path, {"authorization": f"Bearer {course.student.token}"})
-    assert (status, taken < 1.1 * MAX_FILE_BYTES) == (413, True)
+def test_a_large_body_is_not_read_without_a_token_nor_on_other_routes_nor_past_the_limit(course):
+    uploads, own = f"/api/v1/assignments/{course.assignment()}/submissions", f"Bearer {course.student.token}"
+    for path, headers, refusal, limit in [
+        (uploads, {"authorization": "Bearer wrong"}, 401, MAX_BODY),
+        (uploads.removeprefix("/api/v1"), {}, 303, MAX_BODY),
+        ("/api/v1/sessions", {}, 413, MAX_BODY),
+        ("/api/v1/tokens", {"authorization": own}, 413, MAX_BODY),
+        (uploads, {"authorization": own, "content-type": "application/x-www-form-urlencoded"}, 413, MAX_BODY),
+        (uploads, {"authorization": own}, 413, MAX_FILE_BYTES),
+    ]:
+        status, taken = offer_endless_body(course.site, path, headers)
+        assert (status, taken < 1.1 * limit) == (refusal, True), path
 
 
-def test_the_limit_is_one_mebibyte_exactly(course):
-    lab = course.assignment()
-    assert course.student.upload(lab, padded(MAX_FILE_BYTES)).status_code == 202
-    for size in (MAX_FILE_BYTES + 1, 5 * MAX_FILE_BYTES):
-        reply = course.student.upload(lab, padded(size))
+@pytest.mark.slow
+def test_a_notebook_may_have_exactly_fifty_mebibytes(course):
+    lab, code = course.assignment(), file_scoring(100)
+    for size in (MAX_FILE_BYTES + 1, MAX_FILE_BYTES + 2**20):
+        reply = course.student.upload(lab, notebook_of_size(code, size))
         assert (reply.status_code, reply.json()["code"]) == (413, "too_large")
-        assert "1 MiB" in reply.json()["detail"]
+        assert "50 MiB" in reply.json()["detail"]
+    notebook = notebook_of_size(code, MAX_FILE_BYTES)
+    id = course.student.upload(lab, notebook).json()["id"]
+    course.site.grade()
+    assert course.grade_of(lab)["score"] == 100
+    assert course.student.get(f"submissions/{id}/file") == notebook
 
 
-def test_a_roster_may_be_larger_than_a_students_file(course):
+def test_code_may_have_exactly_one_mebibyte(course):
+    lab = course.assignment()
+    assert course.student.upload(lab, padded(MAX_CODE_BYTES)).status_code == 202
+    for size in (MAX_CODE_BYTES + 1, 5 * MAX_CODE_BYTES):
+        assert "limit of 1 MiB" in course.student.upload(lab, padded(size)).json()["detail"]
+
+
+def test_two_files_in_one_request_are_refused(course):
+    lab = course.assignment()
+    for path in (
+        f"assignments/{lab}/submissions",
+        f"assignments/{lab}/students/{course.student.id}/submissions",
+        f"courses/{course.id}/roster",
+    ):
+        for other in ("file", "file2"):
+            files = [(other, ("a.py", file_scoring(70))), ("file", ("b.py", file_scoring(100)))]
+            assert course.instructor.send("POST", path, files=files).json()["code"] == "several_files"
+    assert course.grade_of(lab)["attempts"] == []
+
+
+def test_a_roster_may_be_larger_than_other_bodies(course):
     rows = "".join(f"s{n}@example.edu{',unused' * 500}\n" for n in range(400))
     roster = f"Email{',Quiz' * 500}\n{rows}".encode()
-    assert len(roster) > 1.2 * MAX_FILE_BYTES
+    assert len(roster) > 1.2 * MAX_BODY
     assert (
         course.instructor.call("POST", f"courses/{course.id}/roster?dry_run=true", files={"file": roster})["added"]
         == 400
@@ -85,7 +118,7 @@ def full_disk(database):
 
 
 def test_a_full_disk_refuses_and_acknowledges_nothing(course):
-    lab, content = course.assignment(), padded(MAX_FILE_BYTES)
+    lab, content = course.assignment(), padded(MAX_CODE_BYTES)
     with full_disk(course.site.database):
         reply = course.student.upload(lab, content)
     assert (reply.status_code, reply.json()["code"]) == (503, "unavailable")

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.course.accounts.tokens import MAX_TOKENS
-from grader.web.middleware import MAX_BODY
+from grader.web.bodies import MAX_BODY
 from tests.support.course_lab import file_scoring
 from tests.support.pages import send_as
 from tests.support.questions import questions_assignment, right_answers

@@ -24,18 +24,6 @@ def server(tmp_path_factory):
         yield server
 
 
-@pytest.fixture
-def visit(server, open_page):
-    def visit(who, path, **options):
-        cookie = {"name": "grader_session", "value": server.token(f"{who}@example.edu", "session"), "url": server.url}
-        page = open_page("about:blank", **options)
-        page.context.add_cookies([cookie])
-        page.goto(server.url + path)
-        return page
-
-    return visit
-
-
 def test_a_dropped_file_gets_its_cause_beside_the_marked_line(server, open_page):
     page = open_page(server.links["student1@example.edu"])
     press(page, "Sign in")

@@ -31,6 +31,14 @@ def test_one_instant_as_people_write_it(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    ["15 Sept 2027 12:00", "Sept. 15, 2027 at noon", "Wed the 15th of September 2027, 12.00 p.m", "15-Sept-2027 12h00"],
+)
+def test_other_spellings(text):
+    assert read_time(text, "UTC", deadline=True).isoformat() == "2027-09-15T12:00:00+00:00"
+
+
+@pytest.mark.parametrize(
     ("text", "deadline", "utc"),
     [
         ("2031-01-10", True, "11 04:59:59"),

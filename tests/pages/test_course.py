@@ -138,3 +138,11 @@ def test_the_gradebook_has_pages_and_a_fixed_number_of_queries(site, course, ins
     assert queries() == few
     pages = [instructor.get(f"{path}?sort=total&page={page}").text for page in (1, 2)]
     assert [re.findall(r"<td>(\d+)</td></tr>", page) for page in pages] == [["70", "75", "80"], ["90", "100"]]
+
+
+@pytest.mark.parametrize(("typed", "saved"), [("10%", 10), (" 2,5 % ", 2.5), ("1,000", 0), ("101%", 0)])
+def test_a_penalty_as_people_type_it(course, instructor, typed, saved):
+    lab = course.assignment()
+    reply = instructor.post(f"/assignments/{lab}/settings", late_percent_per_day=typed)
+    assert ('aria-invalid="true"' in reply.text) == (not saved)
+    assert course.instructor.get(f"assignments/{lab}")["late_percent_per_day"] == saved

@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 from fastapi.routing import iter_route_contexts
@@ -8,7 +9,7 @@ from grader.course.courses import invitations
 from grader.judge.intake import MAX_FILE_BYTES
 from grader.web.pages.request import local_path
 from tests.support.course import open_site
-from tests.support.course_lab import file_scoring
+from tests.support.course_lab import file_scoring, notebook_of_size
 from tests.support.course_mail import MailServer
 from tests.support.pages import Reader, fields, send_as, words
 
@@ -31,17 +32,10 @@ def test_every_post_needs_its_own_sessions_csrf_token(site, course):
             assert (reply.status_code, "out of date" in reply.text) == (403, True), path
 
 
-def test_a_stranger_is_turned_away_before_the_body_is_read(site, course):
-    read = []
-
-    def body():
-        read.append(True)
-        yield b"x"
-
+def test_a_strangers_upload_leads_to_signing_in_and_back(site, course):
     headers = {"Content-Type": "multipart/form-data; boundary=b", "Referer": "http://testserver/assignments/a?b=c"}
     url = f"/assignments/{course.assignment()}/submissions"
-    reply = site.client.post(url, content=body(), headers=headers)
-    assert not read
+    reply = site.client.post(url, content=b"x", headers=headers)
     assert "nothing was saved or handed in" in words(reply)
     assert fields(reply)["next"] == "/assignments/a?b=c"
     site.client.cookies.clear()
@@ -53,13 +47,33 @@ def test_an_api_token_is_no_session(site, course):
     site.client.cookies.clear()
 
 
+@pytest.mark.slow
 def test_the_form_has_the_apis_limit_on_size(course, student):
     lab = course.assignment()
-    for size, status in [(MAX_FILE_BYTES + 1, 413), (3 * MAX_FILE_BYTES, 413), (MAX_FILE_BYTES, 303)]:
-        reply = student.post(f"/assignments/{lab}/submissions", file=file_scoring(100).ljust(size, b"#"))
+    for size, status in [(MAX_FILE_BYTES + 1, 413), (MAX_FILE_BYTES + 2**20, 413), (MAX_FILE_BYTES, 303)]:
+        reply = student.post(f"/assignments/{lab}/submissions", file=notebook_of_size(file_scoring(100), size))
         assert reply.status_code == status
-        assert ("larger than the limit of 1 MiB" in words(reply)) == (status == 413)
+        assert ("larger than the limit of 50 MiB" in words(reply)) == (status == 413)
     assert len(course.grade_of(lab)["attempts"]) == 1
+
+
+def test_the_assignments_page_names_both_limits_and_the_python(course, student):
+    page = student.read(f"/assignments/{course.assignment()}")
+    assert "up to 1 MiB of code, and 50 MiB with" in page
+    assert f"Graded with Python {sys.version_info.major}.{sys.version_info.minor}" in page
+
+
+def test_two_files_in_one_form_are_refused(site, course):
+    lab, files = course.assignment(), [("file", ("a.py", file_scoring(70))), ("file", ("b.py", file_scoring(100)))]
+    reply = send_as(site, course.student, "POST", f"/assignments/{lab}/submissions", files=files)
+    assert (reply.status_code, "That was 2 files, so none was taken" in words(reply)) == (422, True)
+    assert course.grade_of(lab)["attempts"] == []
+
+
+def test_opening_a_forms_address_leads_to_the_nearest_page(course, instructor):
+    lab = f"/assignments/{course.assignment()}"
+    for address, page in [("/account/tokens", "/account"), (f"{lab}/submissions", lab), ("/runs/1/cancel", "/")]:
+        assert instructor.get(address).headers["location"] == page
 
 
 @pytest.mark.parametrize("target", ["//elsewhere.test", "/\\elsewhere.test", "https://elsewhere.test", "/\t/x", ""])
@@ -130,11 +144,11 @@ def test_a_form_that_outlives_its_session_keeps_its_text(site, course):
 
 def test_an_oversized_file_leads_back_to_its_form_with_the_cause(site, course):
     page = f"/assignments/{course.assignment()}"
-    file, headers = {"file": ("sums.py", b"#" * 3 * MAX_FILE_BYTES)}, {"Referer": f"http://testserver{page}"}
+    file, headers = {"file": ("sums.py", b"#" * (MAX_FILE_BYTES + 2**20))}, {"Referer": f"http://testserver{page}"}
     reply = send_as(
         site, course.student, "POST", f"{page}/submissions", files=file, headers=headers, follow_redirects=False
     )
     assert reply.headers["location"] == page
     session = site.person(course.student.email, "session").token
     cookies = f"grader_flash={reply.cookies['grader_flash']}; grader_session={session}"
-    assert "larger than the limit of 1 MiB" in words(site.client.get(page, headers={"Cookie": cookies}))
+    assert "larger than the limit of 50 MiB" in words(site.client.get(page, headers={"Cookie": cookies}))

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.course_lab import MARKER
-from tests.support.pages import Reader, fields, words
+from tests.support.pages import Reader, words
 from tests.support.questions import add_version, hand_in_at, parts, questions_assignment, right_answers
 
 
@@ -136,17 +136,6 @@ def test_broken_questions_show_a_student_none_of_their_source(course):
     reply = course.student.send("GET", f"assignments/{id}/questions")
     assert reply.json()["code"] == "lab_fault"
     assert MARKER not in reply.text
-
-
-def test_a_page_left_open_does_not_erase_what_was_typed_elsewhere(course):
-    id, reader = questions_assignment(course), Reader(course.site, course.student)
-    url = f"/assignments/{id}/questions"
-    stale = {"had_text": fields(reader.get(url))["had_text"], "half.value": "7", "half.third": "", "why.text": ""}
-    course.student.patch(url[1:], answers={"why.text": "An essay"})
-    reader.post(url, **stale)
-    assert draft(course.student, id) == {"half.value": "7", "half.third": "", "why.text": "An essay"}
-    reader.post(url, **stale | {"had_text": fields(reader.get(url))["had_text"]})
-    assert draft(course.student, id)["why.text"] == ""
 
 
 def test_the_form_gives_back_even_what_is_too_long_to_keep(course):

@@ -1,6 +1,7 @@
 """A tiny real lab, whose five checks are worth 70, 20, 5, 3 and 2, so that a test can ask for a score."""
 
 import itertools
+import json
 
 from grader.judge.labs import Lab
 
@@ -41,3 +42,11 @@ def write_lab(folder, *, adds_two=(), worths=WORTHS, extra="", manifest=""):
         mistake = f'Mistake("adds_two", "twenty", "You add two.", {edit!r})'
         (folder / "mistakes.py").write_text(f"from grader.lab import Mistake\n\nMISTAKES = [{mistake}]\n")
     return Lab.load(folder)
+
+
+def notebook_of_size(code, size):
+    """A notebook of exactly `size` bytes, nearly all of them a saved plot."""
+    output = {"output_type": "display_data", "metadata": {}, "data": {"image/png": "PLOT"}}
+    cell = {"cell_type": "code", "metadata": {}, "execution_count": 1, "source": code.decode(), "outputs": [output]}
+    text = json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]}).encode()
+    return text.replace(b"PLOT", b"A" * (size - len(text) + len(b"PLOT")))

@@ -16,6 +16,7 @@ from grader.judge.report import Report
 # Well inside the patience for an outage, so that a server which has gone silent is noticed in time.
 _LONG_POLL_SECONDS = 10
 _LONGEST_PAUSE_SECONDS = 4
+_SECONDS_PER_MIB = 5  # A large notebook takes time to send, and then waits behind other large ones.
 
 
 class ConfirmationRequired(Refused):
@@ -65,7 +66,7 @@ class Client:
         """Returns once the submission is graded or has failed. The server takes a repeated upload as the same one."""
         with httpx.Client(base_url=self._server, headers={"Authorization": f"Bearer {self._token}"}) as http:
             path = f"/api/v1/assignments/{quote(assignment, safe='')}/submissions"
-            submission = self._request(http, "POST", path, files={"file": (name, content)}, data=fields)
+            submission = self._request(http, "POST", path, len(content), files={"file": (name, content)}, data=fields)
             if not submission.settled:
                 self._tell(f"Handed in as submission {submission.id}. Waiting for its report.")
             try:
@@ -79,8 +80,9 @@ class Client:
                 raise GraderFault(f"{error} Your file is handed in and will be graded{where}") from None
             return submission
 
-    def _request(self, http: httpx.Client, method: str, path: str, **body: Any) -> Submission:
-        give_up = time.monotonic() + self._patience.outage
+    def _request(self, http: httpx.Client, method: str, path: str, size: int = 0, **body: Any) -> Submission:
+        patience = self._patience.outage + size // 2**20 * _SECONDS_PER_MIB
+        give_up = time.monotonic() + patience
         pause = 0.25
         warned = False
         while True:
@@ -94,7 +96,7 @@ class Client:
             else:
                 if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
                     self._wait_for_rate_limit(response)
-                    give_up = time.monotonic() + self._patience.outage
+                    give_up = time.monotonic() + patience
                     continue
                 if not response.is_server_error and response.status_code != httpx.codes.REQUEST_TIMEOUT:
                     return self._read(response)

@@ -15,7 +15,7 @@ from grader.course import access, audit, labs
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid
 from grader.course.grading import changes
-from grader.course.inputs import Id, Input, Slug, Title, TypedTime, exact, rounded
+from grader.course.inputs import Id, Input, Percent, Slug, Title, TypedTime, exact, rounded
 from grader.course.times import read_time, show_time
 from grader.db.database import advisory_lock
 from grader.db.models import (
@@ -51,7 +51,7 @@ class AssignmentChange(Input):
     due_at: TypedTime | None = None
     closes_at: Annotated[TypedTime | None, Field(description="With none, late work is always taken.")] = None
     grace_minutes: Annotated[int, Field(ge=0, le=1440)] = 0
-    late_percent_per_day: Annotated[float, Field(ge=0, le=100)] = 0
+    late_percent_per_day: Percent = 0
     max_attempts: Limit | None = None
     max_per_hour: Limit | None = 30
     counts: Counts = Counts.BEST

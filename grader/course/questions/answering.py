@@ -65,6 +65,12 @@ def save_draft(session: Session, settings: Settings, actor: Actor, assignment_id
     return [part for part in given.answers if part not in parts]
 
 
+def lock_draft(session: Session, settings: Settings, actor: Actor, assignment_id: str) -> dict[str, str]:
+    """The saved text of every part. No other request can change it until this transaction ends."""
+    _, paper, draft = _open(session, settings, actor, assignment_id)
+    return {part: draft.answers.get(part, "") for part in parts_of(paper)}
+
+
 def refuse_unknown(ids: list[str]) -> None:
     """Call it once the draft is committed."""
     if ids:

@@ -12,6 +12,7 @@ from grader.db.models.assignments import (
 )
 from grader.db.models.base import MAX_ID, Base, Instance
 from grader.db.models.courses import AuditEntry, Course, Enrollment, Role
+from grader.db.models.forms import SentForm
 from grader.db.models.labs import CheckSpec, LabVersion
 from grader.db.models.questions import Answer, Draft, Sheet
 from grader.db.models.runs import Priority, Run, RunStatus
@@ -46,6 +47,7 @@ __all__ = [
     "Run",
     "RunStatus",
     "SeenCommit",
+    "SentForm",
     "Sheet",
     "Strike",
     "Submission",

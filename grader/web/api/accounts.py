@@ -11,6 +11,7 @@ from grader.course.courses import invitations
 from grader.course.inputs import Input
 from grader.db.models import TokenKind
 from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, refusals
+from grader.web.limits import Work, limited_as
 from grader.web.service import client_address
 
 router = api_router("accounts")
@@ -54,6 +55,7 @@ class Credentials(Someone):
 
 
 @public_router.post("/sessions", status_code=201, responses=refusals(429))
+@limited_as(Work.PASSWORD)
 def sign_in(service: CurrentService, request: Request, credentials: Credentials) -> Secret:
     """A token that lasts as long as a browser's session."""
     address = client_address(request)
@@ -63,6 +65,7 @@ def sign_in(service: CurrentService, request: Request, credentials: Credentials)
 
 
 @public_router.post("/link/{secret}", status_code=201)
+@limited_as(Work.PASSWORD)
 def redeem_link(service: CurrentService, secret: str, form: links.Redemption) -> Secret:
     """Spend a one-time link, and sign in."""
     return Secret(token=links.redeem_link(service.database, service.settings, secret, form))
@@ -88,6 +91,7 @@ def get_own_account(service: CurrentService, actor: CurrentActor) -> Account:
 
 
 @router.put("/me/password", status_code=204, response_class=Response, responses=refusals(429))
+@limited_as(Work.PASSWORD)
 def change_password(
     service: CurrentService, actor: CurrentActor, request: Request, change: accounts.PasswordChange
 ) -> None:

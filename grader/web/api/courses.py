@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from fastapi import Response, UploadFile
+from fastapi import Response
 
 from grader.course import access
 from grader.course.courses import courses, invitations, roster
@@ -10,9 +10,9 @@ from grader.course.courses.invitations import Invitation
 from grader.course.inputs import Id, Input
 from grader.db.models import Role
 from grader.web.api.accounts import Account, ResetLink
-from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, file_of
+from grader.web.api.routing import CurrentActor, CurrentService, OnlyFile, Out, RowId, api_router, file_of
+from grader.web.bodies import MAX_ROSTER_BODY
 from grader.web.errors import RosterError
-from grader.web.middleware import MAX_ROSTER_BODY
 from grader.web.replies import download
 
 router = api_router("courses")
@@ -100,7 +100,7 @@ def make_member_reset_link(service: CurrentService, actor: CurrentActor, course_
     responses={422: {"model": RosterError, "description": "The file has problems, and nothing was changed"}},
 )
 def import_roster(
-    service: CurrentService, actor: CurrentActor, course_id: str, file: UploadFile, dry_run: bool = False
+    service: CurrentService, actor: CurrentActor, course_id: str, file: OnlyFile, dry_run: bool = False
 ) -> roster.RosterImport:
     """Add the students in a file from Canvas, Moodle, Blackboard, Brightspace, Gradescope or a spreadsheet."""
     return roster.import_roster(service.database, actor, course_id, file.file.read(), dry_run=dry_run)

@@ -9,8 +9,7 @@ from grader.course.questions import answering, marking, views
 from grader.course.questions.answering import Answers, HandIn
 from grader.course.questions.marking import Marking, Rescoring, Waiting
 from grader.course.questions.views import PaperView, SheetView
-from grader.db.types import utcnow
-from grader.web.api.routing import CurrentActor, CurrentService, RowId, api_router, refusals
+from grader.web.api.routing import CurrentActor, CurrentAdmission, CurrentService, RowId, api_router, refusals
 
 router = api_router("questions")
 
@@ -37,13 +36,17 @@ def save_draft(service: CurrentService, actor: CurrentActor, assignment_id: str,
     responses={200: {"model": SheetView, "description": "Your latest sheet already has these answers"}} | refusals(429),
 )
 def hand_in_answers(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, given: HandIn, reply: Response
+    service: CurrentService,
+    actor: CurrentActor,
+    admission: CurrentAdmission,
+    assignment_id: str,
+    given: HandIn,
+    reply: Response,
 ) -> SheetView:
     """Hand in your draft, with these changes. They are saved in the draft even if the rest is refused."""
-    received_at = utcnow()
     _save(service, actor, assignment_id, given)
     with service.database.write() as session:
-        receipt = answering.hand_in(session, service.settings, actor, assignment_id, given, received_at)
+        receipt = answering.hand_in(session, service.settings, actor, assignment_id, given, admission.received_at)
     reply.status_code = 201 if receipt.new else 200
     return get_sheet(service, actor, receipt.sheet_id)
 

@@ -1,19 +1,20 @@
-"""What the API's routers share: authentication before the body is read, and the refusals that any route can give."""
+"""What the API's routers share: authentication before the body is parsed, and the refusals that any route can give."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi import APIRouter, Depends, Path, Request, Response, UploadFile
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
 from grader.course.access import Actor
 from grader.course.accounts import tokens
 from grader.course.errors import NotSignedIn
 from grader.db.models import MAX_ID
+from grader.web.admission import Admission
+from grader.web.bodies import refuse_several_files
 from grader.web.errors import Error
 from grader.web.service import Service, service_of
 
@@ -40,17 +41,25 @@ def file_of(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {"schema": schema}}}}}
 
 
-class _TokenRoute(APIRoute):
-    """FastAPI reads the whole body before any dependency runs, so the token is checked out here."""
+class _PublicRoute(APIRoute):
+    public = True
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def authenticated(request: Request) -> Response:
-            request.state.actor = await run_in_threadpool(_authenticate, request)
-            return await handle(request)
+        # FastAPI parses the whole body before any dependency runs, so the token is checked out here.
+        async def admit_and_handle(request: Request) -> Response:
+            async with Admission(request) as admission:
+                actor = await admission.authenticate(lambda: None if self.public else _authenticate(request))
+                request.state.actor = actor
+                await admission.admit(actor.user_id if actor else None)
+                return admission.limit_background(await handle(admission.request))
 
-        return authenticated
+        return admit_and_handle
+
+
+class _TokenRoute(_PublicRoute):
+    public = False
 
 
 def _authenticate(request: Request) -> Actor:
@@ -72,11 +81,21 @@ async def _service(request: Request) -> Service:
     return service_of(request)
 
 
+async def _admission(request: Request) -> Admission:
+    admission: Admission = request.state.admission
+    return admission
+
+
+async def _only_file(request: Request, file: UploadFile) -> UploadFile:
+    refuse_several_files(await request.form())
+    return file
+
+
 def api_router(tag: str, *, public: bool = False) -> APIRouter:
     return APIRouter(
         prefix="/api/v1",
         tags=[tag],
-        route_class=APIRoute if public else _TokenRoute,
+        route_class=_PublicRoute if public else _TokenRoute,
         responses=refusals(400, 401, 403, 404, 409, 413, 422, 503),
     )
 
@@ -90,3 +109,5 @@ class Out(BaseModel):
 CurrentActor = Annotated[Actor, Depends(_Bearer(scheme_name="token"))]
 CurrentService = Annotated[Service, Depends(_service)]
 RowId = Annotated[int, Path(ge=1, le=MAX_ID)]
+CurrentAdmission = Annotated[Admission, Depends(_admission)]
+OnlyFile = Annotated[UploadFile, Depends(_only_file)]

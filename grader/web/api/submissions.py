@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Form, Query, Response, UploadFile
+from fastapi import Form, Query, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
@@ -13,8 +13,20 @@ from grader.course.submissions import results, uploads
 from grader.course.submissions.results import AttemptView, Result, Status
 from grader.course.submissions.uploads import Commit, Origin, Receipt, Repository, Upload
 from grader.judge.report import Report
-from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, file_of, refusals
-from grader.web.replies import download, json_reply
+from grader.web.api.routing import (
+    CurrentActor,
+    CurrentAdmission,
+    CurrentService,
+    OnlyFile,
+    Out,
+    RowId,
+    api_router,
+    file_of,
+    refusals,
+)
+from grader.web.bodies import MAX_UPLOAD_BODY
+from grader.web.limits import Work, limited_as
+from grader.web.replies import json_reply, large_download
 from grader.web.service import Service
 
 router = api_router("submissions")
@@ -75,12 +87,18 @@ _RECEIPTS: dict[int | str, dict[str, Any]] = {
 }
 
 
-@router.post("/assignments/{assignment_id}/submissions", status_code=201, responses=_RECEIPTS | refusals(429))
+@router.post(
+    "/assignments/{assignment_id}/submissions",
+    max_body_size=MAX_UPLOAD_BODY,
+    status_code=201,
+    responses=_RECEIPTS | refusals(429),
+)
 async def submit(
     service: CurrentService,
     actor: CurrentActor,
     assignment_id: str,
-    file: UploadFile,
+    admission: CurrentAdmission,
+    file: OnlyFile,
     repository: Annotated[Repository | None, Form()] = None,
     commit: Annotated[Commit | None, Form()] = None,
     pull_request: Annotated[Id | None, Form()] = None,
@@ -93,38 +111,46 @@ async def submit(
     `confirmation_required` unless `confirm` is true.
     """
     origin = Origin(repository=repository, commit=commit, pull_request=pull_request)
-    upload = Upload(file.filename or "", await file.read(), origin, confirm)
 
     def store() -> Receipt:
+        upload = Upload(file.filename or "", file.file.read(), origin, confirm, admission.received_at)
         with service.database.write() as session:
             receipt = uploads.submit(session, actor, assignment_id, upload)
         service.dispatcher.wake()
         return receipt
 
     receipt = await run_in_threadpool(store)
+    await admission.release()
     return _receipt(service, receipt, await service.wait_for_result(actor, receipt.submission.id, min(wait, MAX_WAIT)))
 
 
-@router.post("/assignments/{assignment_id}/students/{user_id}/submissions", status_code=201, responses=_RECEIPTS)
+@router.post(
+    "/assignments/{assignment_id}/students/{user_id}/submissions",
+    max_body_size=MAX_UPLOAD_BODY,
+    status_code=201,
+    responses=_RECEIPTS | refusals(429),
+)
 async def submit_for_student(
     service: CurrentService,
     actor: CurrentActor,
     assignment_id: str,
     user_id: RowId,
-    file: UploadFile,
+    admission: CurrentAdmission,
+    file: OnlyFile,
     received_at: Annotated[TypedTime | None, Form()] = None,
     wait: Wait = 0,
 ) -> Response:
     """As staff, hand in a student's file past every limit. It is late, or not, by `received_at`."""
-    upload = Upload(file.filename or "", await file.read())
 
     def store() -> Receipt:
+        upload = Upload(file.filename or "", file.file.read(), received_at=admission.received_at)
         with service.database.write() as session:
             receipt = uploads.submit_for(session, actor, assignment_id, user_id, upload, received_at)
         service.dispatcher.wake()
         return receipt
 
     receipt = await run_in_threadpool(store)
+    await admission.release()
     return _receipt(service, receipt, await service.wait_for_result(actor, receipt.submission.id, min(wait, MAX_WAIT)))
 
 
@@ -146,10 +172,11 @@ def list_submissions(
 
 
 @router.get("/submissions/{submission_id}/file", **file_of("application/octet-stream"))
+@limited_as(Work.DOWNLOAD)
 def get_file(service: CurrentService, actor: CurrentActor, submission_id: RowId) -> Response:
     with service.database.read() as session:
         name, content = results.get_file(session, actor, submission_id)
-    return download(content, name)
+    return large_download(lambda file: file.write(content), name, "application/octet-stream")
 
 
 @router.get("/submissions/{submission_id}/comments")

@@ -1,5 +1,6 @@
 """The templates, what they may call, and the headers that every page carries."""
 
+import sys
 from collections.abc import Mapping
 from datetime import datetime
 from fractions import Fraction
@@ -12,9 +13,10 @@ from starlette.responses import HTMLResponse
 
 from grader.course.times import show_time
 from grader.db.types import utcnow
-from grader.judge.intake import MAX_FILE_BYTES, TOO_LARGE
+from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES, TOO_LARGE
 from grader.web.pages.assets import asset
 from grader.web.pages.charts import plot
+from grader.web.pages.late_work import may_lower_grade
 from grader.web.pages.markdown import render_markdown
 
 _POLICY = (
@@ -67,7 +69,15 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals.update(
-    zip=zip, asset=asset, utcnow=utcnow, plot=plot, MAX_FILE_BYTES=MAX_FILE_BYTES, TOO_LARGE=TOO_LARGE
+    zip=zip,
+    asset=asset,
+    utcnow=utcnow,
+    plot=plot,
+    may_lower_grade=may_lower_grade,
+    MAX_FILE_BYTES=MAX_FILE_BYTES,
+    MAX_CODE_BYTES=MAX_CODE_BYTES,
+    TOO_LARGE=TOO_LARGE,
+    PYTHON_VERSION=f"{sys.version_info.major}.{sys.version_info.minor}",  # The sandbox runs the service's Python.
 )
 _TEMPLATES.filters.update(
     points=points, plural=plural, from_now=from_now, when=_when, typed_time=typed_time, markdown=render_markdown

@@ -1,30 +1,34 @@
 """One request from a browser: who sent it, what they typed, and the ways to answer."""
 
+import hashlib
 import hmac
 import re
 import secrets
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import datetime
+from functools import partial
 from typing import Any
 
-from itsdangerous import BadData, URLSafeTimedSerializer
 from sqlalchemy.orm import Session
-from starlette.datastructures import UploadFile
+from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from grader.course import access
 from grader.course.access import Actor
 from grader.course.accounts import accounts, tokens
-from grader.course.errors import Invalid, NotSignedIn
+from grader.course.errors import Conflict, Invalid, NotSignedIn
 from grader.db.models import Course, Role, TokenKind
-from grader.db.types import utcnow
+from grader.web.admission import Admission
+from grader.web.bodies import refuse_several_files
 from grader.web.errors import Failure
-from grader.web.pages.forms import Form, Model, read_form
+from grader.web.pages.cookies import Cookies
+from grader.web.pages.forms import REVISION_FIELD, Form, Model, read_form, texts_of
 from grader.web.pages.rendering import html_reply
 from grader.web.service import service_of
 
-_SIGNED_COOKIE_SECONDS = 600
+_CHANGED_MEANWHILE = "Nothing was saved: someone changed this at the same moment. Check it below, and save again."
 # Browsers read a second slash, or a backslash, as the start of another host's name.
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")
 
@@ -33,22 +37,39 @@ def local_path(target: str) -> str:
     return target if _LOCAL_PATH.fullmatch(target) else "/"
 
 
+def _csrf_token(cookie: str | None) -> str:
+    """Derived from a cookie that no other site can read."""
+    return tokens.hashed(f"csrf {cookie}")
+
+
 class PageRequest:
     def __init__(self, request: Request) -> None:
         self.request, self.service = request, service_of(request)
         self.settings = self.service.settings
-        self.is_htmx = "hx-request" in request.headers
+        self.cookies = Cookies(request)
+        self.from_script = "hx-request" in request.headers
         self.name = ""  # Of whoever is signed in.
-        self.flash: dict[str, str] | None = None
+        self.flash: dict[str, str] | None = None  # The message that this page shows.
+        self.next_flash = ""  # The message that the reply leaves for the next page.
+        self.form_id = secrets.token_urlsafe(16)  # For the forms of the page that this request renders.
         self.typed: dict[str, str] = {}
-        self.received_at = utcnow()
         self.failure: Failure | None = None
         self.problems: dict[str, str] = {}
         self.form_page: Callable[[], Response] | None = None
         self._actor: Actor | None = None
-        self._files: dict[str, UploadFile] = {}
-        self._secure = self.settings.public_url.startswith("https:")
-        self._browser = self._cookie("browser") or secrets.token_urlsafe(32)
+        self._posted = FormData()
+        self._posted_form: Form | None = None
+        self._merged_with: dict[str, str] | None = None
+        self._browser = self.cookies.get("browser") or secrets.token_urlsafe(32)
+
+    @property
+    def admission(self) -> Admission:
+        admission: Admission = self.request.state.admission
+        return admission
+
+    @property
+    def received_at(self) -> datetime:
+        return self.admission.received_at
 
     @property
     def signed_in(self) -> bool:
@@ -62,28 +83,26 @@ class PageRequest:
 
     @property
     def csrf_token(self) -> str:
-        """Derived from a cookie that no other site can read."""
-        cookie = self._cookie("session") if self.signed_in else self._browser
-        return tokens.hashed(f"csrf {cookie}")
+        return _csrf_token(self.cookies.get("session") if self.signed_in else self._browser)
 
     def identify(self) -> None:
-        if not self.is_htmx:  # Otherwise a page that polls in another tab would take the message.
-            self.flash = self.signed_cookie("flash")
-        if secret := self._cookie("session"):
+        if not self.from_script:  # Otherwise a page that polls in another tab would take the message.
+            self.flash = self.cookies.get_signed("flash")
+        if secret := self.cookies.get("session"):
             with suppress(NotSignedIn), self.read() as session:
                 actor = tokens.authenticate(session, secret)
                 if actor.via is TokenKind.SESSION:
                     self._actor, self.name = actor, accounts.own_account(session, actor).label
 
     async def receive_form(self) -> None:
-        form = await self.request.form(max_files=1, max_fields=5000, max_part_size=2**24)
-        self.received_at = utcnow()
-        self.typed = {name: value.replace("\r\n", "\n") for name, value in form.items() if isinstance(value, str)}
-        self._files = {name: value for name, value in form.items() if isinstance(value, UploadFile)}
+        self._posted = await self.request.form(max_fields=5000, max_part_size=2**24)
+        self.typed = texts_of(self._posted)
 
-    @property
-    def has_csrf_token(self) -> bool:
-        return hmac.compare_digest(self.typed.get("csrf", "").encode(errors="replace"), self.csrf_token.encode())
+    def has_csrf_token(self, *, public: bool) -> bool:
+        """A public form stays good after a sign-in, which may be its own doing."""
+        given = self.typed.get("csrf", "").encode(errors="replace")
+        accepted = [self.csrf_token, _csrf_token(self._browser)] if public else [self.csrf_token]
+        return any(hmac.compare_digest(given, token.encode()) for token in accepted)
 
     @property
     def came_from(self) -> str | None:
@@ -97,8 +116,17 @@ class PageRequest:
     def read(self) -> AbstractContextManager[Session]:
         return self.service.database.read()
 
-    def write(self) -> AbstractContextManager[Session]:
-        return self.service.database.write()
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """A transaction, which is undone if the saved values that `sent_from` merged with have changed since."""
+        merged_with, self._merged_with = self._merged_with, None
+        with self.service.database.write() as session:
+            yield session
+            if merged_with and self.form_page:
+                # The change holds its locks now, so what another connection reads cannot change before the commit.
+                session.flush()
+                if self._form_as_saved_now(self.form_page).saved != merged_with:
+                    raise Conflict(_CHANGED_MEANWHILE, "stale_form")
 
     def input(self, model: type[Model], **given: Any) -> Model:
         """The posted form as one of the course's input models. `given` sets fields that the form does not."""
@@ -106,26 +134,55 @@ class PageRequest:
 
     def file(self) -> tuple[str, bytes]:
         """The name and bytes of the posted field `file`."""
-        upload = self._files.get("file")
-        if upload is None or not upload.filename:
-            raise Invalid("Choose a file first.")
+        refuse_several_files(self._posted)
+        upload = self._posted.get("file")
+        if not (isinstance(upload, UploadFile) and upload.filename):
+            raise Invalid("Choose a file first.", field="file")
+        upload.file.seek(0)
         return upload.filename, upload.file.read()
 
+    def file_hash(self) -> str:
+        """Of every posted file."""
+        digest = hashlib.sha256()
+        for _, upload in self._posted.multi_items():
+            if isinstance(upload, UploadFile):
+                upload.file.seek(0)
+                while chunk := upload.file.read(2**20):
+                    digest.update(chunk)
+        return digest.hexdigest()
+
+    def sent_from(self, show: Callable[..., Response], *arguments: Any) -> None:
+        """Begins a POST route: `show(page, *arguments)` renders the page that has the form.
+
+        A refusal is shown on that page. Fields that the user left alone take the values that are saved now, and a
+        field that both the user and someone else have changed is refused.
+        """
+        self.form_page = partial(show, self, *arguments)
+        if REVISION_FIELD in self.typed:
+            form = self._form_as_saved_now(self.form_page)
+            form.require_no_conflict()
+            self.typed, self._merged_with = form.merged(), form.saved
+
     def if_refused(self, show: Callable[..., Response], *arguments: Any) -> None:
-        """Should this post be refused, answer with `show(page, *arguments)`, the reason, and what was typed."""
-        self.form_page = lambda: show(self, *arguments)
+        """In place of `sent_from`, for a route that has no form or that merges its form by itself."""
+        self.form_page = partial(show, self, *arguments)
+
+    def posted_form(self) -> Form:
+        return Form(self.request.url.path, texts_of(self._posted), self.problems)
 
     def form(self, action: str) -> Form:
-        refused = self.failure is not None and action == self.request.url.path
-        return Form(action, self.typed, self.problems) if refused else Form(action)
+        """For a template."""
+        if action != self.request.url.path:
+            return Form(action)
+        return self._posted_form or (self.posted_form() if self.failure else Form(action))
 
     def render(self, template: str, **context: Any) -> Response:
         status, headers = (self.failure.status, self.failure.headers) if self.failure else (200, {})
         response = html_reply(template, {"page": self, "course": None, **context}, status, headers)
         if self.flash:
-            self.set_cookie(response, "flash", None)
-        if not self.signed_in and self._browser != self._cookie("browser"):
-            self.set_cookie(response, "browser", self._browser)
+            self.cookies.delete(response, "flash")
+        if not self.signed_in and self._browser != self.cookies.get("browser"):
+            self.cookies.set(response, "browser", self._browser)
         return response
 
     def render_in(self, session: Session, course: Course, template: str, **context: Any) -> Response:
@@ -136,32 +193,20 @@ class PageRequest:
 
     def redirect(self, path: str, flash: str = "", tone: str = "") -> Response:
         """`flash` is shown once, at the top of the next page."""
-        response = Response(headers={"HX-Redirect": path}) if self.is_htmx else RedirectResponse(path, 303)
+        response = Response(headers={"HX-Redirect": path}) if self.from_script else RedirectResponse(path, 303)
         if flash:
-            self.set_signed_cookie(response, "flash", {"text": flash, "tone": tone})
+            self.set_flash(response, flash, tone)
         return response
 
-    def set_cookie(self, response: Response, name: str, value: str | None, seconds: int | None = None) -> None:
-        """None deletes it."""
-        age = 0 if value is None else seconds
-        response.set_cookie(self._cookie_name(name), value or "", age, secure=self._secure, httponly=True)
+    def set_flash(self, response: Response, text: str, tone: str = "") -> None:
+        self.next_flash = text
+        self.cookies.set_signed(response, "flash", {"text": text, "tone": tone})
 
-    def set_signed_cookie(self, response: Response, name: str, value: Any) -> None:
-        """A short-lived, signed cookie for a later request."""
-        self.set_cookie(response, name, self._signer(name).dumps(value), _SIGNED_COOKIE_SECONDS)
-
-    def signed_cookie(self, name: str) -> Any:
-        with suppress(BadData):
-            if note := self._cookie(name):
-                return self._signer(name).loads(note, max_age=_SIGNED_COOKIE_SECONDS)
-        return None
-
-    def _signer(self, name: str) -> URLSafeTimedSerializer:
-        return URLSafeTimedSerializer(self.service.database.secret, salt=f"cookie {name}")
-
-    def _cookie(self, name: str) -> str | None:
-        return self.request.cookies.get(self._cookie_name(name))
-
-    def _cookie_name(self, name: str) -> str:
-        # The prefix stops another host of the campus's domain from planting the cookie.
-        return f"{'__Host-' * self._secure}grader_{name}"
+    def _form_as_saved_now(self, show_page: Callable[[], Response]) -> Form:
+        """Renders the form's page only to learn the saved values that its template gives the form."""
+        self._posted_form = form = self.posted_form()
+        try:
+            show_page()
+        finally:
+            self._posted_form = None
+        return form

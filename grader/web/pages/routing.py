@@ -1,21 +1,25 @@
-"""What holds for every page: a session before the body is read, a CSRF token on every post, and refusals as pages."""
+"""What holds for every page: a session, a CSRF token on each post, a form carried out once, and refusals as pages."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import replace
 from http import HTTPStatus
+from pathlib import PurePosixPath
 from typing import Annotated, Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
+from starlette.routing import Match
 
-from grader.course.errors import Forbidden, NotSignedIn
+from grader.course.errors import CourseError, Forbidden, NotSignedIn
 from grader.errors import Refused
+from grader.web.admission import Admission
 from grader.web.errors import Error, Failure, as_json, failure_of
 from grader.web.pages.forms import problems_of
-from grader.web.pages.request import PageRequest
+from grader.web.pages.request import PageRequest, local_path
+from grader.web.pages.send_once import send_once
 
 _HEADINGS = {
     403: "You cannot do that here",
@@ -28,6 +32,7 @@ _HEADINGS = {
 _FOR_PROGRAMS = {"/healthz", "/metrics"}
 _OUT_OF_DATE = "That form was out of date, so nothing was saved. Reload its page and try again."
 _SIGNED_OUT = "You were signed out, so nothing was saved or handed in. Sign in and send it again."
+_NOT_A_PAGE = "That address only receives a form. Opening it sent nothing, and this is the nearest page."
 
 
 class _PublicRoute(APIRoute):
@@ -36,48 +41,60 @@ class _PublicRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def visited(request: Request) -> Response:
-            request.state.page = page = PageRequest(request)
-            await run_in_threadpool(page.identify)
-            if not (self.public or page.signed_in):
-                return await _ask_to_sign_in(page)
-            try:
-                if request.method == "POST":
-                    await page.receive_form()
-                    if not page.has_csrf_token:
-                        if self.public or not _can_keep(page):
-                            raise Forbidden(_OUT_OF_DATE, "csrf")
-                        return _offer_again(page, Forbidden(_OUT_OF_DATE, "csrf"))
-                return await handle(request)
-            except (Refused, ValidationError) as error:
-                if page.form_page is None:
-                    raise
-                page.failure = failure_of(error)
-                if isinstance(error, ValidationError):
-                    page.problems = problems_of(error)
-                    summary = Error("Nothing was saved. Correct what is marked below.", "invalid")
-                    page.failure = replace(page.failure, error=summary)
-                return await run_in_threadpool(page.form_page)
-            finally:
-                await request.close()
+        async def admit_and_handle(request: Request) -> Response:
+            async with Admission(request) as admission:
+                request.state.page = page = PageRequest(admission.request)
+                await admission.authenticate(page.identify)
+                if not (self.public or page.signed_in):
+                    return await _ask_to_sign_in(page)
+                await admission.admit(page.actor.user_id if page.signed_in else None)
+                try:
+                    return admission.limit_background(await self._run(page, lambda: handle(page.request)))
+                except (Refused, ValidationError) as error:
+                    if page.form_page is None:
+                        raise
+                    _note_refusal(page, error)
+                    return await run_in_threadpool(page.form_page)
 
-        return visited
+        return admit_and_handle
+
+    async def _run(self, page: PageRequest, run_route: Callable[[], Awaitable[Response]]) -> Response:
+        if page.request.method != "POST":
+            return await run_route()
+        await page.receive_form()
+        if page.has_csrf_token(public=self.public):
+            return await send_once(page, run_route)
+        if self.public or not _can_keep(page):
+            raise Forbidden(_OUT_OF_DATE, "csrf")
+        return _offer_again(page, Forbidden(_OUT_OF_DATE, "csrf"))
 
 
 class _SignedInRoute(_PublicRoute):
     public = False
 
 
+def _note_refusal(page: PageRequest, error: Refused | ValidationError) -> None:
+    page.failure = failure_of(error)
+    if isinstance(error, ValidationError):
+        page.problems = problems_of(error)
+        summary = Error("Nothing was saved. Correct what is marked below.", "invalid")
+        page.failure = replace(page.failure, error=summary)
+    elif isinstance(error, CourseError) and error.field:
+        page.problems = {error.field: str(error)}
+
+
 async def _ask_to_sign_in(page: PageRequest) -> Response:
     request, posted = page.request, page.request.method == "POST"
-    if posted and page.is_htmx:  # Leaving the page would lose what is typed on it.
+    if request.url.path == "/sign-out":
+        return page.redirect("/sign-in", "You are signed out.")
+    if posted and page.from_script:  # Leaving the page would lose what is typed on it.
         raise NotSignedIn(_SIGNED_OUT)
     if posted and _can_keep(page):
         await page.receive_form()
         return _offer_again(page, NotSignedIn(_SIGNED_OUT))
     # A post or a fragment cannot be returned to, but the page that sent it can.
     here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-    target = (page.came_from or "/") if posted or page.is_htmx else here
+    target = (page.came_from or "/") if posted or page.from_script else here
     query = f"?{urlencode({'next': target})}" if target != "/" else ""
     return page.redirect(f"/sign-in{query}", _SIGNED_OUT if posted else "")
 
@@ -85,7 +102,9 @@ async def _ask_to_sign_in(page: PageRequest) -> Response:
 def _can_keep(page: PageRequest) -> bool:
     """Text typed on a page of ours. Another site's form must never be offered for sending, nor a password shown."""
     is_text = page.request.headers.get("content-type") == "application/x-www-form-urlencoded"
-    return bool(is_text and page.came_from and page.request.url.path not in ("/account/password", "/sign-out"))
+    if not (is_text and page.came_from) or page.admission.is_large or page.from_script:
+        return False
+    return page.request.url.path not in ("/account/password", "/sign-out")
 
 
 def _offer_again(page: PageRequest, refusal: Refused) -> Response:
@@ -104,8 +123,20 @@ def show_failure(request: Request, failure: Failure) -> Response:
     page: PageRequest = getattr(request.state, "page", None) or PageRequest(request)
     if failure.status == 413 and page.came_from:  # The body was never read, so no route can show its form again.
         return page.redirect(page.came_from, f"Nothing was saved or handed in. {failure.error.detail}", "bad")
+    if failure.status == 405 and request.method == "GET":
+        return page.redirect(_nearest_page(request), _NOT_A_PAGE)
     page.failure = failure
-    return page.render("error.html", heading=_HEADINGS.get(failure.status, HTTPStatus(failure.status).phrase))
+    heading = _HEADINGS.get(failure.status, HTTPStatus(failure.status).phrase)
+    return page.render("error.html", heading="Already sent" if failure.error.code == "sent_before" else heading)
+
+
+def _nearest_page(request: Request) -> str:
+    """The longest start of the request's path that can be opened."""
+    for parent in PurePosixPath(request.url.path).parents:
+        scope = {"type": "http", "method": "GET", "path": str(parent), "headers": []}
+        if any(route.matches(scope)[0] is Match.FULL for route in request.app.routes):
+            return local_path(quote(str(parent)))
+    return "/"
 
 
 async def _page_request(request: Request) -> PageRequest:

@@ -7,6 +7,7 @@ from grader.course.courses import courses, invitations
 from grader.course.times import zone_names
 from grader.web.api.accounts import Someone
 from grader.web.api.routing import RowId
+from grader.web.limits import Work, limited_as
 from grader.web.pages.request import PageRequest
 from grader.web.pages.routing import Page, page_router
 from grader.web.service import client_address
@@ -26,8 +27,9 @@ def _account(page: PageRequest, secret: str | None = None) -> Response:
 
 
 @router.post("/account/password")
+@limited_as(Work.PASSWORD)
 def change_password(page: Page) -> Response:
-    page.if_refused(account_page)
+    page.sent_from(account_page)
     change = page.input(accounts.PasswordChange)
     accounts.change_password(page.service.database, page.actor, change, client_address(page.request))
     return page.redirect("/account", "Your password is changed, and your other browsers are signed out.")
@@ -35,7 +37,7 @@ def change_password(page: Page) -> Response:
 
 @router.post("/account/tokens")
 def create_token(page: Page) -> Response:
-    page.if_refused(account_page)
+    page.sent_from(account_page)
     with page.write() as session:
         _, secret = tokens.create_token(session, page.actor, page.input(tokens.NewToken))
     return _account(page, secret)
@@ -57,7 +59,7 @@ def admin_page(page: Page) -> Response:
 
 @router.post("/admin/courses")
 def create_course(page: Page) -> Response:
-    page.if_refused(admin_page)
+    page.sent_from(admin_page)
     with page.write() as session:
         course = courses.create_course(session, page.actor, page.input(courses.NewCourse))
     return page.redirect(f"/courses/{course.id}/people", "The course is made. Add its instructor and its students.")
@@ -65,7 +67,7 @@ def create_course(page: Page) -> Response:
 
 @router.post("/admin/administrators")
 def set_administrator(page: Page) -> Response:
-    page.if_refused(admin_page)
+    page.sent_from(admin_page)
     with page.write() as session:
         user = accounts.set_administrator(session, page.actor, page.input(accounts.Administrator))
     said = f"{user.label} is {'now' if user.is_admin else 'no longer'} an administrator."
@@ -76,7 +78,7 @@ def set_administrator(page: Page) -> Response:
 
 @router.post("/admin/reset-link")
 def make_reset_link(page: Page) -> Response:
-    page.if_refused(admin_page)
+    page.sent_from(admin_page)
     with page.write() as session:
         user = administration.account_named(session, page.actor, page.input(Someone).email)
         url = invitations.reset_link(session, page.settings, page.actor, user.id)

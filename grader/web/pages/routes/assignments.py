@@ -13,6 +13,8 @@ from grader.course.submissions.upload_preview import preview_upload
 from grader.db.models import AssignmentKind
 from grader.reports.workflows import render_workflows
 from grader.web.api import assignments as api
+from grader.web.bodies import MAX_UPLOAD_BODY
+from grader.web.pages.late_work import require_accepted_penalty
 from grader.web.pages.request import PageRequest
 from grader.web.pages.routing import Page, page_router
 
@@ -44,12 +46,14 @@ def download_starter(page: Page, assignment_id: str) -> Response:
     return api.get_starter(page.service, page.actor, assignment_id)
 
 
-@router.post("/assignments/{assignment_id}/submissions")
+@router.post("/assignments/{assignment_id}/submissions", max_body_size=MAX_UPLOAD_BODY)
 def hand_in(page: Page, assignment_id: str) -> Response:
-    page.if_refused(assignment_page, assignment_id)
+    page.sent_from(assignment_page, assignment_id)
     upload = posted_upload(page)
     with page.write() as session:
         receipt = uploads.submit(session, page.actor, assignment_id, upload)
+        if receipt.new:
+            require_accepted_penalty(session, page.actor, assignment_id, receipt.submission.id, page.typed)
     return to_receipt(page, receipt)
 
 
@@ -80,7 +84,7 @@ def _ci(page: PageRequest, assignment_id: str, secret: str | None = None) -> Res
 
 @router.post("/assignments/{assignment_id}/ci")
 def create_ci_token(page: Page, assignment_id: str) -> Response:
-    page.if_refused(ci_page, assignment_id)
+    page.sent_from(ci_page, assignment_id)
     with page.write() as session:
         access.assignment_for(session, page.actor, assignment_id)
         _, secret = tokens.create_token(session, page.actor, tokens.NewToken(name=assignment_id, kind="ci"))

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from grader.course.accounts import accounts
 from grader.course.errors import NotFound, NotSignedIn
+from grader.web.limits import Work
 from grader.web.pages.request import PageRequest, local_path
 from grader.web.pages.routes.signin import redirect_signed_in, sign_in_page
 from grader.web.pages.routing import Page, page_router
@@ -29,14 +30,14 @@ async def go_to_campus(page: Page, next: str = "/") -> Response:
     with _dealing_with_provider():
         await _check_issuer(page, provider)
         response: Response = await provider.authorize_redirect(page.request, page.settings.public_url + _CALLBACK)
-    page.set_signed_cookie(response, "campus", state)
+    page.cookies.set_signed(response, "campus", state)
     return response
 
 
 @public_router.get(_CALLBACK)
 async def return_from_campus(page: Page) -> Response:
     provider = _provider(page)
-    page.request.scope["session"] = state = page.signed_cookie("campus") or {}
+    page.request.scope["session"] = state = page.cookies.get_signed("campus") or {}
     target = state.get("next", "/")
     page.if_refused(sign_in_page, target)
     with _dealing_with_provider():
@@ -57,8 +58,9 @@ async def return_from_campus(page: Page) -> Response:
                 name=profile.get("name") or "",
             )
 
-    response = redirect_signed_in(page, await run_in_threadpool(start_session), target)
-    page.set_cookie(response, "campus", None)
+    async with page.service.limits.semaphores[Work.PASSWORD]:
+        response = redirect_signed_in(page, await run_in_threadpool(start_session), target)
+    page.cookies.delete(response, "campus")
     return response
 
 

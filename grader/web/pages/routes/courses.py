@@ -42,7 +42,7 @@ def course_settings_page(page: Page, course_id: str) -> Response:
 
 @router.post("/courses/{course_id}/settings")
 def change_course(page: Page, course_id: str) -> Response:
-    page.if_refused(course_settings_page, course_id)
+    page.sent_from(course_settings_page, course_id)
     with page.write() as session:
         courses.change_course(session, page.actor, course_id, page.input(courses.CourseChange))
     return page.redirect(f"/courses/{course_id}/settings", "Saved.")

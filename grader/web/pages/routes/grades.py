@@ -12,6 +12,7 @@ from grader.course.submissions import results, uploads
 from grader.db.models import Role
 from grader.web.api import grades as api
 from grader.web.api.routing import RowId
+from grader.web.bodies import MAX_UPLOAD_BODY
 from grader.web.pages.routes.assignments import posted_upload, to_receipt
 from grader.web.pages.routing import Page, page_router
 
@@ -113,7 +114,7 @@ def student_page(page: Page, assignment_id: str, user_id: RowId) -> Response:
 
 @router.post(f"{_STUDENT}/extension")
 def set_extension(page: Page, assignment_id: str, user_id: RowId) -> Response:
-    page.if_refused(student_page, assignment_id, user_id)
+    page.sent_from(student_page, assignment_id, user_id)
     with page.write() as session:
         adjustments.extend(session, page.actor, assignment_id, user_id, page.input(adjustments.Extension))
     return page.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), "The extension is saved.")
@@ -121,7 +122,7 @@ def set_extension(page: Page, assignment_id: str, user_id: RowId) -> Response:
 
 @router.post(f"{_STUDENT}/override")
 def set_override(page: Page, assignment_id: str, user_id: RowId) -> Response:
-    page.if_refused(student_page, assignment_id, user_id)
+    page.sent_from(student_page, assignment_id, user_id)
     wanted = page.input(adjustments.Override)
     with page.write() as session:
         adjustments.override(session, page.actor, assignment_id, user_id, wanted)
@@ -131,15 +132,15 @@ def set_override(page: Page, assignment_id: str, user_id: RowId) -> Response:
 
 @router.post(f"{_STUDENT}/excusal")
 def set_excusal(page: Page, assignment_id: str, user_id: RowId) -> Response:
-    page.if_refused(student_page, assignment_id, user_id)
+    page.sent_from(student_page, assignment_id, user_id)
     with page.write() as session:
         adjustments.excuse(session, page.actor, assignment_id, user_id, page.input(adjustments.Excusal))
     return page.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), "Saved.")
 
 
-@router.post(f"{_STUDENT}/submissions")
+@router.post(f"{_STUDENT}/submissions", max_body_size=MAX_UPLOAD_BODY)
 def hand_in_for_student(page: Page, assignment_id: str, user_id: RowId) -> Response:
-    page.if_refused(student_page, assignment_id, user_id)
+    page.sent_from(student_page, assignment_id, user_id)
     upload, received_at = posted_upload(page), page.typed.get("received_at", "").strip()[:100]
     with page.write() as session:
         receipt = uploads.submit_for(session, page.actor, assignment_id, user_id, upload, received_at)

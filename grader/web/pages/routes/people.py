@@ -11,8 +11,9 @@ from grader.course.inputs import Id, Input
 from grader.db.models import Role
 from grader.web.api import courses as api
 from grader.web.api.routing import RowId
-from grader.web.middleware import MAX_ROSTER_BODY
+from grader.web.bodies import MAX_ROSTER_BODY
 from grader.web.pages.routing import Page, page_router
+from grader.web.pages.send_once import repeatable
 
 router = page_router()
 
@@ -37,7 +38,7 @@ def people_page(page: Page, course_id: str) -> Response:
 
 @router.post("/courses/{course_id}/people")
 def add_member(page: Page, course_id: str) -> Response:
-    page.if_refused(people_page, course_id)
+    page.sent_from(people_page, course_id)
     with page.write() as session:
         member = courses.add_member(session, page.actor, course_id, page.input(courses.NewMember))
     return page.redirect(f"/courses/{course_id}/people", f"{member.user.label} is added.")
@@ -53,7 +54,7 @@ def member_page(page: Page, course_id: str, user_id: RowId) -> Response:
 
 @router.post("/courses/{course_id}/people/{user_id}")
 def change_member(page: Page, course_id: str, user_id: RowId) -> Response:
-    page.if_refused(member_page, course_id, user_id)
+    page.sent_from(member_page, course_id, user_id)
     erasable = {name: page.typed.get(name) for name in ("student_id", "section")}
     with page.write() as session:
         change = page.input(courses.MemberChange, **erasable)
@@ -64,7 +65,7 @@ def change_member(page: Page, course_id: str, user_id: RowId) -> Response:
 
 @router.post("/courses/{course_id}/people/{user_id}/reset-link")
 def make_member_reset_link(page: Page, course_id: str, user_id: RowId) -> Response:
-    page.if_refused(member_page, course_id, user_id)
+    page.sent_from(member_page, course_id, user_id)
     with page.write() as session:
         url = invitations.reset_link(session, page.settings, page.actor, user_id, course_id)
         user = access.member_for(session, page.actor, course_id, user_id, Role.INSTRUCTOR).user
@@ -73,8 +74,9 @@ def make_member_reset_link(page: Page, course_id: str, user_id: RowId) -> Respon
 
 
 @router.post("/courses/{course_id}/roster/preview", max_body_size=MAX_ROSTER_BODY)
+@repeatable
 def preview_roster(page: Page, course_id: str) -> Response:
-    page.if_refused(people_page, course_id)
+    page.sent_from(people_page, course_id)
     _, content = page.file()
     preview = roster.import_roster(page.service.database, page.actor, course_id, content, dry_run=True)
     with page.read() as session:
@@ -84,7 +86,7 @@ def preview_roster(page: Page, course_id: str) -> Response:
 
 @router.post("/courses/{course_id}/roster", max_body_size=MAX_ROSTER_BODY * 4 // 3)
 def import_roster(page: Page, course_id: str) -> Response:
-    page.if_refused(people_page, course_id)
+    page.sent_from(people_page, course_id)
     content = page.input(_PreviewedRoster).content
     done = roster.import_roster(page.service.database, page.actor, course_id, content, dry_run=False)
     return page.redirect(f"/courses/{course_id}/people", f"Imported: {done.added} added, {done.updated} updated.")

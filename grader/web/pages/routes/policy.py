@@ -31,7 +31,7 @@ def new_assignment_page(page: Page, course_id: str) -> Response:
 
 @router.post("/courses/{course_id}/assignments/new")
 def create_assignment(page: Page, course_id: str) -> Response:
-    page.if_refused(new_assignment_page, course_id)
+    page.sent_from(new_assignment_page, course_id)
     with page.write() as session:
         made = assignments.create_assignment(session, page.actor, course_id, page.input(assignments.NewAssignment))
     return page.redirect(f"/assignments/{made.id}", "The assignment is made.")
@@ -49,7 +49,7 @@ def assignment_settings_page(page: Page, assignment_id: str) -> Response:
 
 @router.post("/assignments/{assignment_id}/settings")
 def change_assignment(page: Page, assignment_id: str) -> Response:
-    page.if_refused(assignment_settings_page, assignment_id)
+    page.sent_from(assignment_settings_page, assignment_id)
     with page.write() as session:
         assignments.change_assignment(session, page.actor, assignment_id, page.input(assignments.AssignmentChange))
     return page.redirect(f"/assignments/{assignment_id}/settings", "Saved. Grades follow at once.")
@@ -57,7 +57,7 @@ def change_assignment(page: Page, assignment_id: str) -> Response:
 
 @router.post("/assignments/{assignment_id}/delete")
 def delete_assignment(page: Page, assignment_id: str) -> Response:
-    page.if_refused(assignment_settings_page, assignment_id)
+    page.sent_from(assignment_settings_page, assignment_id)
     with page.write() as session:
         course_id = access.assignment_for(session, page.actor, assignment_id).course_id
         assignments.delete_assignment(session, page.actor, assignment_id)
@@ -76,7 +76,7 @@ def checks_page(page: Page, assignment_id: str) -> Response:
 
 @router.post("/assignments/{assignment_id}/checks")
 def set_weights(page: Page, assignment_id: str) -> Response:
-    page.if_refused(checks_page, assignment_id)
+    page.sent_from(checks_page, assignment_id)
     typed = _POINTS.validate_python({k: v.strip() or None for k, v in page.typed.items() if k.startswith(_CHECK)})
     wanted = page.input(weights.Weights, points={k.removeprefix(_CHECK): v for k, v in typed.items()})
     with page.write() as session:
@@ -102,7 +102,7 @@ def regrades_page(page: Page, assignment_id: str) -> Response:
 
 @router.post("/assignments/{assignment_id}/regrades")
 def start_regrade(page: Page, assignment_id: str) -> Response:
-    page.if_refused(regrades_page, assignment_id)
+    page.sent_from(regrades_page, assignment_id)
     with page.write() as session:
         regrade = regrades.start_regrade(session, page.actor, assignment_id, page.input(regrades.NewRegrade))
     page.service.dispatcher.wake()
@@ -127,7 +127,7 @@ def regrade_page(page: Page, regrade_id: RowId) -> Response:
 
 @router.post("/regrades/{regrade_id}/decision")
 def decide_regrade(page: Page, regrade_id: RowId) -> Response:
-    page.if_refused(regrade_page, regrade_id)
+    page.sent_from(regrade_page, regrade_id)
     with page.write() as session:
         regrades.decide_regrade(session, page.actor, regrade_id, page.input(regrades.Decision))
     return page.redirect(f"/regrades/{regrade_id}")

@@ -10,7 +10,7 @@ from fastapi import Query, Response
 
 from grader.course import access
 from grader.course.assignments import assignments
-from grader.course.errors import Forbidden, NotFound
+from grader.course.errors import Conflict, Forbidden, NotFound
 from grader.course.grading import gradebook
 from grader.course.inputs import Id
 from grader.course.questions import answering, marking, papers, views
@@ -21,10 +21,20 @@ from grader.course.submissions.upload_preview import preview_upload
 from grader.db.models import Role
 from grader.web.api.routing import RowId
 from grader.web.errors import Error
+from grader.web.pages.late_work import require_accepted_penalty
 from grader.web.pages.request import PageRequest
 from grader.web.pages.routing import Page, page_router
+from grader.web.pages.send_once import repeatable
 
 _LISTED = 50
+_NEWER_DRAFT = (
+    "Nothing was handed in, and no attempt was used. Your draft has newer answers from another tab or device,"
+    " which are now shown below. Check them, and hand in again."
+)
+_TWO_VERSIONS = (
+    "Nothing was handed in. Each answer that is marked below was also changed in another tab or on another device,"
+    " and is not saved from here. Keep what you want of both versions, and save again."
+)
 
 router = page_router()
 
@@ -56,30 +66,48 @@ def paper_page(page: Page, assignment_id: str, user_id: Annotated[Id | None, Que
 @router.post("/assignments/{assignment_id}/questions")
 def send_answers(page: Page, assignment_id: str) -> Response:
     page.if_refused(paper_page, assignment_id)
-    typed = _typed_answers(page)
-    # A field that this page has never had text in must not erase what was typed on another device since.
-    had_text = page.typed.get("had_text", "").split()
-    changes = Answers(answers={id: text for id, text in typed.items() if text.strip() or id in had_text})
-    with page.write() as session:
-        answering.save_draft(session, page.settings, page.actor, assignment_id, changes)
+    draft = _save_draft(page, assignment_id)
     if "hand_in" not in page.typed:
         return page.redirect(f"/assignments/{assignment_id}/questions", "Your draft is saved. It is not handed in.")
-    given = page.input(HandIn, answers=typed)
+    if any(page.typed.get(id, text).strip() != text.strip() for id, text in draft.items()):
+        raise Conflict(_NEWER_DRAFT, "stale_form")
+    given = page.input(HandIn, answers=draft)
     with page.write() as session:
         receipt = answering.hand_in(session, page.settings, page.actor, assignment_id, given, page.received_at)
+        if receipt.new:
+            require_accepted_penalty(session, page.actor, assignment_id, receipt.sheet_id, page.typed)
     said = "Your answers are handed in." if receipt.new else "These are the same as last time. No attempt was used."
     return page.redirect(f"/answers/{receipt.sheet_id}", said)
 
 
 @router.post("/assignments/{assignment_id}/draft")
+@repeatable
 def save_while_typing(page: Page, assignment_id: str) -> Response:
     """Takes one field, and answers with the note beneath it."""
-    typed = _typed_answers(page)
-    with page.write() as session:
-        answering.save_draft(session, page.settings, page.actor, assignment_id, Answers(answers=dict(typed)))
+    draft = _save_draft(page, assignment_id)
+    part_id = next((id for id in draft if id in page.typed), "")
     with page.read() as session:
         paper = views.get_paper(session, page.settings, page.actor, assignment_id)
-    return page.render("questions/saved.html", answer=_find(paper.questions, next(iter(typed), ""))[1])
+    _, answer = _find(paper.questions, part_id)
+    return page.render("questions/saved.html", answer=answer)
+
+
+def _save_draft(page: PageRequest, assignment_id: str) -> dict[str, str]:
+    """Saves each changed answer that has no conflict, and gives the whole draft.
+
+    A class saves every few seconds, so this merges by itself: `sent_from` would render the page twice each time.
+    """
+    form = page.posted_form()
+    with page.write() as session:
+        saved = answering.lock_draft(session, page.settings, page.actor, assignment_id)
+        draft = {id: form.value(id, text) for id, text in saved.items()}
+        changes = Answers(
+            answers={id: draft[id] for id in saved if draft[id] != saved[id] and id not in form.conflicts}
+        )
+        answering.save_draft(session, page.settings, page.actor, assignment_id, changes)
+    if form.conflicts:
+        raise Conflict(_TWO_VERSIONS, "stale_form")
+    return draft
 
 
 @router.get("/answers/{sheet_id}")
@@ -136,7 +164,7 @@ def answer_page(page: Page, sheet_id: RowId, part_id: str) -> Response:
 
 @router.post("/answers/{sheet_id}/parts/{part_id}")
 def mark_and_go_on(page: Page, sheet_id: RowId, part_id: str) -> Response:
-    page.if_refused(answer_page, sheet_id, part_id)
+    page.sent_from(answer_page, sheet_id, part_id)
     met = [name.removeprefix("met_") for name, ticked in page.typed.items() if name[:4] == "met_" and ticked == "true"]
     wanted = page.input(marking.Marking, met=met)
     with page.write() as session:
@@ -155,17 +183,12 @@ def mark_and_go_on(page: Page, sheet_id: RowId, part_id: str) -> Response:
 
 @router.post("/assignments/{assignment_id}/rescore")
 def rescore_class(page: Page, assignment_id: str) -> Response:
-    page.if_refused(marking_page, assignment_id)
+    page.sent_from(marking_page, assignment_id)
     with page.write() as session:
         course_id = papers.assignment_for(session, page.actor, assignment_id, Role.INSTRUCTOR).course_id
         marking.rescore(session, page.settings, page.actor, assignment_id, page.input(marking.Rescoring))
     audit = f"/courses/{course_id}/audit?{urlencode({'assignment': assignment_id})}"
     return page.redirect(audit, "Every sheet is rescored. Each grade that changed is listed here.")
-
-
-def _typed_answers(page: PageRequest) -> dict[str, str]:
-    """Only a part's id has a dot in it."""
-    return {name: text for name, text in page.typed.items() if "." in name}
 
 
 def _find(questions: list[QuestionView], part_id: str) -> tuple[QuestionView, PartView]:

@@ -5,8 +5,10 @@ from starlette.background import BackgroundTask
 
 from grader.course.accounts import accounts, links, tokens
 from grader.web.api.accounts import Credentials, Someone
+from grader.web.limits import Work, limited_as
 from grader.web.pages.request import PageRequest, local_path
 from grader.web.pages.routing import Page, page_router
+from grader.web.pages.send_once import repeatable
 from grader.web.service import client_address
 
 router = page_router()
@@ -16,7 +18,7 @@ public_router = page_router(public=True)
 def redirect_signed_in(page: PageRequest, secret: str, target: str = "/") -> Response:
     """Hand the browser its new session."""
     response = page.redirect(local_path(target))
-    page.set_cookie(response, "session", secret, page.settings.session_days * 86400)
+    page.cookies.set(response, "session", secret, page.settings.session_days * 86400)
     return response
 
 
@@ -26,20 +28,23 @@ def sign_in_page(page: Page, next: str = "/") -> Response:
 
 
 @public_router.post("/sign-in")
+@limited_as(Work.PASSWORD)
+@repeatable
 def sign_in(page: Page) -> Response:
     target = page.typed.get("next", "/")
-    page.if_refused(sign_in_page, target)
+    page.sent_from(sign_in_page, target)
     given, address = page.input(Credentials), client_address(page.request)
     secret = accounts.sign_in(page.service.database, page.settings, given.email, given.password, address)
     return redirect_signed_in(page, secret, target)
 
 
 @router.post("/sign-out")
+@repeatable
 def sign_out(page: Page) -> Response:
     with page.write() as session:
         tokens.sign_out(session, page.actor)
     response = page.redirect("/sign-in", "You are signed out.")
-    page.set_cookie(response, "session", None)
+    page.cookies.delete(response, "session")
     return response
 
 
@@ -51,8 +56,9 @@ def link_page(page: Page, secret: str) -> Response:
 
 
 @public_router.post("/link/{secret}")
+@limited_as(Work.PASSWORD)
 def redeem_link(page: Page, secret: str) -> Response:
-    page.if_refused(link_page, secret)
+    page.sent_from(link_page, secret)
     return redirect_signed_in(
         page, links.redeem_link(page.service.database, page.settings, secret, page.input(links.Redemption))
     )
@@ -65,7 +71,7 @@ def forgot_password_page(page: Page) -> Response:
 
 @public_router.post("/forgot-password")
 def ask_for_reset(page: Page) -> Response:
-    page.if_refused(forgot_password_page)
+    page.sent_from(forgot_password_page)
     someone = page.input(Someone)
     response = page.redirect("/sign-in", "If that account exists, a link to reset its password is on its way.")
     response.background = BackgroundTask(links.mail_reset_link, page.service.database, page.settings, someone.email)

@@ -13,6 +13,7 @@ from grader.course.submissions.results import Result
 from grader.judge.intake import Source, read_source
 from grader.web.api import submissions as api
 from grader.web.api.routing import RowId
+from grader.web.limits import Work, limited_as
 from grader.web.pages import feedback
 from grader.web.pages.listing import listing_of
 from grader.web.pages.request import PageRequest
@@ -69,13 +70,14 @@ def changes_page(page: Page, submission_id: RowId) -> Response:
 
 
 @router.get("/submissions/{submission_id}/file")
+@limited_as(Work.DOWNLOAD)
 def download_file(page: Page, submission_id: RowId) -> Response:
     return api.get_file(page.service, page.actor, submission_id)
 
 
 @router.post("/submissions/{submission_id}/comments")
 def add_comment(page: Page, submission_id: RowId) -> Response:
-    page.if_refused(_submission, submission_id)
+    page.sent_from(_submission, submission_id)
     with page.write() as session:
         results.add_comment(session, page.actor, submission_id, page.input(results.NewComment))
     return page.redirect(f"/submissions/{submission_id}", "Your comment is added.")

@@ -1,0 +1,82 @@
+"""Request bodies: their limits, and a spool that takes one off the network before any work is done on it."""
+
+import tempfile
+from pathlib import Path
+
+import anyio
+import anyio.lowlevel
+from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import Message, Scope
+
+from grader.course.courses.lms import MAX_ROSTER_BYTES
+from grader.course.errors import Invalid, TooLarge
+from grader.db.types import utcnow
+from grader.judge.intake import MAX_FILE_BYTES, TOO_LARGE
+
+_FORM_OVERHEAD = 2**14
+MAX_BODY = 2**20 + _FORM_OVERHEAD
+# A route that takes a file sets one of these as its `max_body_size`.
+MAX_UPLOAD_BODY = MAX_FILE_BYTES + _FORM_OVERHEAD
+MAX_ROSTER_BODY = MAX_ROSTER_BYTES + _FORM_OVERHEAD
+
+STALL_SECONDS = 60
+_CHUNK = 2**17
+
+
+class SpooledBody:
+    """All but a short body is kept on disk, so that a request which waits holds little memory."""
+
+    def __init__(self, request: Request, folder: Path) -> None:
+        self._request = request
+        self._file = tempfile.SpooledTemporaryFile(_CHUNK, dir=str(folder))  # noqa: SIM115
+        self._replayed = False
+        self.size = 0
+        self.complete = False
+        self.last_byte_at = utcnow()
+
+    async def receive(self, pause_after: int | None = None) -> None:
+        """Read from the network until the body ends, or until more than `pause_after` bytes are here."""
+        while not self.complete and (pause_after is None or self.size <= pause_after):
+            try:
+                with anyio.fail_after(STALL_SECONDS):
+                    message = await self._request.receive()
+            except TimeoutError:
+                raise HTTPException(408, "The rest of the request never came. Nothing was saved.") from None
+            if message["type"] == "http.disconnect":
+                raise HTTPException(400, "The sender hung up.")
+            self.last_byte_at = utcnow()
+            self.size += self._file.write(message.get("body", b""))
+            self.complete = not message.get("more_body", False)
+        if self.complete:
+            self._file.seek(0)
+
+    async def replay(self) -> Message:
+        """An ASGI `receive` that gives the body again. Other requests run between its chunks."""
+        if self._replayed:
+            return await self._request.receive()
+        await anyio.lowlevel.checkpoint()
+        chunk = self._file.read(_CHUNK)
+        self._replayed = len(chunk) < _CHUNK
+        return {"type": "http.request", "body": chunk, "more_body": not self._replayed}
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def too_large(scope: Scope) -> TooLarge:
+    """The refusal of a body past its route's limit."""
+    limit = getattr(scope.get("route"), "max_body_size", None)
+    if limit == MAX_UPLOAD_BODY:
+        return TooLarge(TOO_LARGE)
+    if limit:
+        return TooLarge(f"The file is larger than the limit of {MAX_ROSTER_BYTES >> 20} MiB.")
+    return TooLarge(f"The request is larger than the limit of {MAX_BODY >> 20} MiB.")
+
+
+def refuse_several_files(form: FormData) -> None:
+    """Taking just one of them would drop the others unnoticed."""
+    count = sum(name == "file" or isinstance(value, UploadFile) for name, value in form.multi_items())
+    if count > 1:
+        raise Invalid(f"That was {count} files, so none was taken. Send one file.", "several_files", field="file")
