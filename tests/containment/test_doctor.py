@@ -29,7 +29,7 @@ def test_every_guard_holds(setup):
             {"open a connection", "signal another process", "open the runner's memory", "exceed its time"},
         ),
     ],
-    ids=str,
+    ids=lambda names: "+".join(sorted(names)),
 )
 def test_a_missing_guard_is_noticed(off, noticed, monkeypatch):
     monkeypatch.setattr("grader.isolation.selftest._PATIENCE_SECONDS", 0.3)
