@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from grader.db.types import utcnow
 from tests.support import wait_for
-from tests.support.browser import as_file, fill, inspect, press, sees
+from tests.support.browser import PHONE, as_file, fill, inspect, press, sees
 from tests.support.questions import parts
 from tests.support.server import Server
 
@@ -154,3 +154,14 @@ def test_back_returns_to_the_filtered_gradebook(visit):
     page.go_back()
     expect(page.locator("#count")).to_have_text("1 student")
     expect(page.get_by_label("Search")).to_have_value("student12")
+
+
+@pytest.mark.parametrize("lab", ["ml_lab", "softmax_lab"])
+def test_formulas_fit_a_phone(visit, lab):
+    page = visit("student3", f"/assignments/{lab}")
+    page.set_viewport_size(PHONE)
+    assert page.locator("math[display=block]").count()
+    cut_off = (
+        "formulas => formulas.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.textContent)"
+    )
+    assert page.locator("math[display=block]").evaluate_all(cut_off) == []

@@ -12,6 +12,9 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from grader.web.pages.listing import highlight
 
+_BREAK_BEFORE = set("=<>≤≥≈←→+\N{MINUS SIGN}")
+_QUADS = ("1em", "2em")
+
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     try:
@@ -26,9 +29,27 @@ def _mathml(latex: str, options: dict[str, Any]) -> str:
         element.attrib = {k: html.unescape(v) for k, v in element.attrib.items() if k not in ("href", "style")}
         if element.tag == "mi" and len(element.text or "") > 1:
             element.set("class", "named")  # Such as "log", which would touch its argument.
+    formula[:] = _breakable([part for row in formula for part in (row if row.tag == "mrow" else [row])])
     if options["display_mode"]:
         formula.set("tabindex", "0")
     return ElementTree.tostring(formula, encoding="unicode")
+
+
+def _breakable(parts: list[ElementTree.Element]) -> list[ElementTree.Element]:
+    """Groups a formula into equations, and those into terms, since Chrome breaks no line of mathematics by itself."""
+    equations: list[ElementTree.Element] = []
+    depth = 0
+    for previous, part in zip([None, *parts], parts, strict=False):
+        operator = part.text if part.tag == "mo" else None
+        if previous is None or (depth == 0 and previous.get("width") in _QUADS):
+            equations.append(ElementTree.Element("mrow", {"class": "equation"}))
+            ElementTree.SubElement(equations[-1], "mrow")
+        elif depth == 0 and operator in _BREAK_BEFORE and previous.text not in _BREAK_BEFORE:
+            part.set("form", "infix")  # At the start of a row it would be spaced as a sign.
+            ElementTree.SubElement(equations[-1], "mrow")
+        equations[-1][-1].append(part)
+        depth += (operator in ("(", "[", "{")) - (operator in (")", "]", "}"))
+    return equations
 
 
 def _code(text: str, language: str, _attributes: str) -> str:
