@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from grader.errors import GraderFault
+from grader.isolation.courier import Courier
 from grader_sandbox.frames import Ending, command, read_head
 from grader_sandbox.wire import Buffer, WireError
 
@@ -71,7 +72,9 @@ class Sandbox:
         self.fault: str | None = None  # Once set, the sandbox is of no more use.
         self.hit_limit = False
         self.landlock: int | None = None  # The version that holds its children, or 0. Known once it is ready.
-        self._children = 0
+        self.children = 0  # How many have been numbered.
+        self.seconds = 0.0  # The time of all its exchanges.
+        self.courier = Courier(self)
 
     def wait_until_ready(self) -> None:
         if self.landlock is None:
@@ -82,15 +85,23 @@ class Sandbox:
                     raise self._fault("it did not say that it was ready")
 
     def new_child(self) -> int:
-        self._children += 1
-        return self._children
+        return self.courier.call(Sandbox._number_child)
+
+    def _number_child(self) -> int:
+        self.children += 1
+        return self.children
 
     def exchange(
         self, child: int, frames: Sequence[Buffer], replies: int, seconds: float, meanwhile: Callable[[], object]
     ) -> ExchangeResult:
         """Send frames to a child, which starts at its first, and gather replies that may take `seconds` each."""
         self.wait_until_ready()
-        self._send(["call", child, replies, seconds], frames)
+        head = ["call", child, replies, seconds]
+        if self.courier.is_needed():
+            answer = self.courier.submit(Sandbox._ask, head, [b"".join(frames)], replies, seconds)
+            meanwhile()
+            return answer()
+        self._send(head, frames)
         try:
             meanwhile()
         finally:
@@ -100,13 +111,12 @@ class Sandbox:
     def begin(self, child: int, frames: Sequence[Buffer], replies: int, seconds: float) -> Callable[[], ExchangeResult]:
         """The same, but other children can be spoken to until the result is asked for."""
         self.wait_until_ready()
-        self._send(["begin", child, replies, seconds], frames)
+        self.courier.call(Sandbox._send, ["begin", child, replies, seconds], [b"".join(frames)])
+        return lambda: self.courier.call(Sandbox._ask, ["collect", child], [], replies, seconds)
 
-        def collect() -> ExchangeResult:
-            self._send(["collect", child])
-            return self._answer(replies, seconds)
-
-        return collect
+    def _ask(self, head: list[Any], body: Sequence[Buffer], replies: int, seconds: float) -> ExchangeResult:
+        self._send(head, body)
+        return self._answer(replies, seconds)
 
     def _answer(self, replies: int, seconds: float) -> ExchangeResult:
         match self._receive(_SILENCE_FACTOR * max(seconds, 1) * replies):
@@ -118,11 +128,12 @@ class Sandbox:
                 if body is None:
                     ending, answered, body = Ending.OVERSIZED, 0, b""
                 self.hit_limit |= ending != Ending.DONE
+                self.seconds += used
                 return ExchangeResult(Ending(ending), status, answered, used, body)
         raise self._fault("its answer made no sense")
 
     def stop(self, child: int) -> None:
-        self._send(["stop", child])
+        self.courier.call(Sandbox._send, ["stop", child])
 
     def finish(self) -> None:
         """End every child of the current file, and prepare for the next."""

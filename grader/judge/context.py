@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from grader.isolation.connection import Sandbox
+from grader.isolation.remote.call_lock import CallLock
 from grader.isolation.remote.importing import Imported
 from grader.isolation.remote.module import Importer, StudentModule
 from grader.isolation.remote.process import Process
@@ -22,13 +23,15 @@ MAX_OUTPUT_CHARACTERS = 4000
 
 class GradingContext:
     _current: ClassVar["GradingContext | None"] = None
+    process_class: ClassVar[type[Process]] = Process  # `grader lab verify` watches the calls through a subclass.
 
     def __init__(
         self, lab: Lab, reference: Solution, policy: SandboxPolicy, sandbox: Sandbox, source: Source, seed: int
     ) -> None:
         self.lab, self.reference, self.source, self.seed = lab, reference, source, seed
+        self._lock = CallLock()
         self.session = SandboxSession(
-            sandbox, policy, source.text, seed, source.cell_starts, self._printed, self._imported
+            sandbox, policy, source.text, seed, source.cell_starts, self._printed, self._imported, lock=self._lock
         )
         self.observations: list[Observation] = []
         self.curves: dict[str, Curve] = {}
@@ -51,7 +54,7 @@ class GradingContext:
     def phase(self, *, secret: bool) -> Iterator[None]:
         """A new import of the file. Public checks all end before a secret one starts, so nothing can pass back."""
         self.secret = secret
-        self.process = Process(self.session, files=self._files())
+        self.process = self.process_class(self.session, files=self._files())
         self.student = sys.modules[self.lab.module] = StudentModule(self.process, vars(self.reference.module))
         GradingContext._current = self
         sys.meta_path.insert(0, importer := Importer(self.student))
@@ -66,8 +69,13 @@ class GradingContext:
             self.process.close()
 
     def _files(self) -> dict[str, bytes]:
-        given = self.secret or self.lab.manifest.public
-        return {name: (self.lab.path / name).read_bytes() for name in self.lab.manifest.data if given}
+        manifest = self.lab.manifest
+        names = manifest.all_data if self.secret or manifest.public else manifest.public_data
+        return {name: (self.lab.path / name).read_bytes() for name in names}
+
+    @property
+    def has_secret_files(self) -> bool:
+        return self.secret and bool(self.lab.manifest.data)
 
     def begin_check(self, check: str = "", key: str = "") -> None:
         self.check, self.key = check, key
@@ -75,19 +83,36 @@ class GradingContext:
 
     @contextlib.contextmanager
     def unreported(self) -> Iterator[None]:
-        """What happens inside reaches no report, and costs the file none of its time."""
+        """No call, chart or output from inside reaches the report."""
         kept = self.observations, self.curves, self.output
         self.observations, self.curves = [], {}
         try:
-            with self.session.refunded():
-                yield
+            yield
         finally:
             self.observations, self.curves, self.output = kept
+
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Around a check, which may cut a call short, or make it from a thread or a forked process."""
+        sandbox, session = self.session.sandbox, self.session
+        children, sandbox_seconds, used_seconds = sandbox.children, sandbox.seconds, session.used_seconds
+        sandbox.courier.begin_check()
+        try:
+            yield
+        finally:
+            interrupted = self._lock.end_check()
+            if sandbox.courier.end_check() or interrupted:
+                # Replies were lost, so only a new import is in a known state.
+                session.used_seconds = used_seconds + sandbox.seconds - sandbox_seconds
+                self.close_extra_processes()
+                self.process.close()
+                for child in range(children, 0 if sandbox.fault else sandbox.children):
+                    sandbox.stop(child + 1)
 
     def fresh(self, prelude_data: Any) -> Process:
         """Only the latest is kept running, so that a file's memory stays bounded. The others start again if used."""
         self.close_extra_processes()
-        self._extra_processes.append(Process(self.session, prelude_data, self._files()))
+        self._extra_processes.append(self.process_class(self.session, prelude_data, self._files()))
         return self._extra_processes[-1]
 
     def close_extra_processes(self) -> None:
@@ -99,7 +124,7 @@ class GradingContext:
             self.observations.append(observation)
 
     def _imported(self, imported: Imported, had_files: bool) -> None:
-        if not (self.secret and had_files):
+        if not (self.has_secret_files and had_files):
             self.imported = self.imported or imported
 
     def _printed(self, out: str, err: str) -> None:

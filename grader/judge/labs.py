@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import shutil
 import tempfile
 import zipfile
@@ -35,7 +36,7 @@ class Lab:
             raise Refused(f"{file}: {error}") from None
         if sum(file.stat().st_size for file in lab.files) > MAX_LAB_BYTES:
             raise Refused(f"The lab in {folder} is larger than {MAX_LAB_BYTES >> 20} MiB.")
-        for name in [lab.manifest.solution, *lab.manifest.data]:
+        for name in [lab.manifest.solution, *lab.manifest.all_data]:
             if folder / name not in lab.files:
                 advice = " List a folder's files one by one." if (folder / name).is_dir() else ""
                 raise Refused(f"The lab in {folder} has no file {name}.{advice}")
@@ -79,6 +80,14 @@ class Lab:
     def text(self, name: str) -> str:
         file = self.path / name
         return file.read_text(encoding="utf-8-sig") if file.is_file() else ""
+
+    def mentions(self, pattern: str) -> bool:
+        """Whether a regular expression matches anywhere in the lab's Python files."""
+        return re.search(pattern, self._code) is not None
+
+    @cached_property
+    def _code(self) -> str:
+        return "\n".join(file.read_text("utf-8", "replace") for file in self.files if file.suffix == ".py")
 
     @cached_property
     def files(self) -> list[Path]:

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -14,7 +14,7 @@ from grader.errors import GraderFault, Refused
 from grader.isolation.connection import Sandbox
 from grader.isolation.launchers import Launcher
 from grader.isolation.remote.session import SandboxPolicy
-from grader.judge.checks.check_specs import CheckSpec, assemble, check_specs
+from grader.judge.checks.check_specs import CheckSpec, Inputs, assemble, check_specs, share_points
 from grader.judge.checks.collecting import Collected, StandIn, collect
 from grader.judge.checks.runner import CheckRunner, RunResult
 from grader.judge.context import GradingContext
@@ -24,6 +24,9 @@ from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution
 from grader.judge.report import Outcome, Report
+
+_SKIPS_AS_IT_RUNS = r"(?<!mark\.)(?<!unittest\.)\b(skip|xfail|importorskip|skipTest)\(|SkipTest"
+_SEEDS_TO_FIND_SKIPS = 3
 
 
 def load_reference(lab: Lab) -> Solution:
@@ -53,8 +56,16 @@ def sandbox_policy(lab: Lab, reference: Solution, *, imported: bool) -> SandboxP
     return policy if imported else replace(policy, may_change=reference.changes_arguments)
 
 
-def with_loaded_lab(lab: Lab, launcher: Launcher, then: Callable[["LoadedLab"], None]) -> None:
-    """Raises Refused if the lab is broken. Collected checks live only inside pytest's session, hence `then`."""
+def with_loaded_lab(
+    lab: Lab,
+    launcher: Launcher,
+    then: Callable[["LoadedLab"], None],
+    inspect: Callable[[Collected], None] = lambda collected: None,
+) -> None:
+    """Raises Refused if the lab is broken. Collected checks live only inside pytest's session, hence `then`.
+
+    `inspect` is shown the checks as they were collected against the reference.
+    """
     reference = load_reference(lab)
     stand_in = StandIn(lab.module, reference.module)
     suite: list[CheckSpec] = []
@@ -65,6 +76,7 @@ def with_loaded_lab(lab: Lab, launcher: Launcher, then: Callable[["LoadedLab"], 
         if collected.errors:
             raise Refused("The checks cannot be collected:\n" + "\n".join(collected.errors))
         checks = check_specs(lab, collected.items)
+        inspect(collected)
         if stand_in.imported:
             suite.extend(checks)
         else:
@@ -88,15 +100,20 @@ class LoadedLab:
     def __init__(
         self, lab: Lab, launcher: Launcher, reference: Solution, checks: list[CheckSpec], collected: Collected | None
     ) -> None:
-        self.lab, self.launcher, self.reference, self.checks, self.collected = (
-            lab,
-            launcher,
-            reference,
-            checks,
-            collected,
-        )
+        self.lab, self.launcher, self.reference, self.collected = lab, launcher, reference, collected
+        self._all_checks = checks
+        self._sound: set[str] = set()  # Checks with fixed inputs that the reference has passed.
         self.policy = sandbox_policy(lab, reference, imported=collected is None)
         gc.freeze()
+
+    @functools.cached_property
+    def checks(self) -> list[CheckSpec]:
+        """Nobody can pass a check that skips itself even for the reference, so it is left out."""
+        skipped = {check.id for check in self._all_checks} if self.lab.mentions(_SKIPS_AS_IT_RUNS) else set()
+        for seed in range(_SEEDS_TO_FIND_SKIPS):
+            if skipped:
+                skipped &= self._run_reference(self._all_checks, seed).skipped
+        return share_points(self.lab, self._all_checks, skipped)
 
     @functools.cached_property
     def variants(self) -> list[Variant]:
@@ -111,28 +128,48 @@ class LoadedLab:
         return assemble(self.lab, self.checks, {}, sandbox=self.launcher.name)
 
     def grade(self, source: Source, seed: int, reveal: bool) -> Report:
-        result = self._run_checks(source, seed, reveal)
-        if not result.doubts:
-            return result.report
-        # If the reference fails those checks too, with the same inputs, the student is not to blame.
-        control = self._run_checks(Source(self.lab.solution), seed, reveal=True)
-        broken = {c.id: c for c in control.report.checks() if c.id in result.doubts and not c.passed}
+        result = self._run_checks(self.checks, source, seed, reveal)
+        broken = self._broken(result.doubts.keys() - self._sound, seed)
         if not broken:
             return result.report
         results = {check.id: check for check in result.report.checks()}
-        for id in broken:
-            feedback = "This check is broken. That is not your fault, and the staff can see why."
-            results[id] = replace(results[id], outcome=Outcome.FAULT, feedback=feedback, line=None, follows=None)
-        fault = "\n".join(f"{id}: {control.doubts.get(id, check.feedback)}" for id, check in broken.items())
+        feedback = "This check is broken. That is not your fault, and the staff can see why."
+        results |= {check.id: check.result(Outcome.FAULT, feedback) for check in self.checks if check.id in broken}
+        fault = "\n".join(f"{id}: {reason}" for id, reason in broken.items())
         sections = assemble(self.lab, self.checks, results).sections
         return replace(result.report, sections=sections, fault=fault[:10_000])
 
-    def _run_checks(self, source: Source, seed: int, reveal: bool) -> RunResult:
+    def _broken(self, doubted: set[str], seed: int) -> dict[str, str]:
+        """The doubted checks that the reference fails too, with the same inputs, and why. Those are not a zero."""
+        if not doubted:
+            return {}
+        checks = self._deciding_inputs(doubted)
+        control = self._run_reference(checks, seed)
+        if len(checks) < len(self.checks) and not all(check.passed for check in control.report.checks()):
+            # A check may rely on what the ones before it did.
+            checks, control = self.checks, self._run_reference(self.checks, seed)
+        failed = {check.id: check for check in control.report.checks() if not check.passed}
+        self._sound |= {check.id for check in checks if check.inputs is Inputs.FIXED and check.id not in failed}
+        return {id: control.doubts.get(id) or check.feedback for id, check in failed.items() if id in doubted}
+
+    def _deciding_inputs(self, doubted: set[str]) -> list[CheckSpec]:
+        """The doubted checks, and those that may draw from the same generator before them."""
+        shared = [check for check in self.checks if check.inputs is Inputs.SHARED]
+        while shared and shared[-1].id not in doubted:
+            shared.pop()
+        wanted = doubted | {check.id for check in shared}
+        return [check for check in self.checks if check.id in wanted]
+
+    def _run_reference(self, checks: Sequence[CheckSpec], seed: int) -> RunResult:
+        unblocked = [replace(check, requires=()) for check in checks]
+        return self._run_checks(unblocked, Source(self.lab.solution), seed, reveal=True)
+
+    def _run_checks(self, checks: Sequence[CheckSpec], source: Source, seed: int, reveal: bool) -> RunResult:
         sandbox = self.launcher.acquire()
 
         def run() -> RunResult:
             context = GradingContext(self.lab, self.reference, self.policy, sandbox, source, seed)
-            return CheckRunner(context, self.checks, self.collected, reveal).run(lambda: self.variants)
+            return CheckRunner(context, checks, self.collected, reveal).run(lambda: self.variants)
 
         try:
             in_place = self.collected is not None and self.lab.manifest.stateless

@@ -43,9 +43,14 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     stateless: bool = False  # The checks keep nothing from one file to the next, so the judge need not fork for each.
     packages: tuple[str, ...] = ("numpy",)
     data: list[str] = []  # Files that the student's code finds in its working folder during secret checks.
+    public_data: list[str] = []  # The same during all checks. Feedback can quote them, so they are no secret.
     limits: Limits = Limits()
     sections: dict[str, str] = {}  # Ids and titles, in the order of the report.
     functions: dict[str, Function] = {}
+
+    @property
+    def all_data(self) -> list[str]:
+        return [*self.data, *self.public_data]
 
     @property
     def filename(self) -> str:
@@ -104,6 +109,10 @@ def _bad_values(manifest: Manifest) -> Iterator[str]:
     module = manifest.filename.removesuffix(".py")
     if module == manifest.filename or not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
         yield f'Python cannot import {manifest.filename!r}. Name the student\'s file, as in file = "lab1.py".'
+    for name in set(manifest.data) & set(manifest.public_data):
+        yield f"{name} is under both data and public_data. List it once."
+    if manifest.solution in manifest.public_data:
+        yield "public_data lists the solution, which every student could then read."
     for name in manifest.packages:
         if not all(part.isidentifier() for part in name.split(".")):
             yield f"packages takes the names that code imports, such as sklearn, with no version. {name!r} is not one."

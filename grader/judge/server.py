@@ -32,7 +32,7 @@ _JUDGE_MEMORY_FACTOR = 6
 
 def sandbox_config(lab: Lab, guards_off: Sequence[str] = ()) -> Config:
     limits = lab.manifest.limits
-    data_bytes = sum((lab.path / name).stat().st_size for name in lab.manifest.data)
+    data_bytes = sum((lab.path / name).stat().st_size for name in lab.manifest.all_data)
     return Config(
         packages=list(lab.manifest.packages),
         memory_bytes=limits.memory_mib * 2**20,

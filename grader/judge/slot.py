@@ -27,6 +27,14 @@ _CLOSE_SECONDS = 15
 _STUCK_FACTOR = 20
 
 
+def stuck_seconds(lab: Lab) -> float:
+    return _STUCK_FACTOR * max(lab.manifest.limits.total_seconds, 30)
+
+
+def judge_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")} | ENVIRONMENT
+
+
 class Slot:
     def __init__(self, sandbox: str = "auto", instance: str = "", *, guards_off: Sequence[str] = ()) -> None:
         """`instance` labels containers, so that a deployment sweeps only its own. `guards_off` is for tests."""
@@ -84,7 +92,7 @@ class Slot:
             judge = _Judge(Start(str(lab.path), self._launcher_name(), self._instance, self._guards_off))
         self._busy = judge
         try:
-            report = judge.ask(request, _STUCK_FACTOR * max(lab.manifest.limits.total_seconds, 30))
+            report = judge.ask(request, stuck_seconds(lab))
         except BaseException:
             # Whatever went wrong, the next file gets a new judge and a new sandbox.
             judge.kill()
@@ -99,12 +107,11 @@ class Slot:
 class _Judge:
     def __init__(self, start: Start) -> None:
         ours, theirs = socket.socketpair()
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "grader.judge.server"],
                 stdin=theirs.fileno(),
-                env=inherited | ENVIRONMENT,
+                env=judge_environment(),
                 process_group=0,
             )
         self._connection = Connection(ours.detach())

@@ -90,7 +90,8 @@ def test_what_cannot_cross_is_told_from_what_is_simply_wrong(tmp_path):
             assert work.double(2) == 5
     """
     found = problems(make_lab(tmp_path, checks, SOLUTION + "def ask():\n    return input()"))
-    patch, stdin, wrong = f"\n{found}".split("\nwork.")[1:]
+    noticed, patch, stdin, wrong = f"\n{found}".split("\nwork.")[1:]
+    assert "changes builtins.input" in noticed
     assert "a patch cannot reach into the sandbox" in patch
     assert "passes under plain pytest" in stdin
     assert "4 == 5" in wrong
@@ -146,3 +147,10 @@ def test_written_questions(tmp_path, returned, said):
     questions = f"{imports}def one(rng):\n    n = rng.randrange(20)\n    return {returned}\nQUESTIONS = [one]"
     found = problems_of_questions(make_lab(tmp_path, CHECKS, SOLUTION, questions=questions))
     assert said in found[0] if said else found == []
+
+
+def test_a_public_check_that_needs_secret_data(tmp_path):
+    (tmp_path / "two.txt").write_text("2")
+    solution = "TWO = int(open('two.txt').read())\ndef double(x):\n    return TWO * x\n"
+    assert "public_data" in problems(make_lab(tmp_path, CHECKS, solution, 'data = ["two.txt"]'))
+    assert problems(make_lab(tmp_path, CHECKS, solution, 'public_data = ["two.txt"]')) == ""

@@ -12,7 +12,7 @@ CASES = """
         def __init__(self, x): self.x, self.me = x, self
     def adder(n): return lambda x: x + n
     @pytest.mark.parametrize("value", [{}])
-    def test_case(student, rng, value): assert student.double(rng.random()) < 0
+    def test_case(student, rng, value): assert student.double(rng.random()) >= 0
     def test_plain(student): assert student.double(1) == 2
 """
 VALUES = [
@@ -23,8 +23,9 @@ VALUES = [
 
 
 def test_a_case_keeps_its_key_and_inputs_when_others_are_inserted(slot, tmp_path):
+    wrong = source("def double(n): return -n")
     first, second = (
-        list(slot.grade(make_lab(tmp_path / name, CASES.format(", ".join(values)), DOUBLE), source(DOUBLE), 1).checks())
+        list(slot.grade(make_lab(tmp_path / name, CASES.format(", ".join(values)), DOUBLE), wrong, 1).checks())
         for name, values in (("first", VALUES), ("second", ["[0]", "Point(0)", "adder(0)", "lambda x: x", *VALUES]))
     )
     assert [(c.key, c.feedback) for c in first] == [(c.key, c.feedback) for c in second[4:]]

@@ -211,3 +211,49 @@ def test_what_one_file_does_to_the_checks_own_data_is_gone_for_the_next(slot, tm
     files = ["def order(values): values.sort()", "def order(values): pass", "def order(values): values.pop()"]
     lab = make_lab(tmp_path, checks, files[0])
     assert [slot.grade(lab, source(text), 1).score for text in files * 2] == [1, 0, 0] * 2
+
+
+@pytest.mark.parametrize(
+    "checks",
+    [
+        "def test_it(student, rng): assert student.double(rng.random()) < 1",
+        "from grader.lab import assert_close\n"
+        "def test_it(student, rng): assert_close(student.double(rng.integers(2)), 0)",
+        "def test_it(student, rng): assert student.double([1, None][rng.integers(2)])",
+        "def test_before(shared_rng): shared_rng.random()\n"
+        "def test_it(student, shared_rng): assert student.double(shared_rng.random()) < 1",
+        "import random, work\ndef test_before(): random.random()\n"
+        "def test_it(): assert work.double(random.random()) < 1",
+    ],
+)
+def test_a_check_that_the_reference_fails_on_some_seeds_is_broken_on_those(slot, tmp_path, checks):
+    lab = make_lab(tmp_path, checks, DOUBLE)
+    right, wrong = (
+        [outcomes(slot.grade(lab, source(text), seed))["it"] for seed in range(5)]
+        for text in (DOUBLE, "def double(n): raise ValueError")
+    )
+    assert set(right) == {"passed", "fault"}
+    assert [outcome == "fault" for outcome in wrong] == [outcome == "fault" for outcome in right]
+
+
+def test_a_check_that_relies_on_an_earlier_one_is_not_taken_for_broken(slot, tmp_path):
+    checks = """
+        made = []
+        def test_make(student): made.append(student.double(1))
+        def test_use(student): assert student.double(made[0]) == 4
+    """
+    report = slot.grade(make_lab(tmp_path, checks, DOUBLE), source("def double(n): return 3"), 1)
+    assert (outcomes(report), report.fault) == ({"make": "passed", "use": "wrong"}, None)
+
+
+def test_public_data_reaches_every_check_and_secret_data_still_does_not(slot, tmp_path):
+    checks = """
+        def test_public(student, rng): assert student.TABLES == ["open.csv"]
+        def test_secret(student): assert student.TABLES == ["hidden.csv", "open.csv"]
+    """
+    solution = "import glob\nTABLES = sorted(glob.glob('*.csv'))"
+    for name in ("open.csv", "hidden.csv"):
+        (tmp_path / name).write_text("1")
+    lab = make_lab(tmp_path, checks, solution, 'data = ["hidden.csv"]\npublic_data = ["open.csv"]')
+    assert slot.grade(lab, source(solution), 1).score == 2
+    assert "hidden.csv" not in str(slot.grade(lab, source(f"{solution}\nprint(TABLES)\nraise OSError(TABLES)"), 1))

@@ -103,6 +103,11 @@ class DebugSession:
         self.ids = {item.nodeid: id for id, item in by_id(list(once.values())).items()}
         items.sort(key=lambda item: bool((check := self._check(item)) and check.secret))
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        with self.context.interruptible():
+            return (yield)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         check = self._check(item)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from grader.errors import Refused
+from grader.judge.authoring.audit import Remark, audit
 from grader.judge.authoring.unsandboxed import passes_unsandboxed
 from grader.judge.intake import Source, read_source
 from grader.judge.labs import Lab
@@ -27,6 +28,8 @@ _DOES_NOT_CROSS = """\
 Such a check needs something that does not cross the sandbox's boundary. Usually it patches or inspects the
 student's module, subclasses one of its classes, shares a file or stdin with it, or changes a list
 that an attribute returned. Or the solution needs a package or data file that lab.toml does not list."""
+_SECRET_DATA = """\
+Only secret checks find the files under `data`. If students may see {}, move that to `public_data` in lab.toml."""
 _EARNED_FOR_NOTHING = """\
 Each of these must call the student's code and demand a result that only real work gives. A check that imports the
 solution by its own name, loads it by its path or runs it as a program tests the solution, whatever was handed in."""
@@ -69,10 +72,12 @@ def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) ->
     verdicts = [
         Verdict(f"The lab loads: {checks} checks, {blank.max_score:g} points", list(_stray_names(lab, blank, mistakes)))
     ]
+    verdicts += _audited(lab, audit(lab, sandbox))
+    solution = len(verdicts)
     for file in correct:
         problems = _not_full_marks(lab, file, is_solution=file is correct[0])
         verdicts.append(Verdict(f"{file.name} gets full marks, on {file.seeds} seeds", problems))
-    if verdicts[1].problems:
+    if verdicts[solution].problems:
         return blank, verdicts  # Whatever fails the solution fails its variants too.
     verdicts.append(Verdict(f"{starter.name} gets 0", _not_zero(starter)))
     if faulty:
@@ -83,6 +88,19 @@ def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) ->
         verdicts.append(Verdict(f"Each known mistake loses points and is named: {counted}", problems))
     varying = [problem for file in [*correct, starter, *faulty] for problem in _varying(file)]
     return blank, [*verdicts, Verdict("No verdict varies with the seed", varying)]
+
+
+def _audited(lab: Lab, remarks: Sequence[Remark]) -> Iterator[Verdict]:
+    def said(kind: str) -> list[str]:
+        return [remark.text for remark in remarks if remark.kind == kind]
+
+    yield Verdict("Grading does all that the checks ask for", said("ignored"))
+    if lab.manifest.stateless:
+        yield Verdict("The checks keep nothing from one file to the next", said("kept"))
+    if left_out := said("left out"):
+        yield Verdict(f"Left out, as skipped or expected to fail: {', '.join(left_out)}", [])
+    if tagged := said("tagged"):
+        yield Verdict(f"Tags are labels, and change no report: {_some(tagged)}", [])
 
 
 def _correct_names(lab: Lab) -> list[str]:
@@ -152,6 +170,8 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
         problems.append(
             f"{check.id}{contrast} fails, with seed {report.seed}:\n{textwrap.indent(reason.strip(), '  ')}"
         )
+    if unseen := [name for name in lab.manifest.data if name in "".join(problems) and not lab.manifest.public]:
+        problems[-1] += f"\n{_SECRET_DATA.format(', '.join(unseen))}"
     if not plain.isdisjoint(failures):
         problems[-1] += f"\n{_DOES_NOT_CROSS}"
     return problems

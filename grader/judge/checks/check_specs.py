@@ -2,21 +2,28 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, get_args
 
 import pytest
-from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 from grader.errors import Refused
 from grader.judge.checks.keys import keys_by_id
+from grader.judge.checks.pytest_internals import is_marked_to_skip_or_fail
 from grader.judge.labs import Lab
 from grader.judge.report import CheckResult, Outcome, Report, Section, Visibility
 
 MARKS = ("points", "public", "hint", "requires")
+
+
+class Inputs(Enum):
+    FIXED = auto()
+    OWN = auto()  # Drawn from its own generator.
+    SHARED = auto()  # Perhaps drawn from a generator that earlier checks have used.
 
 
 @dataclass(frozen=True)
@@ -25,8 +32,10 @@ class CheckSpec:
     key: str
     section: str
     title: str
-    points: Fraction
+    points: Fraction  # Until `share_points`, what the author gave to all the cases together.
     secret: bool
+    hides_errors: bool  # A failure shows only the hint.
+    inputs: Inputs
     hint: str
     requires: tuple["CheckSpec", ...]
     visibility: Visibility
@@ -41,12 +50,13 @@ class CheckSpec:
 def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:
     """The cases of a parametrised check are numbered, since their own names would give their inputs away."""
     functions = [item for item in items if isinstance(item, pytest.Function)]
-    stems = {item.path: _section(item.path) for item in functions}
+    stems = {path: _section(path) for path in {item.path for item in functions}}
+    files = Counter(stems.values())
     cases: Counter[str] = Counter()
     found = {}
     for item in functions:
         section = stems[item.path]
-        if list(stems.values()).count(section) > 1:
+        if files[section] > 1:
             section = item.nodeid.partition("::")[0].removesuffix(".py")
         classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
         name = ".".join([section, *classes, item.originalname.removeprefix("test_")])
@@ -56,21 +66,35 @@ def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:
 
 
 def check_specs(lab: Lab, items: Sequence[pytest.Item]) -> list[CheckSpec]:
+    """In the order of the report."""
     wanted = {id: item for id, item in by_id(items).items() if not _switched_off(item)}
     if not wanted:
         raise Refused("No check was collected. Checks go in checks/, or in files named test_*.py.")
-    cases = Counter(id.partition("[")[0] for id in wanted)
     keys = keys_by_id(wanted, lab.path)
+    draws_globally = lab.mentions("rand")
     checks: list[CheckSpec] = []
     for id, item in wanted.items():
-        checks.append(_check(lab, id, keys[id], item, cases[id.partition("[")[0]], checks))
-    total = sum(check.points for check in checks)
-    if not total:
-        raise Refused("The checks are worth no points.")
-    scale = Fraction(str(lab.manifest.points)) / total if lab.manifest.points else 1
+        checks.append(_check(lab, id, keys[id], item, _inputs(item, draws_globally), checks))
     order = list(dict.fromkeys([*lab.manifest.sections, *(check.section for check in checks)]))
-    checks.sort(key=lambda check: order.index(check.section))
-    return [replace(check, points=check.points * scale) for check in checks]
+    return sorted(checks, key=lambda check: order.index(check.section))
+
+
+def share_points(lab: Lab, checks: Sequence[CheckSpec], skipped: Collection[str]) -> list[CheckSpec]:
+    """Leave out the skipped checks, split each one's worth among its cases, and scale to the lab's total."""
+    kept = [check for check in checks if check.id not in skipped]
+    cases = Counter(check.id.partition("[")[0] for check in kept)
+    shares = {check.id: check.points / cases[check.id.partition("[")[0]] for check in kept}
+    total = sum(shares.values())
+    if not total:
+        raise Refused("The checks are worth no points." if kept else "Every check is skipped.")
+    scale = Fraction(str(lab.manifest.points)) / total if lab.manifest.points else 1
+    shared: dict[str, CheckSpec] = {}
+    for check in kept:
+        name, _, number = check.id.partition("[")
+        title = f"{check.title} (case {number.rstrip(']')})" if cases[name] > 1 else check.title
+        requires = tuple(shared[needed.id] for needed in check.requires if needed.id in shared)
+        shared[check.id] = replace(check, title=title, points=shares[check.id] * scale, requires=requires)
+    return list(shared.values())
 
 
 def assemble(lab: Lab, checks: Sequence[CheckSpec], results: dict[str, CheckResult], **fields: Any) -> Report:
@@ -83,7 +107,7 @@ def assemble(lab: Lab, checks: Sequence[CheckSpec], results: dict[str, CheckResu
     return Report(lab.id, sections=listed, **fields).scored()
 
 
-def _check(lab: Lab, id: str, key: str, item: pytest.Function, cases: int, earlier: list[CheckSpec]) -> CheckSpec:
+def _check(lab: Lab, id: str, key: str, item: pytest.Function, inputs: Inputs, earlier: list[CheckSpec]) -> CheckSpec:
     function = item.obj
     if "set_score" in inspect.signature(function).parameters:
         raise Refused(f"{id} uses @partial_credit. A check passes or fails whole, so split it into weighted checks.")
@@ -96,9 +120,6 @@ def _check(lab: Lab, id: str, key: str, item: pytest.Function, cases: int, earli
     drawn = not {"rng", "shared_rng"}.isdisjoint(item.fixturenames) and "lab_folder" not in item.fixturenames
     public = drawn or lab.manifest.public or visibility == "visible" or item.get_closest_marker("public") is not None
     secret = not public or visibility not in (None, "visible")
-    title = (inspect.getdoc(function) or "").partition("\n")[0] or _sentence(item.originalname.removeprefix("test"))
-    if cases > 1:
-        title += f" (case {id.partition('[')[2].rstrip(']')})"
     requires = []
     for mark in item.iter_markers("requires"):
         stem = f"{id.partition('[')[0].rpartition('.')[0]}.{mark.args[0].removeprefix('test_')}"
@@ -106,10 +127,35 @@ def _check(lab: Lab, id: str, key: str, item: pytest.Function, cases: int, earli
         if not needed:
             raise Refused(f"{id} requires {mark.args[0]}, which must come before it and be no more secret than it.")
         requires += needed
-    hint = _marked(item, "hint", "")
+    instead_of_errors = getattr(function, "__hide_errors__", None)
     return CheckSpec(
-        id, key, _section(item.path), title, worth / cases, secret, hint, tuple(requires), visibility or "visible"
+        id=id,
+        key=key,
+        section=_section(item.path),
+        title=_title(item),
+        points=worth,
+        secret=secret,
+        hides_errors=bool(instead_of_errors),
+        inputs=inputs,
+        hint=str(instead_of_errors or _marked(item, "hint", "")),
+        requires=tuple(requires),
+        visibility=visibility or "visible",
     )
+
+
+def _title(item: pytest.Function) -> str:
+    title = (inspect.getdoc(item.obj) or "").partition("\n")[0] or _sentence(item.originalname.removeprefix("test"))
+    number = getattr(item.obj, "__number__", None)
+    return f"{number}) {title}" if number else title
+
+
+def _inputs(item: pytest.Function, draws_globally: bool) -> Inputs:
+    if "shared_rng" in item.fixturenames:
+        return Inputs.SHARED
+    if "rng" in item.fixturenames:
+        return Inputs.OWN
+    # With `request`, it can ask for a generator as it runs.
+    return Inputs.SHARED if draws_globally or "request" in item.fixturenames else Inputs.FIXED
 
 
 def _marked(item: pytest.Item, name: str, default: Any) -> Any:
@@ -121,7 +167,7 @@ def _switched_off(item: pytest.Function) -> bool:
     """Nobody can pass a check that the lab itself skips, or expects to fail."""
     flags = ("__unittest_skip__", "__unittest_expecting_failure__")
     by_unittest = any(getattr(owner, flag, False) for owner in (item.obj, item.cls) for flag in flags)
-    return by_unittest or bool(evaluate_skip_marks(item) or evaluate_xfail_marks(item))
+    return by_unittest or is_marked_to_skip_or_fail(item)
 
 
 def _section(path: Path) -> str:

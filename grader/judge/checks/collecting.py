@@ -1,4 +1,4 @@
-"""Starts pytest on a lab's checks, and runs collected items with none of its reporting."""
+"""Starts pytest on a lab's checks, and runs collected items through its hooks, with none of its printing."""
 
 import contextlib
 import importlib.abc
@@ -7,20 +7,30 @@ import sys
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import pytest
-from _pytest.config import parse_warning_filter
-from _pytest.runner import runtestprotocol
 
 from grader.isolation.remote.termination import Stopped
-from grader.judge.checks import fixtures
+from grader.judge.checks import fixtures, pytest_internals
 from grader.judge.labs import Lab
 
 _UNUSED_PLUGINS = """
     cacheprovider stepwise doctest junitxml pastebin faulthandler unraisableexception threadexception warnings
     setuponly setupplan terminalprogress
 """
+# These are needed to collect, or by fixtures. Around each item they only prepare what pytest would print.
+_PRINTING_PLUGINS = ("terminalreporter", "session", "capturemanager", "assertion", "logging-plugin")
+_ITEM_HOOKS = ("protocol", "logstart", "setup", "call", "teardown", "logreport", "logfinish")
+
+
+class Raised(NamedTuple):
+    stage: str  # "setup", "call", "subtest" or "teardown".
+    error: BaseException
+
+
+def _nothing() -> None:
+    pass
 
 
 class Collected:
@@ -29,60 +39,46 @@ class Collected:
     def __init__(self, then: Callable[["Collected"], None]) -> None:
         self.items: list[pytest.Item] = []
         self.errors: list[str] = []
+        self.skipped_files: list[str] = []
         self.crash: BaseException | None = None
         self.started = False
         self._then = then
         self._fixtures_used: set[pytest.FixtureDef[Any]] = set()
-        self._needs_hooks: dict[pytest.Item, bool] = {}
-        self._raised: list[tuple[str, BaseException]] = []
+        self._raised: list[Raised] = []
+        self._latest_error: BaseException | None = None
+        self._called = False
+        self._on_error = _nothing
 
-    def run(self, item: pytest.Function, following: pytest.Item | None) -> list[tuple[str, BaseException]]:
-        """Give what each stage raised. Fixtures that `following` shares are kept."""
-        self._raised = []
-        if item not in self._needs_hooks:
-            self._needs_hooks[item] = _needs_hooks(item)
-        if self._needs_hooks[item]:
-            with warnings.catch_warnings():
-                for mark in reversed(list(item.iter_markers("filterwarnings"))):
-                    for text in mark.args:
-                        warnings.filterwarnings(*parse_warning_filter(text, escape=False))
-                runtestprotocol(item, log=False, nextitem=following)
-            return self._raised
-        item._initrequest()
-        fixtures = item.session._setupstate
-        if self._stage("setup", fixtures.setup, item):
-            self._stage("call", item.runtest)
-        self._stage("teardown", fixtures.teardown_exact, following)
-        item.funcargs = {}
-        return self._raised
-
-    def _stage(self, name: str, step: Callable[..., None], *args: object) -> bool:
+    def run(
+        self, item: pytest.Item, following: pytest.Item | None, on_error: Callable[[], None] = _nothing
+    ) -> list[Raised]:
+        """Give what went wrong, and call `on_error` as each thing does. Fixtures that `following` shares are kept."""
+        self._raised, self._called, self._on_error = [], False, on_error
         try:
-            step(*args)
-        except BaseException as error:
-            self._raised.append((name, error))
-            return False
-        return True
+            with warnings.catch_warnings(record=True), pytest_internals.noticing_unittest_errors(item, on_error):
+                warnings.simplefilter("always")
+                for mark in item.iter_markers("filterwarnings"):
+                    for text in mark.args:
+                        warnings.filterwarnings(*pytest_internals.warning_filter(text))
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        except BaseException as error:  # Such as `pytest.exit`, which leaves the fixtures as they were.
+            on_error()
+            self._raised.append(Raised("teardown", error))
+        if not (self._raised or self._called):
+            return [Raised("setup", RuntimeError("a hook kept the test from running"))]
+        return self._raised
 
     @staticmethod
     def tear_down(item: pytest.Item, following: pytest.Item | None) -> None:
         """End the fixtures that `following` does not share."""
         with contextlib.suppress(Exception, Stopped):
-            item.session._setupstate.teardown_exact(following)
+            pytest_internals.end_fixtures(item.session, following)
 
     def reset(self) -> None:
-        """Leave nothing of one file for the next. pytest's own teardown gives up at anything but an Exception."""
-        for item in self.items[:1]:
-            while item.session._setupstate.stack:
-                with contextlib.suppress(BaseException):
-                    item.session._setupstate.teardown_exact(None)
-        for definition in self._fixtures_used:
-            definition.cached_result = None
-            definition._finalizers.clear()
+        """Leave nothing of one file for the next."""
+        pytest_internals.forget_run(self.items, self._fixtures_used)
         self._fixtures_used.clear()
-        for item in self.items:
-            if isinstance(item, pytest.Function) and item.cls and vars(item).pop("_instance", None):
-                item._obj = None
+        self._raised, self._latest_error, self._on_error = [], None, _nothing
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
@@ -92,17 +88,19 @@ class Collected:
         try:
             return (yield)
         except BaseException as error:
-            # pytest remembers only an Exception, and cannot set the fixture up again after anything else.
-            fixturedef.cached_result = (None, getattr(request, "param", None), (error, error.__traceback__))
+            pytest_internals.remember_failure(fixturedef, request, error)
             raise
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.errors.append(report.longreprtext)
+        elif report.skipped:
+            self.skipped_files.append(report.nodeid)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self.items, self.started = session.items, True
+        _leave_out_printing(session)
         try:
             self._then(self)
         except BaseException as error:  # pytest would print it and carry on.
@@ -111,23 +109,29 @@ class Collected:
 
     # After unittest's hook, which finds a TestCase's failure, and instead of pytest's, which would format it slowly.
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
-        if call.excinfo:
-            self._raised.append((call.when, call.excinfo.value))
-        failed = call.excinfo is not None and call.when != "call"
-        return pytest.TestReport(item.nodeid, ("", None, ""), {}, "failed" if failed else "passed", None, call.when)  # type: ignore[arg-type]
+        self._latest_error = call.excinfo.value if call.excinfo else None
+        outcome: Literal["passed", "failed", "skipped"] = "passed"
+        if self._latest_error is not None:
+            self._on_error()
+            outcome = "skipped" if isinstance(self._latest_error, pytest.skip.Exception) else "failed"
+        return pytest.TestReport(item.nodeid, ("", None, ""), {}, outcome, None, call.when, duration=call.duration)  # type: ignore[arg-type]
+
+    # A conftest.py may have changed the outcome by now.
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        stage = "subtest" if isinstance(report, pytest.SubtestReport) else report.when
+        self._called |= stage == "call"
+        if report.failed or report.skipped:
+            error = self._latest_error
+            self._raised.append(Raised(stage, AssertionError(report.longrepr or "") if error is None else error))
 
 
-def _needs_hooks(item: pytest.Function) -> bool:
-    """They cost as much as a small check does. Only unittest, pytest's own fixtures and a lab's hooks rely on them."""
-    cases = item.callspec.params if hasattr(item, "callspec") else {}
-    fixtures = (one for name, found in item._fixtureinfo.name2fixturedefs.items() if name not in cases for one in found)
-    conftests = [one for name, one in item.config.pluginmanager.list_name_plugin() if name.endswith("conftest.py")]
-    return (
-        type(item) is not pytest.Function
-        or item.get_closest_marker("filterwarnings") is not None
-        or any(fixture.func.__module__.startswith("_pytest") for fixture in fixtures)
-        or any(name.startswith("pytest_") for conftest in conftests for name in vars(conftest))
-    )
+def _leave_out_printing(session: pytest.Session) -> None:
+    """Their hooks cost more than a small check does."""
+    plugins = session.config.pluginmanager
+    reads_logs = any("caplog" in getattr(item, "fixturenames", ()) for item in session.items)
+    idle = [plugins.get_plugin(name) for name in _PRINTING_PLUGINS if not (name == "logging-plugin" and reads_logs)]
+    for hook in (f"pytest_runtest_{name}" for name in _ITEM_HOOKS):
+        setattr(session.config.hook, hook, plugins.subset_hook_caller(hook, idle))
 
 
 def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:
@@ -143,12 +147,17 @@ def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:
     try:
         pytest.main([*options, str(folder if folder.is_dir() else lab.path)], plugins=[fixtures, collected])
     finally:
-        for name, module in list(sys.modules.items()):
-            if str(vars(module).get("__file__") if module else "").startswith(f"{lab.path}/"):
-                del sys.modules[name]
+        for name in lab_modules(lab):
+            del sys.modules[name]
     if collected.crash:
         raise collected.crash
     return collected
+
+
+def lab_modules(lab: Lab) -> dict[str, ModuleType]:
+    folder = f"{lab.path}/"
+    modules = list(sys.modules.items())
+    return {name: one for name, one in modules if one and str(vars(one).get("__file__")).startswith(folder)}
 
 
 class StandIn(importlib.abc.MetaPathFinder, importlib.abc.Loader):

@@ -1,19 +1,22 @@
 """Runs one file through a lab's checks, public ones first."""
 
 import contextlib
+import random
 import signal
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pytest
 
 from grader.errors import GraderFault
 from grader.isolation.remote.module import Missing
+from grader.isolation.remote.session import Reply, raised_by
 from grader.isolation.remote.termination import Stopped, StopReason
 from grader.judge.checks.check_specs import CheckSpec, assemble, by_id
-from grader.judge.checks.collecting import Collected, collect
+from grader.judge.checks.collecting import Collected, Raised, collect
 from grader.judge.checks.reporting import write_report
 from grader.judge.comparison.evidence import CheckFailed, describe_error, raised
 from grader.judge.context import GradingContext
@@ -21,6 +24,7 @@ from grader.judge.feedback.failures import failure_of, stopped
 from grader.judge.feedback.imports import wrong_file
 from grader.judge.feedback.matching import Variant
 from grader.judge.report import Outcome, Report
+from grader.judge.seeds import derived_seed
 from grader.judge.wrong_file import is_wrong_file
 
 # The judge's own CPU time for one check. A reply can make a check's loop, or the diff in its message, very slow.
@@ -34,8 +38,9 @@ class Overrun(BaseException):
 @dataclass
 class RunResult:
     report: Report
-    # Failures that may be the lab's own, each with what staff would need to know.
+    # Failures that may be the lab's own, each with what staff would need to know beyond its feedback.
     doubts: dict[str, str] = field(default_factory=dict)
+    skipped: set[str] = field(default_factory=set)  # The checks that skipped themselves. They count as failed.
 
 
 class CheckRunner:
@@ -49,6 +54,7 @@ class CheckRunner:
         # Checks whose requirement failed, and whether each passed all the same. None until it has been tried.
         self.merits: dict[str, bool | None] = {}
         self.doubts: dict[str, str] = {}
+        self.skipped: set[str] = set()
         self.harmless: set[str] = set()  # Secret checks whose failure came before any secret was sent.
         self.secrets_sent = False
         self.unreadable = False
@@ -62,22 +68,34 @@ class CheckRunner:
             # A pass ends early when a stopped child takes objects with it that fixtures or imports still hold.
             while pending := [c for c in self.checks if c.secret is secret and not self._decided(c)]:
                 only_blocked = all(check.id in self.merits for check in pending)
-                with self._unreported_if(only_blocked), self.context.phase(secret=secret):
+                self._seed_global_generators(secret)
+                with self._on_merit() if only_blocked else contextlib.nullcontext(), self.context.phase(secret=secret):
                     self._run_pass(pending)
-        shown = {c.id for c in self.checks if not c.secret or self.reveal or c.id in self.harmless}
+        shown = {c.id for c in self.checks if not (c.secret or c.hides_errors) or self.reveal} | self.harmless
         report = write_report(self.context, self.checks, self.failures, shown, variants)
         if self.merits:
             results = {check.id: replace(check, merit=self.merits.get(check.id)) for check in report.checks()}
             report = replace(report, sections=assemble(self.context.lab, self.checks, results).sections)
-        return RunResult(replace(report, unreadable=self.unreadable), self.doubts)
+        return RunResult(replace(report, unreadable=self.unreadable), self.doubts, self.skipped)
 
     def _decided(self, check: CheckSpec) -> bool:
         if check.id in self.merits:
             return self.merits[check.id] is not None
         return check.id in self.passed or check.id in self.failures
 
-    def _unreported_if(self, wanted: bool) -> contextlib.AbstractContextManager[None]:
-        return self.context.unreported() if wanted else contextlib.nullcontext()
+    def _seed_global_generators(self, secret: bool) -> None:
+        """So that checks which draw from them give a file the same report each time, and the reference its inputs."""
+        seed = derived_seed(self.context.seed, f"global {secret}")
+        random.seed(seed)
+        # Otherwise each fork inherits the state in which importing the checks left it.
+        if self.collected is None or self.context.lab.manifest.stateless:
+            np.random.seed(seed % 2**32)
+
+    @contextlib.contextmanager
+    def _on_merit(self) -> Iterator[None]:
+        """Trying a blocked check shows the student nothing, and costs their file none of its time."""
+        with self.context.unreported(), self.context.session.refunded():
+            yield
 
     def _give_up_blocked(self, checks: list[CheckSpec]) -> list[CheckSpec]:
         """Of checks that cannot be run, the blocked ones keep the failure that they have. Give the others."""
@@ -94,7 +112,7 @@ class CheckRunner:
             self.unreadable = stop.cause is StopReason.SYNTAX
             self.failures |= dict.fromkeys((check.id for check in pending), stopped(context, stop))
             # The file's first import has seen no secret, unless the lab put data files beside it.
-            if self.unreadable or not (context.process.files or self.secrets_sent):
+            if self.unreadable or not (context.has_secret_files or self.secrets_sent):
                 self.harmless.update(check.id for check in pending)
             return
         self.secrets_sent = context.secret
@@ -122,7 +140,7 @@ class CheckRunner:
                     collected.tear_down(items[check.id], items[queue[0].id])
                 elif not self._run_item(collected, check, items[check.id], items[queue[0].id] if queue else None):
                     return
-            with self.context.unreported():
+            with self._on_merit():
                 while queue:
                     check = queue.popleft()
                     if not self._run_item(collected, check, items[check.id], items[queue[0].id] if queue else None):
@@ -143,6 +161,7 @@ class CheckRunner:
                 self.failures[check.id] = stopped(self.context, session.stop)
             elif session.last and session.last.error:
                 self.failures[check.id] = raised(session.last)
+                self.doubts[check.id] = reason
             else:
                 self.failures[check.id] = CheckFailed(["The check could not be set up from your file's values."])
                 self.doubts[check.id] = reason
@@ -153,29 +172,33 @@ class CheckRunner:
         """Say whether the fixtures are still fit for the next check."""
         context = self.context
         context.begin_check(check.id, check.key)
-        with _watchdog():
-            errors = collected.run(item, following)
+        last_calls: list[Reply | None] = []  # At each error. Later subtests and teardown make calls of their own.
+        hiding = context.unreported() if check.hides_errors and not self.reveal else contextlib.nullcontext()
+        with hiding, context.interruptible(), _watchdog():
+            errors = collected.run(item, following, lambda: last_calls.append(context.session.last))
         self._require_sandbox()
         stop = context.session.stop or missing_name(item)
         if check.id in self.merits:
             self.merits[check.id] = not (stop or errors)
         elif stop:
-            self._fail(check, "call", stop)
+            self._fail(check, Raised("call", stop), None)
         elif errors:
-            self._fail(check, *errors[0])
+            self._fail(check, errors[0], last_calls[0] if last_calls else context.session.last)
         else:
             self.passed.add(check.id)
         return not context.process.lost_objects and all(stage != "teardown" for stage, _ in errors)
 
-    def _fail(self, check: CheckSpec, stage: str, error: BaseException) -> None:
-        context = self.context
+    def _fail(self, check: CheckSpec, ending: Raised, last: Reply | None) -> None:
+        context, (stage, error) = self.context, ending
+        if stage in ("setup", "call") and isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+            self.skipped.add(check.id)
         if isinstance(error, Overrun):
             context.session.used_seconds += _CHECK_SECONDS
-        self.failures[check.id], doubtful = failure_of(context, stage, error)
-        if isinstance(error, Stopped) and error.cause is StopReason.MISSING and not context.process.files:
+        self.failures[check.id], doubtful = failure_of(context, stage, error, last)
+        if isinstance(error, Stopped) and error.cause is StopReason.MISSING and not context.has_secret_files:
             self.harmless.add(check.id)
         if doubtful:
-            self.doubts[check.id] = f"{error.what}." if isinstance(error, Stopped) else _where(error)
+            self.doubts[check.id] = _for_staff(error) if self.reveal else ""
 
     def _require_sandbox(self) -> None:
         # A check may have swallowed the fault itself.
@@ -191,7 +214,11 @@ def missing_name(item: pytest.Function) -> Stopped | None:
     return next((value.__fail__() for value in used if type(value) is Missing), None)
 
 
-def _where(error: BaseException) -> str:
+def _for_staff(error: BaseException) -> str:
+    if isinstance(error, Stopped):
+        return f"{error.what}."
+    if isinstance(error, AssertionError) or raised_by(error):
+        return ""
     frames = [
         f
         for f in traceback.extract_tb(error.__traceback__)

@@ -1,10 +1,11 @@
 """Turns whatever ended a check into a failure that a student can read."""
 
 import re
+import traceback
 
 import pytest
 
-from grader.isolation.remote.session import raised_by
+from grader.isolation.remote.session import Reply, raised_by
 from grader.isolation.remote.termination import Stopped, StopReason
 from grader.judge.comparison.display import printable, show_call, show_value
 from grader.judge.comparison.evidence import CheckFailed, Finding, describe_error, error_text, raised
@@ -23,27 +24,46 @@ _TITLES = {
     StopReason.MEMORY: "went over a limit",
     StopReason.CRASH: "ended without a result",
 }
+_TIME_OUT = re.compile("timed?out", re.IGNORECASE)
 # The lines of pytest's explanation that quote the check's own expressions.
 _QUOTED_SOURCE = re.compile(r"^ *\+ +(where|and) .*\n?|^ *Use -v .*", re.MULTILINE)
 
 
-def failure_of(context: GradingContext, stage: str, error: BaseException) -> tuple[CheckFailed, bool]:
-    """Give the failure, and whether it may be the lab's own fault, which only a run of the reference can tell."""
+def failure_of(
+    context: GradingContext, stage: str, error: BaseException, last: Reply | None
+) -> tuple[CheckFailed, bool]:
+    """Give the failure, and whether it may be the lab's own fault, which only a run of the reference can tell.
+
+    `last` is the student's latest call before the error.
+    """
     if isinstance(error, Stopped):
         return stopped(context, error), error.cause is StopReason.CANNOT_CROSS
     if isinstance(error, CheckFailed):
-        return error, False
+        return error, error.finding is None and not _differs_from_reference(error)
     if reply := raised_by(error):
-        return raised(reply), False
-    last = context.session.last
+        return raised(reply), not _differs_from_reference(error)
+    # Each library for time limits has an exception of its own.
+    if _TIME_OUT.search(type(error).__name__):
+        return CheckFailed(
+            ["Your code did not finish within this check's time limit."], outcome=Outcome.TIMED_OUT
+        ), True
     details, function = [], ""
     if last is not None and last.arguments is not None:
         result = f"raised {describe_error(last.error)}" if last.error else f"returned {show_value(last.value)}"
         details, function = [show_call(last.function, last.arguments), result], last.function
-    if stage == "call" and isinstance(error, AssertionError | pytest.fail.Exception):
+    if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+        why = f"The check gave up ({printable(error.msg or 'skipped', 300)}), so it earns nothing."
+        return CheckFailed([*details, why], function, outcome=Outcome.NOT_RUN), True
+    if stage in ("call", "subtest") and isinstance(error, AssertionError | pytest.fail.Exception):
         said = printable(_QUOTED_SOURCE.sub("", error_text(error)[:5000]).strip(), 600)
-        return CheckFailed([*details, said] if said else details, function), False
+        return CheckFailed([*details, said] if said else details, function), True
     return CheckFailed([*details, f"The check could not use the result ({describe_error(error)})."], function), True
+
+
+def _differs_from_reference(error: BaseException) -> bool:
+    """Whether it comes from a comparison with the reference's own results, which the reference would pass."""
+    called = {frame.f_code.co_qualname for frame, _ in traceback.walk_tb(error.__traceback__)}
+    return not called.isdisjoint({"assert_agree", "Call.value"}) and "assert_close" not in called
 
 
 def stopped(context: GradingContext, stop: Stopped) -> CheckFailed:
