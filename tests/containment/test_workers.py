@@ -126,7 +126,7 @@ REFUSED = {
 }
 
 
-@pytest.fixture(scope="module", params=["local", "docker"])
+@pytest.fixture(scope="module", params=["local", pytest.param("docker", marks=pytest.mark.slow)])
 def setup(request):
     if request.param == "docker":
         request.getfixturevalue("docker_engine")

@@ -28,6 +28,7 @@ def install() -> None:
             "multiprocessing.pool": _patch_pool,
             "concurrent.futures.process": _patch_executor,
             "joblib._parallel_backends": _patch_joblib,
+            "torch._tensor": _patch_shared_tensors,
             "torch.utils.data.dataloader": _patch_data_loader,
         }
     )
@@ -128,6 +129,10 @@ def _patch_joblib(backends: Any) -> None:
     # joblib runs the tasks in the calling thread when a backend has only one job.
     for backend in (backends.LokyBackend, backends.MultiprocessingBackend):
         backend.effective_n_jobs = lambda self, n_jobs: 1
+
+
+def _patch_shared_tensors(module: Any) -> None:
+    module.Tensor.share_memory_ = lambda tensor: tensor  # Threads share it already.
 
 
 def _patch_data_loader(module: Any) -> None:
