@@ -59,7 +59,7 @@ def test_handing_in_needs_no_script(visit):
     page = visit("student3", "/assignments/ml_lab", java_script_enabled=False)
     page.locator("input[type=file]").set_input_files(as_file("ml_lab.py", "#" * 3 * 2**20))
     press(page, "Hand in")
-    sees(page, "larger than the limit of 1 MiB")
+    sees(page, "more code than the limit of 1 MiB")
     page.locator("input[type=file]").set_input_files(as_file("ml_lab.py", LAB.solution))
     press(page, "Hand in")
     sees(page, "100 / 100")
