@@ -24,6 +24,7 @@ def test_every_route_has_a_rule_and_every_rule_a_route(site):
     assert routes == {route.partition("?")[0] for area in AREAS.values() for route in area["RULES"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", AREAS)
 def test_each_route_lets_in_only_those_whom_its_rule_names(site, name):
     area, scene, wrong = AREAS[name], Scene(site), []

@@ -13,6 +13,7 @@ def in_field(course, method, path, field, **others):
     return lambda value: course.instructor.send(method, path, json={**others, field: value})
 
 
+@pytest.mark.slow
 def test_text_and_numbers(course):
     lab = course.assignment()
     policy, student = f"assignments/{lab}", f"assignments/{lab}/students/{course.student.id}"

@@ -62,6 +62,7 @@ def test_a_file_cannot(setup, attempt, make_attempt, decoys):
     assert decoys.state() == before
 
 
+@pytest.mark.slow
 @every_attempt
 def test_without_the_guard_a_file_can(setup, attempt, make_attempt, decoys):
     outcome, _ = make_attempt(setup.without(*attempt.guards), attempt, decoys, 0.2)
