@@ -41,6 +41,29 @@ def plain(value: Any) -> Any:
     return list(value) if sized else value
 
 
+def is_table(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and issubclass(type(value), pandas.DataFrame | pandas.Series)
+
+
+def table(value: Any) -> dict[str, Any] | None:
+    """The labels and values of a DataFrame or a Series, as data."""
+    if not is_table(value):
+        return None
+    labels = {name: _cell(list(axis)) for name, axis in zip(("index", "columns"), value.axes, strict=False)}
+    values = value.to_numpy()
+    # A column of floats would turn the integers beside it into floats.
+    if values.dtype.kind not in "biuf" or (value.ndim == 2 and len(set(value.dtypes)) > 1):
+        values = _cell(value.astype(object).to_numpy().tolist())
+    return {**labels, "values": values}
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_cell(item) for item in value]
+    return repr(value) if type(value).__module__.startswith("pandas") else value  # Such as a Timestamp, or NA.
+
+
 def signature(function: Callable[..., Any]) -> list[list[Any]]:
     """Each parameter's name and kind, and its default if it has one."""
     return [
@@ -63,6 +86,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "copy": copy.copy,
     "deepcopy": copy.deepcopy,
     "plain": plain,
+    "table": table,
     "adopt": rng_state.adopt,
     "signature": signature,
 }

@@ -1,9 +1,10 @@
 import math
 from fractions import Fraction
+from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
@@ -72,9 +73,115 @@ def test_whole_numbers_compare_exactly_and_other_kinds_of_number_are_accepted():
     assert mismatch(Fraction(8, 9), 32 / 36, TOLERANCE) is None
 
 
-def test_a_dict_may_have_more_keys_but_not_fewer():
-    assert mismatch({"a": 1, "b": object()}, {"a": 1}, TOLERANCE) is None
-    assert mismatch({"b": 1}, {"a": 1}, TOLERANCE).text == "result has no key 'a'"
+BIG = math.factorial(20)
+PLACES = [lambda v: v, lambda v: [v], lambda v: (0.5, v), lambda v: {"a": [[v, v]]}, lambda v: ["text", {1: v}]]
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected"),
+    [
+        ({"a": 1, "b": 2}, {"a": 1}),
+        ({"b": 1}, {"a": 1}),
+        ({"a": 1}, {}),
+        *((empty, {}) for empty in (None, [], set(), "", 0)),
+        *((empty, []) for empty in (None, {}, set(), "", 0, [[]])),
+        *((empty, set()) for empty in (None, {}, [])),
+        ([], None),
+        (np.zeros((0, 2)), np.zeros((0, 3))),
+        ("1", 1),
+        (np.array(["1.5"]), [1.5]),
+        ("ab", ["a", "b"]),
+        (["a"], np.str_("a")),
+        (BIG + 10**6, BIG),
+        (float(BIG + 10**6), BIG),
+        (np.int64(BIG + 1), np.int64(BIG)),
+        (np.array([BIG + 1]), np.array([BIG])),
+        (np.array([2**64 - 2], np.uint64), [2**64 - 1]),
+        (10**400 + 1, 10**400),
+        (10**400, math.nan),
+        ({BIG + 1}, {BIG}),
+        ({1, 2}, {1}),
+        ([1], {1}),
+        (1 + 1j, 1.0),
+        (np.timedelta64(5, "ns"), 5),
+        ([5], np.array([5], "m8[ns]")),
+    ],
+)
+def test_a_wrong_value_fails_at_any_depth(actual, expected):
+    for place in PLACES:
+        assert mismatch(place(actual), place(expected), TOLERANCE) is not None
+        assert mismatch(place(expected), place(expected), TOLERANCE) is None
+
+
+def test_an_extra_key_is_named():
+    assert mismatch({"a": 1, "b": 2}, {"a": 1}, TOLERANCE).text == "result has the key 'b', which it should not have"
+
+
+def test_integers_may_differ_by_an_absolute_tolerance():
+    assert mismatch([BIG + 2], [BIG], Tolerance(2, 0)) is None
+    assert mismatch([BIG + 3], [BIG], Tolerance(2, 0)) is not None
+
+
+def agree(actual, expected):
+    """The rules of the manual, in exact arithmetic and with no part of the code under test."""
+    actual, expected = (v.tolist() if isinstance(v, np.ndarray | np.generic) else v for v in (actual, expected))
+    if isinstance(expected, dict):
+        same_keys = isinstance(actual, dict) and set(actual) == set(expected)
+        return same_keys and all(agree(actual[key], expected[key]) for key in expected)
+    if isinstance(expected, list | tuple):
+        return isinstance(actual, list | tuple) and len(actual) == len(expected) and all(map(agree, actual, expected))
+    if not isinstance(expected, int | float) or not isinstance(actual, int | float):
+        return type(actual) is type(expected) and actual == expected
+    if not math.isfinite(actual) or not math.isfinite(expected):
+        return str(actual) == str(expected)
+    error, allowed = abs(Fraction(actual) - Fraction(expected)), Fraction(max(1, abs(expected))) / 10**9
+    return error <= allowed and (isinstance(expected, float) or error < 0.5)
+
+
+# Floats keep clear of the tolerance's edge, where rounding decides.
+floats = st.integers(-(10**4), 10**4).map(lambda n: n / 8) | st.sampled_from([math.nan, math.inf, -math.inf, 3e300])
+integers = st.integers(-3, 3) | st.builds(pow, st.sampled_from([-7, 10]), st.integers(9, 30))
+leaves = st.none() | st.booleans() | integers | floats | st.text("a1", max_size=2) | st.sets(integers, max_size=2)
+values = st.recursive(
+    leaves | st.lists(integers, max_size=3) | st.lists(floats | integers, max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "b", 1]), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+def restyled(value, random):
+    if isinstance(value, dict):
+        return {key: restyled(value[key], random) for key in reversed(value)}
+    if not isinstance(value, list):
+        return value
+    if {type(item) for item in value} in ({int}, {float}, {str}) and random.random() < 0.5:
+        return np.array(value, object if any(type(item) is int and abs(item) >= 2**63 for item in value) else None)
+    return random.choice([list, tuple])(restyled(item, random) for item in value)
+
+
+def edited_once(value, random):
+    """With one change somewhere, which may or may not matter."""
+    if isinstance(value, list | dict) and value and random.random() < 0.8:
+        key = random.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        copy = value.copy()
+        copy[key] = edited_once(value[key], random)
+        return copy
+    others = [None, [], {}, set(), "", 0, [value], str(value)]
+    if isinstance(value, int | float):
+        others = [str(value), [value], value + 1, float(value), value * (1 + 1e-12), value * (1 + 1e-6)]
+    elif isinstance(value, dict):
+        others += [value | {"extra": None}, dict(list(value.items())[1:]), list(value)] * 3
+    elif isinstance(value, list):
+        others += [value[1:], [*value, 0], value[::-1], dict(enumerate(value))] * 2
+    return random.choice(others)
+
+
+@settings(max_examples=400)
+@given(values, st.integers(0, 2**32).map(Random))
+def test_the_comparison_agrees_with_an_independent_oracle(expected, random):
+    for actual in (expected, *(edited_once(expected, random) for _ in range(10))):
+        styled = restyled(actual, random), restyled(expected, random)
+        assert (mismatch(*styled, TOLERANCE) is None) == agree(actual, expected), styled
 
 
 @given(st.lists(st.lists(st.floats(), max_size=3), max_size=3), matrices.filter(lambda array: array.size < 20))

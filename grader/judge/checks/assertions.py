@@ -4,17 +4,27 @@ import contextlib
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, TypeVar
 
 import numpy as np
 
 from grader.isolation.remote.module import StudentFunction, StudentModule
 from grader.isolation.remote.process import Arguments
+from grader.isolation.remote.proxies import plain
 from grader.isolation.remote.termination import Stopped
 from grader.judge.comparison import compare
-from grader.judge.comparison.compare import CLOSED_FORM, Numbers, Tolerance
+from grader.judge.comparison.compare import CLOSED_FORM, EXACT, Numbers, Tolerance
 from grader.judge.comparison.display import length_of, show_call, show_value
-from grader.judge.comparison.evidence import Call, CheckFailed, Finding, Observation, describe_error, error_name, raised
+from grader.judge.comparison.evidence import (
+    Call,
+    CheckFailed,
+    Finding,
+    Observation,
+    SideEffect,
+    describe_error,
+    error_name,
+    raised,
+)
 from grader.judge.context import GradingContext
 from grader.judge.report import Curve
 
@@ -25,6 +35,7 @@ _STEP = 1e-6
 _CENTRAL_DIFFERENCE = Tolerance(1e-4, 1e-4)
 
 Function = Callable[..., Any]
+T = TypeVar("T")
 
 
 def fresh(data: Any) -> StudentModule:
@@ -35,7 +46,7 @@ def fresh(data: Any) -> StudentModule:
 
 def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> list[Call]:
     """Call a student's function and the reference's on each tuple of arguments, in one exchange with the sandbox."""
-    context, cases = GradingContext.current(), list(cases)
+    context, cases = GradingContext.current(), _at_least_one(cases)
     student = _by_name(function)
     name, prelude = student.__name__, student.__process__.prelude_data
     expected: list[Any] = []
@@ -54,6 +65,7 @@ def start_both(
     in `unaffected`, which come first.
     """
     context = GradingContext.current()
+    _at_least_one([*unaffected, *cases])
     process = context.fresh(data)
     finish = process.begin(name, [*unaffected, *cases])
     settings = [*((case, None, "") for case in unaffected), *((case, data, note) for case in cases)]
@@ -79,8 +91,8 @@ def assert_agree(calls: Iterable[Call], part: str | None = None, tolerance: Tole
     """Each call gave the reference's result. `part` names one item of a returned tuple, or one key of a dict."""
     context = GradingContext.current()
     seen = []
-    for call in calls:
-        for each in [part] if part else _parts(call):
+    for call in _at_least_one(calls):
+        for each in [part] if part else [*_parts(call), *_whole_if_keys_differ(call)]:
             found = None if call.reply.error else call.compare(call.reply.value, call.expected, each, tolerance)
             seen.append(Observation(context.check, call, each, tolerance, found))
             context.observe(seen[-1])
@@ -123,7 +135,7 @@ def assert_refuses(
     """It raises `error` for each case, whose key says what is wrong with it. Refusing `accepts` too earns nothing."""
     student = _by_name(function)
     name = student.__name__
-    accepted, *replies = student.__process__.each(name, [accepts, *cases.values()])
+    accepted, *replies = student.__process__.each(name, [accepts, *_at_least_one(cases.values())])
     if accepted.error:
         raise raised(accepted)
     faults = {what: reply for what, reply in zip(cases, replies, strict=True) if not isinstance(reply.error, error)}
@@ -147,8 +159,9 @@ def assert_refuses(
     raise CheckFailed(details, name, finding, line=reply.line)
 
 
-def assert_pure(function: Function, cases: Sequence[Arguments], tolerance: Tolerance = CLOSED_FORM) -> None:
+def assert_pure(function: Function, cases: Iterable[Arguments], tolerance: Tolerance = CLOSED_FORM) -> None:
     """It leaves its arguments alone, and gives the right result for the first case before and after the others."""
+    cases = _at_least_one(cases)
     calls = run_both(function, [*cases, cases[0]])
     first, again = calls[0], calls[-1]
     name = first.function
@@ -157,7 +170,8 @@ def assert_pure(function: Function, cases: Sequence[Arguments], tolerance: Toler
             parameters = list(GradingContext.current().reference.parameters(name))
             changed = _listed([parameters[min(position, len(parameters) - 1)] for position in call.reply.changed])
             message = f"{name} changes {changed} in place, so its caller's data is spoiled. Work on a copy."
-            raise CheckFailed([call.shown()], name, Finding(f"{name}-changes-argument", message))
+            finding = Finding(f"{name}-changes-argument", message, side_effect=SideEffect.CHANGES_ARGUMENT)
+            raise CheckFailed([call.shown()], name, finding)
     assert_repeats(first, again, tolerance)
     assert_agree(calls, None, tolerance)
 
@@ -165,18 +179,25 @@ def assert_pure(function: Function, cases: Sequence[Arguments], tolerance: Toler
 def assert_repeats(first: Call, again: Call, tolerance: Tolerance = CLOSED_FORM) -> None:
     """Two calls with the same arguments gave the same result, in all that the reference returns."""
     for part in _parts(first):
-        wanted = compare.expected_numbers(first.part(first.expected, part))
-        if wanted is None:
-            continue
-        before, after = numbers(first, part), numbers(again, part)
-        if found := compare.mismatch(after, before, tolerance, part or "result"):
+        if found := _difference(first, again, part, tolerance):
             name = first.function
             message = (
                 f"{name} gives different results for the same arguments. "
                 "It keeps something from an earlier call, or draws random numbers that it has not seeded."
             )
-            second = found.text.replace("expected", "first").replace("got", "then")
-            raise CheckFailed([f"{first.shown()}  # twice", second], name, Finding(f"{name}-not-repeatable", message))
+            finding = Finding(f"{name}-not-repeatable", message, side_effect=SideEffect.KEEPS_STATE)
+            raise CheckFailed([f"{first.shown()}  # twice", found.worded("first", "then")], name, finding)
+
+
+def _difference(first: Call, again: Call, part: str | None, tolerance: Tolerance) -> compare.Mismatch | None:
+    if compare.expected_numbers(first.part(first.expected, part)) is not None:
+        before, after = numbers(first, part), numbers(again, part)
+        if found := compare.mismatch(after, before, tolerance, part or "result"):
+            return found
+    # Anything but floats is compared by way of the reference, since only a trusted value may be the expected one.
+    if first.agrees(part, EXACT) and again.reply.error is None:
+        return again.compare(again.reply.value, first.expected, part, tolerance)
+    return None
 
 
 def assert_gradient(
@@ -187,12 +208,12 @@ def assert_gradient(
     (call,) = run_both(function, [case])
     point = np.array(case[argument], dtype=float)
     nudged = []
-    for step in _STEP * np.eye(point.size).reshape(-1, *point.shape):
+    for step in _STEP * np.eye(point.size).reshape(point.size, *point.shape):
         for moved in (point + step, point - step):
             value = moved if isinstance(case[argument], np.ndarray) else moved.tolist()
             nudged.append((*case[:argument], value, *case[argument + 1 :]))
     gradient = numbers(call, part)
-    replies = student.__process__.each(call.function, nudged)
+    replies = student.__process__.each(call.function, _at_least_one(nudged))
     losses = np.array([numbers(Call(reply, call.expected, call.part_names), of) for reply in replies])
     with np.errstate(all="ignore"):
         slopes = ((losses[0::2] - losses[1::2]) / (2 * _STEP)).reshape(point.shape)
@@ -206,7 +227,7 @@ def assert_gradient(
         with contextlib.suppress(CheckFailed):  # Only as evidence of which mistake this is.
             assert_agree([call], of)
         blame = f"your {of} is wrong" if agreement is None else f"your {part} is wrong"
-        text = found.text.replace("expected", f"the slope of your {of} is").replace("got", "you return")
+        text = found.worded(f"the slope of your {of} is", "you return")
         raise CheckFailed([f"Your {part} disagrees with your own {of}: {blame}.", call.shown(), text], call.function)
     if agreement:
         raise agreement
@@ -256,6 +277,20 @@ def _parts(call: Call) -> Sequence[str | None]:
     if isinstance(call.expected, dict) and call.expected and all(type(key) is str for key in call.expected):
         return list(call.expected)
     return call.part_names or [None]
+
+
+def _whole_if_keys_differ(call: Call) -> list[None]:
+    """A dict is compared key by key, which would overlook a key too many."""
+    if call.reply.error or not isinstance(call.expected, dict) or _parts(call) == [None]:
+        return []
+    result = plain(call.reply.value)
+    return [None] if issubclass(type(result), dict) and len(result) > len(call.expected) else []
+
+
+def _at_least_one(cases: Iterable[T]) -> list[T]:
+    if listed := list(cases):
+        return listed
+    raise ValueError("The check has no cases, so every file would pass it.")
 
 
 def _listed(items: Sequence[str]) -> str:

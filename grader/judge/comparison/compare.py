@@ -5,8 +5,9 @@ The walk follows the expected value, so a huge or endless result costs no more t
 
 import itertools
 import math
+import sys
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -15,23 +16,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.isolation.remote.proxies import is_proxy, plain
+from grader.isolation.remote.proxies import is_proxy, plain, table
 from grader.judge.comparison.display import kind_of, show_numbers, show_value
+from grader_sandbox.objects import is_table
 
 Numbers = NDArray[np.float64]
 
 _NUMBER = (int, float, np.integer, np.floating, np.bool_, Fraction, Decimal)
 _SEQUENCE = (list, tuple, deque, range)
+_EXACT_IN_FLOAT = 2**53
 
 
 class Tolerance(NamedTuple):
-    """A number is right if it is within either."""
+    """A number is right if it is within either. The relative one never stretches from one integer to the next."""
 
     absolute: float = 1e-9
     relative: float = 1e-9
 
 
 CLOSED_FORM = Tolerance()
+EXACT = Tolerance(0, 0)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,14 @@ class Mismatch:
     expected: Numbers | None = None
     wrong: NDArray[np.bool_] | None = None
     misshapen: bool = False
+    sides: tuple[str, str, str] | None = None  # The place, and the expected and the actual value there, as shown.
+
+    def worded(self, expected: str, actual: str) -> str:
+        """The text with other words before the two values, for when neither is the reference's."""
+        if self.sides is None:
+            return self.text
+        place, wanted, got = self.sides
+        return f"{place}: {expected} {wanted}, {actual} {got}"
 
 
 class Misshapen(Exception):
@@ -55,20 +67,113 @@ def mismatch(
     if _plainly_close(actual, expected, tolerance):
         return None
     try:
-        if type(expected) is int is type(actual):
-            return _exact(actual, expected, name)
         if isinstance(expected, dict):
-            parts = [(part_of(actual, key, name), item, f"{name}[{key!r}]") for key, item in expected.items()]
-        elif not part_names and (numbers := expected_numbers(expected)) is not None:
-            return _numeric(as_numbers(actual, numbers.shape, name), numbers, tolerance, name)
-        elif isinstance(expected, list | tuple):
-            names = part_names or [f"{name}[{position}]" for position in range(len(expected))]
-            parts = list(zip(unpacked(actual, len(expected), name, part_names), expected, names, strict=True))
-        else:
-            return _exact(plain(actual), expected, name)
+            return _of_dicts(actual, expected, tolerance, name)
+        if is_table(expected):
+            return _of_tables(actual, expected, tolerance, name)
+        if _is_integer(expected):
+            return _of_integer(actual, int(expected), tolerance, name)
+        if not part_names and (numbers := expected_numbers(expected)) is not None:
+            found = _numeric(as_numbers(actual, numbers.shape, name), numbers, tolerance, name)
+            if found or not _may_hide_integers(expected, numbers, tolerance):
+                return found
+        if type(expected) is np.ndarray:
+            return mismatch(actual, _items_of(expected), tolerance, name, part_names)
+        if isinstance(expected, _SEQUENCE):
+            return _of_sequences(actual, expected, tolerance, name, part_names)
+        return _of_others(actual, expected, tolerance, name)
     except Misshapen as problem:
         return Mismatch(name, str(problem), misshapen=True)
+
+
+def _first(parts: Iterable[tuple[Any, Any, str]], tolerance: Tolerance) -> Mismatch | None:
     return next(filter(None, (mismatch(got, wanted, tolerance, label) for got, wanted, label in parts)), None)
+
+
+def _of_dicts(actual: Any, expected: dict[Any, Any], tolerance: Tolerance, name: str) -> Mismatch | None:
+    actual = _as_dict(actual, name)
+    parts = [(part_of(actual, key, name), item, f"{name}[{key!r}]") for key, item in expected.items()]
+    if len(actual) > len(expected):
+        extra = next(key for key in actual if is_proxy(key) or key not in expected)
+        raise Misshapen(f"{name} has the key {show_value(extra)}, which it should not have")
+    return _first(parts, tolerance)
+
+
+def _of_sequences(
+    actual: Any, expected: Sequence[Any], tolerance: Tolerance, name: str, part_names: Sequence[str]
+) -> Mismatch | None:
+    items = unpacked(actual, len(expected), name, part_names)
+    names = part_names or (f"{name}[{position}]" for position in range(len(expected)))
+    return _first(zip(items, expected, names, strict=True), tolerance)
+
+
+def _of_tables(actual: Any, expected: Any, tolerance: Tolerance, name: str) -> Mismatch | None:
+    """Labels, then values. Lists and arrays have the labels that pandas would give them: 0, 1, 2 and so on."""
+    wanted, got = table(expected), table(actual)
+    if type(got) is not dict:
+        if plain_values := mismatch(actual, wanted["values"], tolerance, name):
+            return plain_values
+        got = {axis: list(range(len(labels))) for axis, labels in wanted.items()} | {"values": actual}
+    if got.keys() != wanted.keys():
+        raise Misshapen(f"{name}: expected a {type(expected).__name__}, got {kind_of(actual)}")
+    for axis in ("columns", "index"):
+        if axis in wanted and mismatch(got[axis], wanted[axis], EXACT):
+            raise Misshapen(_unequal(got[axis], wanted[axis], f"{name}.{axis}").text)
+    return mismatch(got["values"], wanted["values"], tolerance, f"{name}.values")
+
+
+def _of_integer(actual: Any, expected: int, tolerance: Tolerance, name: str) -> Mismatch | None:
+    actual = _scalar(actual)
+    if _is_integer(actual):
+        return None if abs(int(actual) - expected) <= tolerance.absolute else _unequal(actual, expected, name)
+    number = as_numbers(actual, (), name)
+    if abs(expected) < _EXACT_IN_FLOAT and (found := _numeric(number, np.array(float(expected)), tolerance, name)):
+        return found
+    if not np.isfinite(number):
+        return _unequal(actual, expected, name)
+    error = abs(Fraction(actual if type(actual) in (Fraction, Decimal) else float(number)) - expected)
+    near = error < 0.5 and error / max(abs(expected), 1) <= tolerance.relative
+    return None if near or error <= tolerance.absolute else _unequal(actual, expected, name)
+
+
+def _may_hide_integers(expected: Any, numbers: Numbers, tolerance: Tolerance) -> bool:
+    """Whether two of its integers could differ and still agree as floats."""
+    if not numbers.ndim or not numbers.size or (type(expected) is np.ndarray and expected.dtype.kind == "f"):
+        return False
+    largest = float(np.fmax.reduce(np.abs(numbers), axis=None))
+    inexact = largest >= _EXACT_IN_FLOAT or largest * tolerance.relative >= 0.5
+    return inexact and (isinstance(expected, _SEQUENCE) or type(expected) is np.ndarray)
+
+
+def _of_others(actual: Any, expected: Any, tolerance: Tolerance, name: str) -> Mismatch | None:
+    actual = _scalar(actual)
+    if isinstance(expected, complex | np.complexfloating) and issubclass(type(actual), complex | np.complexfloating):
+        pairs = (np.array([number.real, number.imag], float) for number in (actual, expected))
+        allowed = Tolerance(max(tolerance.absolute, tolerance.relative * abs(expected)), 0)
+        equal = bool(within(next(pairs), next(pairs), allowed).all())
+    elif is_proxy(actual) or issubclass(type(actual), (*_SEQUENCE, np.ndarray)):
+        equal = False  # numpy would compare each of its items with the expected value.
+    elif isinstance(expected, np.timedelta64) and _is_number(actual):
+        equal = False
+    else:
+        equal = bool(actual == expected)
+    return None if equal else _unequal(actual, expected, name)
+
+
+def _items_of(array: NDArray[Any]) -> Any:
+    if array.dtype.kind in "mM":  # `tolist` turns some of numpy's dates and durations into integers.
+        return list(array) if array.ndim else array[()]
+    return array.tolist()
+
+
+def _scalar(value: Any) -> Any:
+    value = plain(value)
+    return value[()] if type(value) is np.ndarray and not value.ndim else value
+
+
+def _unequal(actual: Any, expected: Any, name: str) -> Mismatch:
+    wanted, got = show_value(expected), show_value(actual)
+    return Mismatch(name, f"{name}: expected {wanted}, got {got}", sides=(name, wanted, got))
 
 
 def _plainly_close(actual: Any, expected: Any, tolerance: Tolerance) -> bool:
@@ -87,10 +192,15 @@ def _plainly_close(actual: Any, expected: Any, tolerance: Tolerance) -> bool:
     )
 
 
+def _as_dict(result: Any, name: str) -> dict[Any, Any]:
+    mapping: dict[Any, Any] = plain(result)
+    if not issubclass(type(mapping), dict):
+        raise Misshapen(f"{name}: expected a dict, got {kind_of(mapping)}")
+    return mapping
+
+
 def part_of(result: Any, key: Any, name: str) -> Any:
-    result = plain(result)
-    if not issubclass(type(result), dict):
-        raise Misshapen(f"{name}: expected a dict, got {kind_of(result)}")
+    result = _as_dict(result, name)
     if key not in result:
         raise Misshapen(f"{name} has no key {key!r}")
     return result[key]
@@ -107,11 +217,25 @@ def unpacked(result: Any, count: int, name: str, part_names: Sequence[str] = ())
 
 def expected_numbers(expected: Any) -> Numbers | None:
     """A trusted value as an array, if it is all numbers and rectangular."""
+    if "pandas" in sys.modules and _holds_table(expected):
+        return None
     try:
         array = np.asarray(expected)
     except ValueError:
         return None
     return array.astype(float, copy=False) if array.dtype.kind in "biuf" else None
+
+
+def _holds_table(value: Any) -> bool:
+    return any(map(_holds_table, value)) if isinstance(value, list | tuple | deque) else is_table(value)
+
+
+def _is_number(value: Any) -> bool:
+    return issubclass(type(value), _NUMBER) and type(value) is not np.timedelta64  # numpy counts it as an integer.
+
+
+def _is_integer(value: Any) -> bool:
+    return _is_number(value) and issubclass(type(value), int | np.integer)
 
 
 def as_numbers(value: Any, shape: tuple[int, ...], name: str) -> Numbers:
@@ -132,12 +256,12 @@ def _gather(value: Any, shape: tuple[int, ...]) -> Any:
     if kind is np.ndarray and value.shape == shape:
         return value if value.dtype.kind in "biuf" else _gather(value.tolist(), shape)
     if not shape:
-        if not issubclass(kind, _NUMBER):
+        if not _is_number(value):
             raise Misshapen(f": expected a number, got {kind_of(value)}")
         try:
             return float(value)
         except (OverflowError, ValueError):
-            return math.nan
+            raise Misshapen(f": expected a number that a float can hold, got {show_value(value)}") from None
     if not issubclass(kind, _SEQUENCE) or len(value) != shape[0]:
         raise Misshapen(f": expected shape {shape}, got {kind_of(value)}")
     if len(shape) == 1 and {float}.issuperset(map(type, value)):
@@ -174,17 +298,10 @@ def _numeric(actual: Numbers, expected: Numbers, tolerance: Tolerance, name: str
         errors = np.where(right, -1, np.nan_to_num(np.abs(actual - expected), nan=np.inf))
     worst = np.unravel_index(errors.argmax(), errors.shape)
     wanted, got = show_numbers(expected[worst], actual[worst])
-    text = f"{name}{''.join(f'[{index}]' for index in worst)}: expected {wanted}, got {got}"
+    place = name + "".join(f"[{index}]" for index in worst)
+    text = f"{place}: expected {wanted}, got {got}"
     if errors[worst] < 1e-3 * abs(expected[worst]):
         text += f" (off by {errors[worst]:.2g})"
     if (count := right.size - int(right.sum())) > 1:
         text += f"; {count} of {right.size} entries differ"
-    return Mismatch(name, text, actual, expected, ~right)
-
-
-def _exact(actual: Any, expected: Any, name: str) -> Mismatch | None:
-    if type(expected) is np.ndarray:
-        return mismatch(actual, expected.tolist(), Tolerance(), name)
-    if not is_proxy(actual) and type(actual) is not np.ndarray and actual == expected:
-        return None
-    return Mismatch(name, f"{name}: expected {show_value(expected)}, got {show_value(actual)}")
+    return Mismatch(name, text, actual, expected, ~right, sides=(place, wanted, got))

@@ -78,7 +78,7 @@ def _pieces(value: Any) -> Iterator[str]:
         yield from (
             chain(["np.array("], _pieces(value.tolist()), [")"]) if value.size <= 1000 else [f"<{kind_of(value)}>"]
         )
-    elif issubclass(kind, np.number | np.bool_) and value.itemsize <= 8:
+    elif kind is np.str_ or (issubclass(kind, np.number | np.bool_) and value.itemsize <= 8):
         yield from _pieces(value.item())
     elif kind is float and not math.isfinite(value):
         yield f"float('{value}')"

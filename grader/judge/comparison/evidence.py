@@ -1,6 +1,7 @@
 """What checks find out about a file: its calls beside the reference's, and why a check failed."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, Literal
 
 from grader.isolation.remote.session import Reply
@@ -10,6 +11,13 @@ from grader.judge.comparison.display import printable, show_call
 from grader.judge.report import Outcome
 
 
+class SideEffect(Enum):
+    """What a function does besides giving its result. Its own results may be right, and its callers' still wrong."""
+
+    CHANGES_ARGUMENT = auto()
+    KEEPS_STATE = auto()
+
+
 @dataclass(frozen=True)
 class Finding:
     """A fault that can be stated with certainty. It becomes a diagnosis."""
@@ -17,6 +25,7 @@ class Finding:
     id: str
     message: str
     kind: Literal["mistake", "leak"] = "mistake"
+    side_effect: SideEffect | None = None
 
 
 @dataclass(eq=False)

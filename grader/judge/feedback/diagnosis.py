@@ -4,7 +4,7 @@ import graphlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from grader.judge.comparison.evidence import CheckFailed, Finding, Observation, error_name
+from grader.judge.comparison.evidence import CheckFailed, Finding, Observation, SideEffect, error_name
 from grader.judge.context import GradingContext
 from grader.judge.feedback import patterns
 from grader.judge.feedback.matching import Variant, best_matches, leaves_alone
@@ -53,7 +53,7 @@ class _Diagnosis:
         seen = [one for one in seen if _error_key(one.call.reply.error, one.call.reply.line) not in self.roots]
         wrong = [one for one in seen if one.failed]
         # A function that gives other results for the same call explains nothing by its values.
-        erratic = [check for check, one in failures.items() if one.finding and _is_erratic(one.finding)]
+        erratic = [check for check, one in failures.items() if _side_effect(one) is SideEffect.KEEPS_STATE]
         named = self._named(function, seen, foundations) if wrong else {}
         unexplained = [one for one in wrong if one not in named]
         blamed = erratic[0] if erratic else self._blamed(foundations, unexplained)
@@ -61,7 +61,7 @@ class _Diagnosis:
             failure = failures[check]
             own = [one for one in wrong if one.check == check]
             findings = list(dict.fromkeys(named[one] for one in own if one in named))
-            if failure.finding and not (blamed and not erratic and _is_erratic(failure.finding)):
+            if failure.finding:
                 findings = [failure.finding]
             key = _error_key(failure.error, failure.line)
             if key in self.roots:
@@ -73,7 +73,7 @@ class _Diagnosis:
             else:
                 cause = self._described(function, failure, own, seen, unexplained)
             self._record(check, cause, key)
-            if own or _has_side_effects(failure) or failure.outcome is not Outcome.WRONG:
+            if own or _side_effect(failure) or failure.outcome is not Outcome.WRONG:
                 self.spoiled.setdefault(function, cause.follows or check)
 
     def _record(self, check: str, cause: Explanation, error_key: object) -> None:
@@ -149,14 +149,8 @@ class _Diagnosis:
         return Finding("-".join(filter(None, [function, part, "wrong"])), message)
 
 
-def _is_erratic(finding: Finding) -> bool:
-    return finding.id.endswith("-not-repeatable")
-
-
-def _has_side_effects(failure: CheckFailed) -> bool:
-    """Its own results may be right, and its callers' still wrong."""
-    found = failure.finding
-    return found is not None and (_is_erratic(found) or found.id.endswith(("-changes-argument", "-changed-argument")))
+def _side_effect(failure: CheckFailed) -> SideEffect | None:
+    return failure.finding.side_effect if failure.finding else None
 
 
 def _error_key(error: Exception | None, line: int | None) -> tuple[type, int] | None:
