@@ -57,19 +57,26 @@ def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> 
 
 
 def start_both(
-    name: str, cases: Sequence[Arguments], data: Any = None, note: str = "", *, unaffected: Sequence[Arguments] = ()
+    name: str,
+    cases: Sequence[Arguments],
+    data: Any = None,
+    note: str = "",
+    *,
+    unaffected: Sequence[Arguments] = (),
+    expected: Sequence[Any] | None = None,
 ) -> Callable[[], list[Call]]:
     """Start slow calls in a new import, as `fresh(data)` makes, and give a function that waits for them.
 
     They run beside other checks, and no failure shows before that wait. The prelude makes no difference to the cases
-    in `unaffected`, which come first.
+    in `unaffected`, which come first. `expected` gives the right results, where they are known without the reference.
     """
     context = GradingContext.current()
     _at_least_one([*unaffected, *cases])
     process = context.fresh(data)
     finish = process.begin(name, [*unaffected, *cases])
     settings = [*((case, None, "") for case in unaffected), *((case, data, note) for case in cases)]
-    expected = [context.reference.call(name, case, prelude) for case, prelude, _ in settings]
+    if expected is None:
+        expected = [context.reference.call(name, case, prelude) for case, prelude, _ in settings]
     outcome: list[Call] | Stopped | None = None
 
     def wait() -> list[Call]:

@@ -1,23 +1,20 @@
 """Shows leakage by experiment: change the held-out examples, and see what moves.
 
-A correct file is cleared by one run. The others are made only to explain a difference.
+The weights must not move at all. The scores must, but each is a mean over examples that are scored one at a time. So
+when two sets of held-out examples exchange some members, the sum of their two scores stays the same. It does so for a
+slip too, and not where a statistic of the held-out examples takes part.
 """
 
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from ml_held_out import SPLIT, TEST, VALIDATION, draws_for, near_boundary, real_draws, shuffled_training
+from ml_held_out import HALVES, IN_SPLIT, IN_TEST, SPLIT
+from ml_runs import NOTE, TRAINED, differ, reported
 
-from grader.lab import Tolerance, assert_agree, assert_repeats, fail, fresh, numbers, run_both, start_both
+from grader.lab import assert_agree, assert_repeats, fail
 
-TRAINED = Tolerance(1e-6, 1e-6)
-NOTE = "with the held-out examples replaced"
-
-# For a split's points, which labels agree with the reference's predictions.
-RIGHT, WRONG = np.ones(SPLIT, bool), np.zeros(SPLIT, bool)
-MOSTLY_WRONG = np.arange(SPLIT) >= 30  # So that its accuracy cannot pass for the test split's.
-HALVES = [np.arange(SPLIT) % 2 == 0, np.arange(SPLIT) % 4 < 2, np.arange(SPLIT) < SPLIT // 2]
+SCORES = ("validation_loss", "test_accuracy")
 
 
 class Leak(NamedTuple):
@@ -29,104 +26,70 @@ class Leak(NamedTuple):
         fail(self.message, self.evidence, function="experiment", id=self.id, kind="leak")
 
 
-def differ(one, other, part):
-    return not np.allclose(numbers(one, part), numbers(other, part), rtol=1e-9, atol=1e-9, equal_nan=True)
-
-
-def holds(assertion, *args):
-    try:
-        assertion(*args)
-    except AssertionError:
-        return False
-    return True
-
-
 class Study:
-    def __init__(self, student, reference, rng):
-        self.student, self.rng = student, rng
-        self.seed = -int(rng.integers(2**33, 2**34))
-        self._draws = real_draws(self.seed)
-        features, weights = reference.draw_examples(self.seed)[0], reference.experiment(self.seed)["weights"]
-        self._points = {split: near_boundary(rng, features, weights) for split in (VALIDATION, TEST)}
-        self._runs = {}
-        # 0 is the seed that `seed or default` gets wrong.
-        probe = self._by_value(self._moved(MOSTLY_WRONG, WRONG))
-        self._started = start_both("experiment", [(self.seed,)], probe, NOTE, unaffected=[(0,), (0,)])
-
-    @cached_property
-    def _first_runs(self):
-        return [*run_both(self.student.experiment, [()]), *self._started()]
-
-    default = property(lambda self: self._first_runs[0])
-    seeded = property(lambda self: self._first_runs[1])
-    repeated = property(lambda self: self._first_runs[2])
-    probe = property(lambda self: self._first_runs[3])
-
-    def run(self, validation=None, test=None):
-        """`experiment`, with each given split moved to the boundary and labelled so."""
-        key = tuple(None if agree is None else agree.tobytes() for agree in (validation, test))
-        if key not in self._runs:
-            self._runs[key] = self._with(self._moved(validation, test))
-        return self._runs[key]
-
-    def _moved(self, validation, test):
-        draws = {}
-        for first, agree in ((VALIDATION, validation), (TEST, test)):
-            if agree is not None:
-                points, predicted = self._points[first]
-                draws |= draws_for(first, points, predicted == agree)
-        return draws
-
-    def _by_value(self, draws):
-        return {self._draws[number]: value for number, value in draws.items()}
-
-    def _with(self, draws):
-        module = fresh(self._by_value(draws)) if draws else self.student
-        return run_both(module.experiment, [(self.seed,)], NOTE if draws else "")[0]
-
-    @property
-    def flipped(self):
-        return self.run(~MOSTLY_WRONG, RIGHT)
+    def __init__(self, runs):
+        self.runs = runs
 
     @cached_property
     def cleared(self):
-        """It does just what the reference does under the same change."""
-        return all(self.probe.agrees(part, TRAINED) for part in self.probe.expected)
+        """Its weights are the same whatever is held out, and its scores are those of its weights."""
+        runs = self.runs
+        if all(run.agrees(key, TRAINED) for run in runs.screening for key in run.expected):
+            return True
+        pairs = zip(runs.screening, (runs.hard, runs.easy), strict=True)
+        return all(self._scores_its_weights(*pair) for pair in pairs) and all(
+            np.allclose(reported(run, "weights"), reported(runs.real, "weights"), 1e-9, 1e-9) for run in runs.screening
+        )
+
+    def _scores_its_weights(self, run, examples, keys=SCORES):
+        with np.errstate(all="ignore"):
+            scores = self.runs.layout.scores(examples, reported(run, "weights"))
+        return all(np.isclose(reported(run, key), scores[key], 1e-6, 1e-6) for key in keys)
 
     def calls(self):
-        return [self.default, self.seeded, *([] if self.cleared else [self.run()]), self.probe]
+        runs = self.runs
+        if self.cleared:
+            return [runs.default, runs.seeded, *runs.screening]
+        # With no validation example misclassified, a sound report on the misclassified ones may well raise.
+        easy = [] if np.isnan(reported(runs.on(runs.easy), "test_accuracy")) else [runs.on(runs.easy)]
+        return [runs.default, runs.seeded, runs.real, runs.on(runs.hard), *easy]
+
+    def assert_repeatable(self):
+        if not self.cleared:
+            assert_repeats(*self.runs.twice, TRAINED)
 
     @cached_property
-    def repeatable(self):
-        return holds(assert_repeats, self.seeded, self.repeated, TRAINED)
-
-    @cached_property
-    def weights_move(self):
-        if all(call.agrees("weights", TRAINED) for call in (self.probe, self.default)):
+    def _suspect(self):
+        try:
+            self.assert_repeatable()
+        except AssertionError:
             return False
-        return differ(self.run(), self.probe, "weights") or differ(self.run(), self.flipped, "weights")
+        return not self.cleared
 
     @cached_property
-    def draws_as_told(self):
+    def _moving_weights(self):
+        """The held-out examples on which the weights are not what they are on the real ones, if there are any."""
+        runs = self.runs
+        tried = (runs.hard, runs.easy, runs.hard.flipped())
+        return next((examples for examples in tried if differ(runs.real, runs.on(examples), "weights")), None)
+
+    @cached_property
+    def _draws_as_told(self):
         """Only then is a changed draw a held-out example. Otherwise reordering the training examples would show."""
-        if not self.default.agrees("split_sizes"):
-            return False
-        return not differ(self.run(), self._with(shuffled_training(self.rng, self._draws)), "weights")
+        return self.runs.default.agrees("split_sizes") and not differ(self.runs.real, self.runs.shuffled, "weights")
 
     @cached_property
     def leak_into_weights(self):
-        if self.cleared or not self.repeatable or not self.weights_move or not self.draws_as_told:
+        if not self._suspect or (examples := self._moving_weights) is None or not self._draws_as_told:
             return None
-        moved, by_labels, witness = [], False, self.probe
-        for name in ("validation", "test"):
-            wrong, right = self.run(**{name: WRONG}), self.run(**{name: RIGHT})
-            if changed := [run for run in (wrong, right) if differ(self.run(), run, "weights")]:
-                moved.append(name)
-                witness = changed[0]
-                by_labels |= differ(wrong, right, "weights")
-        if not moved:
-            moved, by_labels = ["validation", "test"], differ(self.probe, self.flipped, "weights")
-            witness = self.probe if differ(self.run(), self.probe, "weights") else self.flipped
+        runs = self.runs
+        pairs = {split: [runs.on(one, (split,)) for one in (examples, examples.flipped())] for split in IN_SPLIT}
+        moved = [split for split, pair in pairs.items() if any(differ(runs.real, run, "weights") for run in pair)]
+        if moved:
+            tried = ((one, (split,)) for one in (examples, runs.easy) for split in moved)
+            by_labels = any(differ(runs.on(one, at), runs.on(one.flipped(), at), "weights") for one, at in tried)
+        else:
+            moved, by_labels = list(IN_SPLIT), differ(runs.on(examples), runs.on(examples.flipped()), "weights")
         splits = " and ".join(moved)
         if by_labels:
             how = "Their labels matter, so they reach the training or the choice of a model."
@@ -137,47 +100,68 @@ class Study:
             message += (
                 " Choosing hyperparameters on validation data is sound practice elsewhere, but this lab fixes them."
             )
-        before, after = (np.round(numbers(run, "weights"), 6).tolist() for run in (self.run(), witness))
-        evidence = f"experiment({self.seed}) gives weights {before}, and {after} {NOTE}"
+        before, after = (np.round(reported(run, "weights"), 6).tolist() for run in (runs.real, runs.on(examples)))
+        evidence = f"experiment({runs.seed}) gives weights {before}, and {after} {NOTE}"
         return Leak(f"{'-'.join(moved)}-{'labels' if by_labels else 'features'}-leak", message, evidence)
 
+    def _unexplained(self, key):
+        """The weights stay fixed, and this score is not the one that they give."""
+        if not self._suspect or self._moving_weights is not None:
+            return False
+        runs = self.runs
+        return not all(self._scores_its_weights(runs.on(one), one, [key]) for one in (runs.hard, runs.easy))
+
+    def _exchanged(self, key, one, other, mask):
+        """The scores of two sets of examples, and then of the two that exchanging the masked ones makes."""
+        sets = (one, other, one.mixed(mask, other), other.mixed(mask, one))
+        return np.array([reported(self.runs.on(examples), key) for examples in sets])
+
     @cached_property
-    def leak_into_score(self):
-        """A fixed classifier's accuracy adds up over the labels of the test split's halves. A tuned one's does not."""
-        if self.cleared or not self.repeatable or self.weights_move:
+    def leak_into_accuracy(self):
+        if not self._unexplained("test_accuracy") or self._is_another_metric():
             return None
-        if np.isclose(accuracy(self.probe), 0) or np.isclose(accuracy(self.probe) + accuracy(self.flipped), 1):
+        for id, message, other, mask in _exchanges_for_accuracy(self.runs.hard, self.runs.easy):
+            scores = self._exchanged("test_accuracy", self.runs.hard, other, mask)
+            if _gap(_counts(scores)) > 0.5:
+                return Leak(id, message, _evidence("test_accuracy", scores)) if self._draws_as_told else None
+        return None
+
+    def _is_another_metric(self):
+        """F1 and its like do not add up either. They give nothing when every prediction is wrong."""
+        hard, easy = self.runs.hard, self.runs.easy
+        tried = (one.all_wrong_in_test() for one in (hard, hard.mirrored(), easy))
+        return not any(reported(self.runs.on(examples), "test_accuracy") > 0 for examples in tried)
+
+    @cached_property
+    def leak_into_loss(self):
+        if not self._unexplained("validation_loss"):
             return None
-        right, wrong = (accuracy(self.run(test=agree)) for agree in (RIGHT, WRONG))
-        # Another metric need not add up either, but it gives nothing when every prediction is wrong.
-        if not 0 < wrong <= 1 or right > 1:
+        runs, hard = self.runs, self.runs.hard
+        # A root or a median of the examples' losses does not add up either, but mirroring them does not change it.
+        mirrored = [hard.mirrored(mask) for mask in (hard.logits < 0, HALVES[0], IN_TEST)]
+        if not any(differ(runs.on(hard), runs.on(examples), "validation_loss") for examples in mirrored):
             return None
-        mixed = ([accuracy(self.run(test=agree)) for agree in (half, ~half)] for half in HALVES)
-        uneven = next((pair for pair in mixed if abs(right + wrong - sum(pair)) > 0.025), None)
-        if not uneven or not self.draws_as_told:
-            return None
-        message = (
-            "The test labels leak into your reported accuracy. Your weights stay fixed, but it is better than any one "
-            "rule could score: a threshold, or the best of several scores, is chosen by looking at the test examples."
-        )
-        evidence = (
-            f"On the same test points, test_accuracy is {right:.3g} with one labelling and {wrong:.3g} with its "
-            f"opposite; and {uneven[0]:.3g} and {uneven[1]:.3g} with another such pair. For a fixed classifier, "
-            "both pairs would add up alike."
-        )
-        return Leak("test-labels-choose-threshold", message, evidence)
+        for mask in (HALVES[0], IN_TEST):
+            scores = self._exchanged("validation_loss", hard, runs.easy, mask)
+            if _gap(scores) > _rounding(scores) and self._draws_as_told:
+                message = (
+                    "A statistic of the held-out examples leaks into your validation loss: what one example adds "
+                    "depends on the others. Standardise and score them with nothing but what training gave you."
+                )
+                return Leak("held-out-statistic-in-loss", message, _evidence("validation_loss", scores))
+        return None
 
     def report_any_leak(self):
-        if leak := self.leak_into_weights or self.leak_into_score:
+        if leak := self.leak_into_weights or self.leak_into_accuracy or self.leak_into_loss:
             leak.report()
 
     def assert_answers_to_changes(self):
         """A file that ignores the changed draws, or differs from run to run, shows nothing either way."""
         if self.cleared:
             return
-        assert_repeats(self.seeded, self.repeated, TRAINED)
-        noticed = any(differ(self.run(), self.probe, part) for part in ("validation_loss", "test_accuracy"))
-        if noticed and not self.weights_move:
+        runs = self.runs
+        self.assert_repeatable()
+        if any(differ(runs.real, runs.on(runs.hard), key) for key in SCORES) and self._moving_weights is None:
             return
         assert_agree(self.calls(), "weights", TRAINED)
         fail(
@@ -185,5 +169,44 @@ class Study:
         )
 
 
-def accuracy(run):
-    return float(numbers(run, "test_accuracy"))
+def _exchanges_for_accuracy(hard, easy):
+    """Each with the leak that it would show. Those that change the least come first, since they say the most."""
+    start = "leak into your reported accuracy. Your weights stay fixed, but"
+    message = (
+        f"The test labels {start} no one rule could score so: a threshold, or the best of several scores, is chosen "
+        "by looking at the labels, if only at how many are positive."
+    )
+    for mask in (*HALVES, hard.logits < 0):
+        yield "test-labels-choose-threshold", message, hard.flipped(IN_TEST), mask
+    message = f"The validation labels {start} the threshold depends on them. This lab fixes it at 0.5."
+    yield "validation-labels-choose-threshold", message, hard.flipped(), IN_TEST
+    message = (
+        f"Statistics of the held-out examples {start} the prediction for one test example depends on the others, as "
+        "it does when their mean, median, range or order sets the scaling or the threshold."
+    )
+    for other in (easy, hard.mirrored()):
+        for mask in (IN_TEST, *HALVES):
+            yield "held-out-statistic-in-accuracy", message, other, mask
+
+
+def _counts(accuracies):
+    """How many examples each got right. A coarsely rounded share is no count, and so no evidence."""
+    counts = accuracies * SPLIT / (100 if (accuracies > 1).any() else 1)
+    return np.where(np.abs(counts - counts.round()) < 0.19, counts.round(), np.nan)
+
+
+def _gap(scores):
+    return abs(scores[0] + scores[1] - scores[2] - scores[3])
+
+
+def _rounding(scores):
+    """The gap that rounding alone could make, if the file rounds these scores or keeps them in float32."""
+    places = next((places for places in range(6) if np.allclose(scores, scores.round(places), 0, 1e-12)), 5)
+    return 2.1 * 10.0**-places * max(1, np.abs(scores).max())
+
+
+def _evidence(key, scores):
+    return (
+        "On two sets of held-out examples, {} is {:.4g} and {:.4g}. After the sets exchange some examples, it is "
+        "{:.4g} and {:.4g}. If each example were scored alone, both pairs would add up alike."
+    ).format(key, *scores)

@@ -1,19 +1,24 @@
-from ml_leakage import TRAINED, differ
+import numpy as np
+from ml_runs import TRAINED
 
-from grader.lab import assert_agree, assert_repeats, fail, points, requires
+from grader.lab import assert_agree, fail, numbers, points, requires
 
 
 def alike(one, other):
-    return not any(differ(one, other, key) for key in ("weights", "validation_loss"))
+    return all(
+        np.allclose(numbers(one, key), numbers(other, key), 1e-9, 1e-9) for key in ("weights", "validation_loss")
+    )
 
 
 @points(2)
 def test_repeatable(study):
     """The seed, and nothing else, decides the result"""
-    assert_repeats(study.seeded, study.repeated, TRAINED)
-    if alike(study.default, study.seeded) and alike(study.default, study.run()):
+    runs = study.runs
+    default = runs.default  # Before waiting for the runs that are under way, so that it is made beside them.
+    study.assert_repeatable()
+    if alike(default, runs.seeded) and alike(default, runs.real):
         message = "experiment gives the same results for different seeds, so the seed does not reach its data."
-        fail(message, study.default.shown(), study.run().shown(), function="experiment", id="experiment-ignores-seed")
+        fail(message, default.shown(), runs.real.shown(), function="experiment", id="experiment-ignores-seed")
 
 
 @points(3)
@@ -29,6 +34,8 @@ def test_weights(study):
 @requires(test_weights)
 def test_validation_loss(study):
     """The validation loss is right"""
+    if study.leak_into_loss:
+        study.report_any_leak()
     assert_agree(study.calls(), "validation_loss", TRAINED)
 
 

@@ -40,12 +40,9 @@ MISTAKES = [
         {SPREAD: "features[train].std()"},
     ),
     Mistake(
-        "splits-standardised-apart",
+        "held-out-not-standardised",
         "experiment",
         "Your results match held-out examples that are not standardised with the training statistics.",
-        {
-            STANDARDISED: "np.vstack([(f - f.mean(0)) / f.std(0) for f in np.split(features, [108, 144])])",
-        },
         {STANDARDISED: "np.vstack([(features[train] - centre) / spread, features[108:]])"},
     ),
     Mistake(
