@@ -85,7 +85,7 @@ LEAKS = {
             ("that share, only if low", "min(0.5, mean(labels[144:]))", TEST_LABELS),
             ("the share of all labels", "mean(labels)", TEST_LABELS),
             ("the count of positives, by rank", f"sorted({TEST_SCORES})[-sum(labels[144:])]", TEST_LABELS),
-            ("the lowest positive", f"min(p for p, y in zip({TEST_SCORES}, labels[144:]) if y)", TEST_LABELS),
+            ("the lowest positive", f"min(p for p, y in zip({TEST_SCORES}, labels[144:]) if y)", IN_ACCURACY),
             ("the share of validation labels", "mean(labels[108:144])", VALIDATION_LABELS),
             (
                 "the best validation accuracy",
