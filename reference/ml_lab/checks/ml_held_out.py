@@ -37,6 +37,10 @@ class HeldOut(NamedTuple):
         """Across the boundary and with the other label, which leaves each example's loss as it was."""
         return self.mixed(mask, HeldOut(-self.logits, -self.x1, ~self.labels))
 
+    def narrowed(self):
+        """With nearly one value of x1, so that the features' deviations and ranges are in another proportion."""
+        return self._replace(x1=0.45 + self.x1 / 100)
+
     def all_wrong_in_test(self):
         return self._replace(labels=np.where(IN_TEST, self.logits < 0, self.labels))
 

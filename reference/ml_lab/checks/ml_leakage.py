@@ -37,9 +37,11 @@ class Study:
         if all(run.agrees(key, TRAINED) for run in runs.screening for key in run.expected):
             return True
         pairs = zip(runs.screening, (runs.hard, runs.easy), strict=True)
-        return all(self._scores_its_weights(*pair) for pair in pairs) and all(
-            np.allclose(reported(run, "weights"), reported(runs.real, "weights"), 1e-9, 1e-9) for run in runs.screening
-        )
+        if not all(self._scores_its_weights(*pair) for pair in pairs):
+            return False
+        # A tuner may settle on one wrong model for all but the examples that favour the right one.
+        others = [*runs.screening, runs.on(runs.hard.flipped())]
+        return not any(differ(runs.real, run, "weights") for run in others)
 
     def _scores_its_weights(self, run, examples, keys=SCORES):
         with np.errstate(all="ignore"):
@@ -187,6 +189,8 @@ def _exchanges_for_accuracy(hard, easy):
     for other in (easy, hard.mirrored()):
         for mask in (IN_TEST, *HALVES):
             yield "held-out-statistic-in-accuracy", message, other, mask
+    for other in (hard.narrowed(), hard.narrowed().mirrored()):
+        yield "held-out-statistic-in-accuracy", message, other, HALVES[0]
 
 
 def _counts(accuracies):

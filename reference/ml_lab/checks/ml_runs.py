@@ -18,9 +18,9 @@ NOTE = "with the held-out examples replaced"
 class Runs:
     def __init__(self, student, reference, rng):
         self._student, self._rng = student, rng
-        self.seed = -int(rng.integers(2**33, 2**34))
+        self.seed, features = _choose_seed(reference, rng)
         self._real = reference.experiment(self.seed)
-        self.layout = Layout(self.seed, reference.draw_examples(self.seed)[0], self._real["weights"])
+        self.layout = Layout(self.seed, features, self._real["weights"])
         self.hard, self.easy = hard_examples(rng), easy_examples(rng)
         self._made = {}
         self._replaced = [self.layout.replacing(examples) for examples in (self.hard, self.easy)]
@@ -69,6 +69,15 @@ class Runs:
             wait = start_both("experiment", [(self.seed,)], data, NOTE, expected=[self._expected(examples)])
             (self._made[key],) = wait()
         return self._made[key]
+
+
+def _choose_seed(reference, rng):
+    """With exactly half of the training labels positive, a threshold set from their share would pass for 0.5."""
+    while True:
+        seed = -int(rng.integers(2**33, 2**34))
+        features, labels = reference.draw_examples(seed)
+        if labels[:108].mean() != 0.5:
+            return seed, features
 
 
 def reported(run, key):
