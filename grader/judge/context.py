@@ -13,17 +13,18 @@ from grader.isolation.remote.process import Process
 from grader.isolation.remote.rng_state import noticing_seeds
 from grader.isolation.remote.session import SandboxPolicy, SandboxSession
 from grader.judge.comparison.evidence import Observation
+from grader.judge.in_place import InPlaceChanges
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
-from grader.judge.reference import Solution
+from grader.judge.reference import Solution, SolutionImport
 from grader.judge.report import Curve
 
 MAX_OUTPUT_CHARACTERS = 4000
 
 
 class GradingContext:
-    _current: ClassVar["GradingContext | None"] = None
     process_class: ClassVar[type[Process]] = Process  # `grader lab verify` watches the calls through a subclass.
+    running: ClassVar["GradingContext | None"] = None
 
     def __init__(
         self, lab: Lab, reference: Solution, policy: SandboxPolicy, sandbox: Sandbox, source: Source, seed: int
@@ -33,6 +34,9 @@ class GradingContext:
         self.session = SandboxSession(
             sandbox, policy, source.text, seed, source.cell_starts, self._printed, self._imported, lock=self._lock
         )
+        self.in_place = InPlaceChanges(reference, is_suite=policy.is_suite, stateless=lab.manifest.stateless)
+        self.session.around_call, self.session.before_change = self.in_place.call_student, self.in_place.before_change
+        self._reference_imports: dict[tuple[Process, int], SolutionImport] = {}
         self.observations: list[Observation] = []
         self.curves: dict[str, Curve] = {}
         self.output = ""
@@ -46,9 +50,9 @@ class GradingContext:
 
     @classmethod
     def current(cls) -> "GradingContext":
-        if cls._current is None:
+        if cls.running is None:
             raise RuntimeError("This works only inside a check. Under plain pytest, name a file with --student.")
-        return cls._current
+        return cls.running
 
     @contextlib.contextmanager
     def phase(self, *, secret: bool) -> Iterator[None]:
@@ -56,14 +60,16 @@ class GradingContext:
         self.secret = secret
         self.process = self.process_class(self.session, files=self._files())
         self.student = sys.modules[self.lab.module] = StudentModule(self.process, vars(self.reference.module))
-        GradingContext._current = self
+        GradingContext.running = self
         sys.meta_path.insert(0, importer := Importer(self.student))
         try:
             with noticing_seeds():
                 yield
         finally:
+            self.in_place.restore_all()
+            self._reference_imports.clear()
             sys.meta_path.remove(importer)
-            GradingContext._current = None
+            GradingContext.running = None
             sys.modules.pop(self.lab.module, None)
             self.close_extra_processes()
             self.process.close()
@@ -114,6 +120,13 @@ class GradingContext:
         self.close_extra_processes()
         self._extra_processes.append(self.process_class(self.session, prelude_data, self._files()))
         return self._extra_processes[-1]
+
+    def reference_beside(self, process: Process) -> SolutionImport:
+        """The reference is imported anew whenever the student's file is."""
+        key = process, process.restarts
+        if key not in self._reference_imports:
+            self._reference_imports[key] = SolutionImport(self.reference, process.prelude_data)
+        return self._reference_imports[key]
 
     def close_extra_processes(self) -> None:
         for process in self._extra_processes:

@@ -31,7 +31,12 @@ _SEEDS_TO_FIND_SKIPS = 3
 
 def load_reference(lab: Lab) -> Solution:
     try:
-        reference = Solution(lab.solution, lab.text("prelude.py"), str(lab.path / lab.manifest.solution))
+        reference = Solution(
+            lab.solution,
+            lab.text("prelude.py"),
+            str(lab.path / lab.manifest.solution),
+            forked=not lab.manifest.stateless,
+        )
         _ = reference.module
     except Exception as error:
         raise Refused(
@@ -42,7 +47,7 @@ def load_reference(lab: Lab) -> Solution:
 
 def sandbox_policy(lab: Lab, reference: Solution, *, imported: bool) -> SandboxPolicy:
     limits = lab.manifest.limits
-    policy = SandboxPolicy(
+    return SandboxPolicy(
         lab.filename,
         limits.call_seconds,
         limits.import_seconds,
@@ -51,9 +56,8 @@ def sandbox_policy(lab: Lab, reference: Solution, *, imported: bool) -> SandboxP
         lab.text("prelude.py"),
         reference.special_methods(),
         graded=graded_names(lab, reference.module),
+        is_suite=imported,
     )
-    # A check hands the same inputs to the reference next, and an existing suite expects what plain pytest does.
-    return policy if imported else replace(policy, may_change=reference.changes_arguments)
 
 
 def with_loaded_lab(

@@ -1,5 +1,6 @@
 """A function's changes to its arguments. Both sides number the containers alike, so each keeps its identity."""
 
+import copy
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterable
@@ -18,8 +19,18 @@ class Original(NamedTuple):
     number: int
 
 
-def _is_array(kind: type) -> bool:
+def is_array(kind: type) -> bool:
     return "numpy" in sys.modules and issubclass(kind, sys.modules["numpy"].ndarray)
+
+
+def is_container(kind: type) -> bool:
+    return kind in _SEQUENCES or kind in _MAPPINGS or kind is set or is_array(kind)
+
+
+def items_of(container: Any) -> Iterable[Any]:
+    """Those that may be containers themselves."""
+    items: Iterable[Any] = container.values() if type(container) in _MAPPINGS else container
+    return items if type(container) in _MAPPINGS or type(container) in _SEQUENCES else ()
 
 
 def containers(values: Iterable[Any]) -> list[Any]:
@@ -31,17 +42,39 @@ def containers(values: Iterable[Any]) -> list[Any]:
             continue
         if kind in _SEQUENCES or kind in _MAPPINGS:
             found.append(value)
-            items = value if kind in _SEQUENCES else value.values()
+            items = items_of(value)
             if not _SCALARS.issuperset(map(type, items)):
                 found += containers(items)
         elif issubclass(kind, tuple):
             found += containers(tuple.__iter__(value))
-        elif kind is set or (_is_array(kind) and value.dtype.kind != "O"):
+        elif kind is set or (is_array(kind) and value.dtype.kind != "O"):
             found.append(value)
     return found
 
 
-def _state(container: Any) -> list[Any]:
+def copied(value: Any, made: dict[int, Any] | None = None) -> Any:
+    """With new containers at any depth. Unlike `deepcopy`, it shares all else, such as the student's objects."""
+    kind, made = type(value), {} if made is None else made
+    if kind is tuple or (issubclass(kind, tuple) and "_make" in vars(kind)):
+        items = [copied(item, made) for item in value]
+        return tuple(items) if kind is tuple else value._make(items)
+    if kind in _SCALARS or not is_container(kind):
+        return value
+    if id(value) not in made:
+        twin = made[id(value)] = copy.copy(value)
+        if not _SCALARS.issuperset(map(type, items_of(value))):
+            for key, item in value.items() if kind in _MAPPINGS else enumerate(value):
+                twin[key] = copied(item, made)
+    return made[id(value)]
+
+
+def content_of(container: Any) -> Any:
+    """What `overwrite` takes to put it back as it is now."""
+    kind = type(container)
+    return list(container) if kind in _SEQUENCES else dict(container) if kind in _MAPPINGS else container.copy()
+
+
+def state_of(container: Any) -> list[Any]:
     kind = type(container)
     if kind is list or kind is deque:
         return [*container, *map(type, container)]
@@ -73,7 +106,7 @@ def realias(value: Any, repeats: dict[int, int]) -> None:
             type(first) is int
             and 0 <= first < number
             and type(one) is type(found[first]) in (list, dict)
-            and not _differs(_state(one), found[first])
+            and not differs(state_of(one), found[first])
         ):
             joined[id(one)] = found[first]
     for parent in found:
@@ -84,18 +117,23 @@ def realias(value: Any, repeats: dict[int, int]) -> None:
 
 
 class Watch:
-    """The child's side."""
+    """Notices which containers among some values change."""
 
     def __init__(self, values: Iterable[Any]) -> None:
-        self._containers = containers(values)
-        self._states = list(map(_state, self._containers))
+        self.containers = containers(values)
+        self.states = list(map(state_of, self.containers))
 
     def changed(self) -> list[int]:
-        return [number for number, state in enumerate(self._states) if _differs(state, self._containers[number])]
+        return [number for number, state in enumerate(self.states) if differs(state, self.containers[number])]
 
     def carried(self, result: Any) -> tuple[Any, dict[int, Any]]:
-        """The result and the new content of each changed container, in terms of the caller's own containers."""
-        originals = {id(container): Original(number) for number, container in enumerate(self._containers)}
+        """The result and the changes, in terms of the caller's own containers."""
+        return self._originals().get(id(result), result), self.changes()
+
+    def changes(self) -> dict[int, Any]:
+        """The new content of each changed container."""
+        changed = self.changed()
+        originals = self._originals() if changed else {}
 
         def content(container: Any) -> Any:
             if type(container) in _SEQUENCES:
@@ -104,12 +142,15 @@ class Watch:
                 return {key: originals.get(id(item), item) for key, item in container.items()}
             return container
 
-        return originals.get(id(result), result), {n: content(self._containers[n]) for n in self.changed()}
+        return {number: content(self.containers[number]) for number in changed}
+
+    def _originals(self) -> dict[int, Original]:
+        return {id(container): Original(number) for number, container in enumerate(self.containers)}
 
 
-def _differs(state: list[Any], container: Any) -> bool:
+def differs(state: list[Any], container: Any) -> bool:
     try:
-        return state != _state(container)
+        return state != state_of(container)
     except Exception:  # One array took another's place, and arrays do not compare to a truth value.
         return True
 
@@ -124,8 +165,8 @@ def overwrite(container: Any, content: Any) -> None:
         container.clear()
         container.update(content)
     elif (
-        _is_array(kind)
-        and _is_array(type(content))
+        is_array(kind)
+        and is_array(type(content))
         and (content.shape, content.dtype) == (container.shape, container.dtype)
     ):
         container[...] = content

@@ -19,6 +19,7 @@ from grader_sandbox import wire
 from grader_sandbox.arguments import Watch, aliases
 from grader_sandbox.compiler import compile_file
 from grader_sandbox.frames import FRAME, frame, write_all
+from grader_sandbox.held import READS, HeldValues
 from grader_sandbox.jail import REPLIES, REQUESTS
 from grader_sandbox.loader import Loader
 from grader_sandbox.messages import Request, Result
@@ -39,6 +40,7 @@ class Child:
         self.held: list[wire.Buffer] = []
         self.hold_until = 0.0
         self.loader = Loader()
+        self.held_values = HeldValues()
         self.callback_errors: dict[int, tuple[int, BaseException]] = {}
 
     def receive(self) -> Any:
@@ -81,9 +83,11 @@ class Child:
         value, changes = watch.carried(value) if carry_changes else (value, dict.fromkeys(watch.changed()))
         warned = self.warnings.take()
         repeats = aliases(value) if carry_changes else {}
-        rarely = [warned, repeats] if carry_changes and (warned or repeats) else []
+        box, value = [value], None  # Whether the student's code still holds it is told by counting references.
+        kept = self.held_values.keep(box) if carry_changes and name in READS and outcome == "returned" else []
+        rarely = [warned, repeats, kept] if carry_changes and (warned or repeats or kept) else []
         try:
-            self.send([*Result(outcome, value, changes, seconds, *self.output.take()), *rarely], more_follow)
+            self.send([*Result(outcome, box[0], changes, seconds, *self.output.take()), *rarely], more_follow)
         except wire.WireError as error:
             self.send(["unsendable", str(error)])
 
@@ -113,6 +117,9 @@ class Child:
 
     def namespace(self) -> dict[str, Any]:
         return vars(self.loader.namespace())
+
+    def write_back(self, writes: dict[int, dict[int, Any]], released: list[int]) -> list[int]:
+        return self.held_values.write(writes, released)
 
     def call_back(self, number: int, args: list[Any], kwargs: dict[str, Any]) -> Any:
         self.send(["callback", number, args, kwargs])

@@ -128,6 +128,8 @@ class Objects:
         match reference:
             case ["object", number]:
                 return self._objects[number]
+            case ["original", number]:
+                return Original(number)
             case ["module"]:
                 return sys.modules[self._module_name]
             case ["function", name]:

@@ -139,7 +139,6 @@ def test_changed_arguments_cannot_steer_the_reference(slot, tmp_path):
     lab = make_lab(tmp_path, checks, order + "def total(values): return sum(values)")
     report = slot.grade(lab, source(order + "def total(values):\n    values.clear()\n    return 0"), 1)
     assert outcomes(report) == {"total": "wrong", "in_place": "passed"}
-    assert diagnosed(report) == ["total-changed-argument"]
 
 
 def test_a_shared_fixture_is_made_again_after_its_process_is_stopped(slot, tmp_path):

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from grader.isolation.remote.held import HeldCopies
 from grader.isolation.remote.proxies import Handle, Requester, attach, handle_of, is_class_proxy, make_class
 from grader.isolation.remote.rng_state import RngState, generator_state
+from grader_sandbox.arguments import Original
 from grader_sandbox.values import TYPES
 from grader_sandbox.wire import WireError
 
@@ -34,6 +36,7 @@ class Handles:
         self.callback_errors: list[Exception] = []
         self._callback_numbers: dict[int, int] = {}
         self.proxies: dict[int, Any] = {}
+        self.held = HeldCopies()
         self.live = True
         self.rng_state = RngState()
         self._generators: dict[int, tuple[int, object]] = {}
@@ -44,6 +47,8 @@ class Handles:
         reference = value if type(value) is Reference else getattr(type(value), "__reference__", lambda _: None)(value)
         if type(reference) is Reference:
             return reference.parts
+        if type(value) is Original:
+            return ["original", value.number]
         if handle := handle_of(value):
             if handle.table is self:
                 return ["object", handle.number]

@@ -15,10 +15,10 @@ from grader.errors import GraderFault
 from grader.isolation.connection import ExchangeResult
 from grader.isolation.remote.handles import Handles, Reference
 from grader.isolation.remote.importing import Imported, valid_line
-from grader.isolation.remote.session import Reply, SandboxSession
+from grader.isolation.remote.session import Invocation, Reply, SandboxSession
 from grader.isolation.remote.termination import Stopped, StopReason, cannot_cross, explain, missing
 from grader_sandbox import wire
-from grader_sandbox.arguments import containers, overwrite, realias
+from grader_sandbox.arguments import containers, copied, overwrite, realias
 from grader_sandbox.frames import Ending, frame, split_frames
 from grader_sandbox.messages import Request
 from grader_sandbox.program import Namespace
@@ -45,6 +45,7 @@ class Process:
         self._importing = False
         self._handles = Handles(self)
         self._depth = 0
+        self.restarts = 0  # How often the state of the student's module has been lost.
         self.lost_objects = False  # Whatever still holds one of the student's objects is of no more use.
 
     def names(self) -> dict[str, int | None]:
@@ -70,6 +71,7 @@ class Process:
 
     def close(self) -> None:
         child, self._child = self._child, None
+        self.restarts += child is not None
         self._handles.live = False
         self.lost_objects |= bool(self._handles.proxies)
         self._handles = Handles(self)
@@ -78,24 +80,32 @@ class Process:
 
     def ask(self, label: str, operation: str, *args: Any, kwargs: dict[str, Any] | None = None) -> Any:
         """Do one thing as if the student's code were here: give its value, or raise what it raised."""
-        kwargs = kwargs or {}
-        is_call = operation == "call"
-        reply = Reply(label, args[1:] if is_call and not kwargs else None)
-        originals = containers([*args[1:], *kwargs.values()]) if is_call else []
         with self.session.lock:
-            self._prepare(label)
-            if is_call and (news := self._handles.rng_state.news()):
-                self._converse(Reply(label, None), Request("adopt", [news]), [])
-            changes = self._converse(reply, Request(operation, list(args), kwargs, carry_changes=True), originals)
-            if changes:
-                self._carry(reply, changes, originals, args, kwargs)
-            if is_call or reply.error:
-                self.session.answered(reply)
+            if operation == "call":
+                call = Invocation(label, args[1:], kwargs or {})
+                reply = self.session.around_call(call, lambda call: self._call(args[0], call))
+            else:
+                reply = Reply(label, None)
+                self._prepare(label)
+                self._converse(reply, Request(operation, list(args), carry_changes=True), [])
+                if reply.error:
+                    self.session.answered(reply)
         for category, text in reply.warnings:
             warnings.warn(text, category, stacklevel=3)
         if reply.error:
             raise reply.error
         return reply.value
+
+    def _call(self, function: Any, call: Invocation) -> Reply:
+        reply, originals = Reply(call.name, None if call.kwargs else call.args), containers(call.values)
+        self._prepare(call.name)
+        if news := self._handles.rng_state.news():
+            self._converse(Reply(call.name, None), Request("adopt", [news]), [])
+        request = Request("call", [function, *call.args], call.kwargs, carry_changes=True)
+        if changes := self._converse(reply, request, originals):
+            self._carry(reply, call, changes, originals)
+        self.session.answered(reply)
+        return reply
 
     def each(self, name: str, cases: Sequence[Arguments], meanwhile: Callable[[], object] = _nothing) -> list[Reply]:
         """Call a function on copies of each case, in one exchange. `meanwhile` runs while the sandbox works."""
@@ -137,6 +147,20 @@ class Process:
     def _prepare(self, label: str) -> None:
         self.names()
         self.session.admit(label)
+        self._write_back(label)
+
+    def _write_back(self, label: str) -> None:
+        """Send what the check has written to its copies of values that the student's objects hold."""
+        if (pending := self._handles.held.pending(new_check=not self.session.check_has_asked)) is None:
+            return
+        reply = Reply(label, None)
+        self._converse(reply, Request("write_back", [pending.writes, pending.released]), [])
+        failed = reply.value if type(reply.value) is list else list(pending.writes)
+        for number, name in pending.labels.items():
+            if number not in pending.writes or number in failed:
+                what = f"The check changes what {name} gave it, and that cannot be written back"
+                advice = "Read it again after each call that changes it, or change a copy"
+                raise self.session.stopping(cannot_cross(f"{what}. {advice}"))
 
     def _prepare_function(self, name: str) -> None:
         if self.lacks_function(name):
@@ -266,9 +290,10 @@ class Process:
                     self.session.on_output(out, err)
                 self._read_outcome(reply, outcome, value)
                 match rarely:
-                    case [[*warned], repeats] if type(repeats) is dict:
+                    case [[*warned], repeats, held] if type(repeats) is dict:
                         reply.warnings = list(filter(_is_warning, warned[:10]))
                         realias(reply.value, repeats)
+                        self._handles.held.watch(reply.function, reply.value, held)
                 return changes
             case ["unsendable", str(reason)]:
                 raise self._stop(reply, StopReason.CRASH, f"returned a value that cannot be sent back: {reason[:100]}")
@@ -292,14 +317,9 @@ class Process:
             case _:
                 raise self._garbled(reply, "it is not a reply")
 
-    def _carry(
-        self, reply: Reply, changes: dict[int, Any], originals: list[Any], args: Arguments, kwargs: dict[str, Any]
-    ) -> None:
-        if type(args[0]) is Reference and not self.session.policy.may_change(reply.function, args[1:], kwargs):
-            what = "changed an argument that it was given. Work on a copy"
-            raise self.session.stopping(
-                Stopped(StopReason.CHANGED_ARGUMENT, what, reply.function, None, reply.arguments)
-            )
+    def _carry(self, reply: Reply, call: Invocation, changes: dict[int, Any], originals: list[Any]) -> None:
+        reply.arguments = copied(reply.arguments)  # Feedback shows the call as it was made.
+        self.session.before_change(call, [number for number in range(len(originals)) if number in changes])
         try:
             for number, container in enumerate(originals):
                 if number in changes:

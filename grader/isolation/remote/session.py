@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.isolation.connection import Sandbox
 from grader.isolation.remote.importing import Imported, ImportPlan
@@ -33,8 +33,19 @@ class SandboxPolicy:
     prelude: str = ""
     operators: frozenset[str] = frozenset()  # The special methods that the reference's classes define.
     graded: tuple[str, ...] = ()  # The names that the checks use.
-    # Whether a module's function, called so, is meant to change its arguments.
-    may_change: Callable[[str, tuple[Any, ...], dict[str, Any]], bool] = lambda *_: True
+    is_suite: bool = False  # The checks import the student's module, as an existing suite does.
+
+
+class Invocation(NamedTuple):
+    """A call that a check makes."""
+
+    name: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    @property
+    def values(self) -> list[Any]:
+        return [*self.args, *self.kwargs.values()]
 
 
 @dataclass
@@ -62,6 +73,9 @@ class SandboxSession:
     cell_starts: list[int] = field(default_factory=list)  # The first line of each of a notebook's cells.
     on_output: Callable[[str, str], None] = lambda out, err: None
     on_import: Callable[[Imported, bool], None] = lambda imported, had_files: None
+    around_call: Callable[[Invocation, Callable[[Invocation], Reply]], Reply] = lambda call, perform: perform(call)
+    # Given the numbers of the containers among a call's arguments that are about to take the student's changes.
+    before_change: Callable[[Invocation, list[int]], None] = lambda call, numbers: None
     student_seconds: float = 0.0  # As the child reports it, so only for measuring.
     used_seconds: float = 0.0
     lock: contextlib.AbstractContextManager[bool] = field(default_factory=threading.RLock)  # A check may use threads.
@@ -89,6 +103,10 @@ class SandboxSession:
             yield
         finally:
             self.used_seconds, self.import_stop, self._worked, self._overruns, self._last_overrun = before
+
+    @property
+    def check_has_asked(self) -> bool:
+        return self._requests > 0
 
     def stopping(self, stop: Stopped) -> Stopped:
         self.stop = self.stop or stop

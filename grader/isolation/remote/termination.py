@@ -15,7 +15,6 @@ class StopReason(Enum):
     TIME = auto()
     MEMORY = auto()
     CRASH = auto()
-    CHANGED_ARGUMENT = auto()
     CANNOT_CROSS = auto()
 
 

@@ -27,7 +27,7 @@ _LISTED = 5
 _DOES_NOT_CROSS = """\
 Such a check needs something that does not cross the sandbox's boundary. Usually it patches or inspects the
 student's module, subclasses one of its classes, shares a file or stdin with it, or changes a list
-that an attribute returned. Or the solution needs a package or data file that lab.toml does not list."""
+after handing it to an object. Or the solution needs a package or data file that lab.toml does not list."""
 _SECRET_DATA = """\
 Only secret checks find the files under `data`. If students may see {}, move that to `public_data` in lab.toml."""
 _EARNED_FOR_NOTHING = """\

@@ -47,11 +47,13 @@ def fresh(data: Any) -> StudentModule:
 def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> list[Call]:
     """Call a student's function and the reference's on each tuple of arguments, in one exchange with the sandbox."""
     context, cases = GradingContext.current(), _at_least_one(cases)
+    cases = context.in_place.unchanged(cases)
     student = _by_name(function)
     name, prelude = student.__name__, student.__process__.prelude_data
+    reference = context.reference_beside(student.__process__)
     expected: list[Any] = []
     replies = student.__process__.each(
-        name, cases, meanwhile=lambda: expected.extend(context.reference.call(name, case, prelude) for case in cases)
+        name, cases, meanwhile=lambda: expected.extend(reference.call(name, case) for case in cases)
     )
     return [Call(*pair, _part_names(name), prelude, note) for pair in zip(replies, expected, strict=True)]
 
@@ -71,12 +73,13 @@ def start_both(
     in `unaffected`, which come first. `expected` gives the right results, where they are known without the reference.
     """
     context = GradingContext.current()
-    _at_least_one([*unaffected, *cases])
+    every = context.in_place.unchanged(_at_least_one([*unaffected, *cases]))
     process = context.fresh(data)
-    finish = process.begin(name, [*unaffected, *cases])
-    settings = [*((case, None, "") for case in unaffected), *((case, data, note) for case in cases)]
+    finish = process.begin(name, every)
+    settings = [(None, "")] * len(unaffected) + [(data, note)] * len(cases)
     if expected is None:
-        expected = [context.reference.call(name, case, prelude) for case, prelude, _ in settings]
+        reference = context.reference_beside(process)
+        expected = [reference.call(name, case, unaffected=n < len(unaffected)) for n, case in enumerate(every)]
     outcome: list[Call] | Stopped | None = None
 
     def wait() -> list[Call]:
@@ -84,7 +87,7 @@ def start_both(
         if outcome is None:
             try:
                 trios = zip(finish(), expected, settings, strict=True)
-                outcome = [Call(reply, wanted, _part_names(name), *setting[1:]) for reply, wanted, setting in trios]
+                outcome = [Call(reply, wanted, _part_names(name), *setting) for reply, wanted, setting in trios]
             except Stopped as stop:
                 outcome = stop
         if isinstance(outcome, Stopped):
@@ -142,7 +145,8 @@ def assert_refuses(
     """It raises `error` for each case, whose key says what is wrong with it. Refusing `accepts` too earns nothing."""
     student = _by_name(function)
     name = student.__name__
-    accepted, *replies = student.__process__.each(name, [accepts, *_at_least_one(cases.values())])
+    every = GradingContext.current().in_place.unchanged([accepts, *_at_least_one(cases.values())])
+    accepted, *replies = student.__process__.each(name, every)
     if accepted.error:
         raise raised(accepted)
     faults = {what: reply for what, reply in zip(cases, replies, strict=True) if not isinstance(reply.error, error)}
@@ -213,6 +217,7 @@ def assert_gradient(
     """The part `part` is the slope of the student's own `of` along one argument, by central differences."""
     student = _by_name(function)
     (call,) = run_both(function, [case])
+    case = call.arguments
     point = np.array(case[argument], dtype=float)
     nudged = []
     for step in _STEP * np.eye(point.size).reshape(point.size, *point.shape):

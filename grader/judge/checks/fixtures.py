@@ -9,6 +9,7 @@ import pytest
 from grader.isolation.remote.proxies import is_proxy
 from grader.judge.checks.check_specs import MARKS
 from grader.judge.context import GradingContext
+from grader.judge.reference import ReferenceModule
 from grader.judge.seeds import derived_seed
 
 
@@ -23,6 +24,16 @@ def pytest_pycollect_makeitem(obj: object) -> list[pytest.Item] | None:
     return [] if is_proxy(obj) or type(obj).__module__ == "grader.isolation.remote.module" else None
 
 
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if context := GradingContext.running:
+        context.in_place.begin_check(takes_reference="reference" in getattr(item, "fixturenames", ()))
+
+
+def pytest_runtest_call() -> None:
+    if context := GradingContext.running:
+        context.in_place.fixtures_ready()
+
+
 @pytest.fixture(scope="session")
 def student() -> ModuleType:
     """The student's module, in the sandbox."""
@@ -32,7 +43,8 @@ def student() -> ModuleType:
 @pytest.fixture(scope="session")
 def reference() -> ModuleType:
     """The lab's solution."""
-    return GradingContext.current().reference.module
+    context = GradingContext.current()
+    return ReferenceModule(lambda: context.reference_beside(context.process), context.in_place.call_reference)
 
 
 @pytest.fixture

@@ -149,7 +149,7 @@ def _of_others(actual: Any, expected: Any, tolerance: Tolerance, name: str) -> M
     actual = _scalar(actual)
     if isinstance(expected, complex | np.complexfloating) and issubclass(type(actual), complex | np.complexfloating):
         pairs = (np.array([number.real, number.imag], float) for number in (actual, expected))
-        allowed = Tolerance(max(tolerance.absolute, tolerance.relative * abs(expected)), 0)
+        allowed = Tolerance(max(tolerance.absolute, tolerance.relative * abs(complex(expected))), 0)
         equal = bool(within(next(pairs), next(pairs), allowed).all())
     elif is_proxy(actual) or issubclass(type(actual), (*_SEQUENCE, np.ndarray)):
         equal = False  # numpy would compare each of its items with the expected value.

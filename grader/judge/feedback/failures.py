@@ -16,7 +16,6 @@ from grader.judge.report import Outcome
 _OUTCOMES = {
     StopReason.TIME: Outcome.TIMED_OUT,
     StopReason.MEMORY: Outcome.OUT_OF_MEMORY,
-    StopReason.CHANGED_ARGUMENT: Outcome.WRONG,
     StopReason.CANNOT_CROSS: Outcome.NOT_RUN,
 }
 _TITLES = {

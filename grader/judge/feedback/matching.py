@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from grader.judge.comparison.compare import Mismatch, Misshapen, Tolerance
 from grader.judge.comparison.evidence import Call, Observation
 from grader.judge.labs import Lab
 from grader.judge.mistakes import Mistake, load_mistakes
-from grader.judge.reference import Solution
+from grader.judge.reference import Solution, SolutionImport
 
 # How much of its distance from the right answer a file may be from a variant. Faulty formulas magnify rounding.
 _SLACK = 1e-3
@@ -33,14 +33,21 @@ class Variant:
         except SyntaxError as error:
             raise Refused(f"The mistake {self.mistake.id} does not compile: {error.msg}.") from None
 
-    def result(self, call: Call) -> Any:
-        """What it returns, or the exception that it raises."""
+    def start(self) -> Callable[[Call], Any]:
+        """Give a function from a call to what the variant returns or raises. Its state serves this one file."""
         solution = self.solution
-        try:
-            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                return solution.call(call.function, call.arguments, call.prelude)
-        except Exception as error:
-            return error
+        usual = SolutionImport(solution)
+
+        @functools.cache
+        def result(call: Call) -> Any:
+            imported = usual if call.prelude is None else SolutionImport(solution, call.prelude)
+            try:
+                with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                    return imported.call(call.function, call.arguments)
+            except Exception as error:
+                return error
+
+        return result
 
 
 @dataclass(frozen=True)
@@ -66,12 +73,13 @@ def best_matches(variants: Iterable[Variant], observations: Sequence[Observation
 
 
 def leaves_alone(variant: Variant, observations: Iterable[Observation]) -> bool:
-    return all(_difference(one, variant.result(one.call)) is None for one in observations)
+    result = variant.start()
+    return all(_difference(one, result(one.call)) is None for one in observations)
 
 
 def _match(variant: Variant, observations: Sequence[Observation]) -> Match | None:
     """Wherever the variant is wrong, the file must be wrong in the same way. Elsewhere it may have other faults."""
-    result = functools.cache(variant.result)
+    result = variant.start()
     explained: set[Observation] = set()
     for one in sorted(observations, key=lambda one: not one.failed):
         if not one.failed and not explained:
