@@ -165,7 +165,8 @@ class InPlaceChanges:
             self._unanswered = _MadeCall(call, by_student)
             return call
         if first.given is None or (first.left and first.left.changed()):
-            return call
+            # A reference that works in place would otherwise put right a result that is the untouched argument.
+            return _copy_of(call) if any(first.result is one for one in containers(call.values)) else call
         args = tuple(map(_in_place_of, call.args, first.given.args))
         return Invocation(call.name, args, {k: _in_place_of(v, first.given.kwargs[k]) for k, v in call.kwargs.items()})
 

@@ -6,7 +6,7 @@ import pytest
 
 from grader.errors import GraderFault
 from grader.judge.report import Outcome, Report
-from tests.support.judging import check, diagnosed, make_lab, outcomes, source
+from tests.support.judging import check, make_lab, outcomes, source
 
 DOUBLE = "def double(n): return 2 * n"
 CHECK = """
