@@ -9,7 +9,7 @@ inputs:
     description: The address of the course's grader.
     required: true
   assignment:
-    description: The assignment's id.
+    description: The assignment's id, or COURSE/ID.
     required: true
   file:
     description: The lab file or notebook, from the root of the repository.

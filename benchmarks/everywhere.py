@@ -25,13 +25,16 @@ from unittest.mock import patch
 
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
-from sqlalchemy import insert, select, update
+from sqlalchemy import select, update
 
 from benchmarks import gradebook
 from grader.course import labs
+from grader.course.access import Actor
 from grader.course.accounts import tokens
+from grader.course.questions import answering
 from grader.db import Database
-from grader.db.models import Answer, File, Mark, Run, RunStatus, Sheet, TokenKind
+from grader.db.models import Evaluation, File, Item, Run, RunStatus, TokenKind
+from grader.db.types import utcnow
 from grader.judge.intake import read_source
 from grader.judge.labs import Lab, builtin_labs
 from grader.judge.slot import Slot
@@ -72,17 +75,15 @@ def signed_in(app, database, user_id):
     return Person(TestClient(app, cookies={"grader_session": secret}), user_id, "", secret)
 
 
-def answer_for_everyone(database, admin, student, students, lab):
-    """The first student hands in, and the others get copies. Returns that sheet's id and an explanation's."""
+def answer_for_everyone(settings, database, admin, student, students, lab):
+    """Returns the id of the first student's sheet, and an explanation's."""
     admin.post("courses/c/assignments", id="paper", lab=lab.id, kind="questions")
     answers = dict.fromkeys(parts(student.get("assignments/paper/questions")), "1")
     sheet = student.post("assignments/paper/answers", answers=answers)["id"]
     with database.write() as session:
-        for model, keys in [(Mark, ("id", "user_id")), (Sheet, ("id",)), (Answer, ("sheet_id",))]:
-            rows = session.connection().execute(select(model)).mappings().all()
-            copies = [{**row, **dict.fromkeys(keys, n)} for n in range(2, students + 1) for row in rows]
-            session.connection().execute(insert(model), copies)
-        return sheet, session.scalar(select(Answer.part).where(Answer.waiting).limit(1))
+        for user_id in range(2, students + 1):
+            answering.hand_in(session, settings, Actor(user_id), "paper", answering.HandIn(answers=answers), utcnow())
+        return sheet, session.scalar(select(Item.key).where(Item.share.is_(None)).limit(1))
 
 
 def time_reads(watch, app, people, values):
@@ -109,7 +110,7 @@ def time_service(watch, settings, students, lab, slot):
         gc.freeze()  # As `grader serve` does.
         with TestClient(app):
             admin, student = signed_in(app, database, students + 1), signed_in(app, database, 1)
-            sheet, part = answer_for_everyone(database, admin, student, students, lab)
+            sheet, part = answer_for_everyone(settings, database, admin, student, students, lab)
             leases = Leases(database)
             for file in (lab.solution, lab.starter):
                 upload = watch.time("upload", functools.partial(student.upload, "a0", file.encode(), lab.filename))
@@ -119,9 +120,12 @@ def time_service(watch, settings, students, lab, slot):
             regrade = watch.time("start a regrade", lambda: admin.post("assignments/a1/regrades"))["id"]
             rng, checks = random.Random(0), len(list(slot.warm(lab).checks()))
             with database.write() as session:  # A tenth is left in the queue.
-                ids = session.scalars(select(Run.id).filter_by(regrade_id=regrade).where(Run.id % 10 > 0))
-                done = [{"id": id, "status": RunStatus.GRADED, "passed": f"{rng.getrandbits(checks):x}"} for id in ids]
-                session.execute(update(Run), done)
+                ids = session.scalars(
+                    select(Evaluation.id).filter_by(regrade_id=regrade).where(Evaluation.id % 10 > 0)
+                ).all()
+                session.execute(update(Run), [{"id": id, "status": RunStatus.GRADED} for id in ids])
+                scored = [{"id": id, "status": "scored", "shares": f"{rng.getrandbits(checks):x}"} for id in ids]
+                session.execute(update(Evaluation), scored)
 
             values = {"course_id": "c", "assignment_id": "a0", "user_id": 1, "regrade_id": regrade}
             values |= {"submission_id": upload.json()["id"], "sheet_id": sheet, "part_id": part}

@@ -23,7 +23,25 @@ from sqlalchemy import event, insert, text
 from grader.course import labs
 from grader.course.accounts import tokens
 from grader.db import Database
-from grader.db.models import Assignment, Course, Enrollment, File, Role, Run, RunStatus, Submission, TokenKind, User
+from grader.db.models import (
+    Assignment,
+    Course,
+    Enrollment,
+    Evaluation,
+    EvaluationStatus,
+    File,
+    Part,
+    PartKind,
+    Role,
+    Run,
+    RunStatus,
+    Submission,
+    SubmittedFile,
+    Team,
+    TeamMember,
+    TokenKind,
+    User,
+)
 from grader.judge.labs import builtin_labs
 from grader.judge.slot import Slot
 from grader.settings import Settings
@@ -55,21 +73,11 @@ def fill(database, students, lab, blank):
         add(insert(User), [{"id": n, "email": f"s{n}@example.edu", "name": f"Student {rng.random()}"} for n in ids])
         add(insert(Enrollment), [{"course_id": "c", "user_id": n, "role": Role.STUDENT} for n in ids])
         for number in range(ASSIGNMENTS):
-            assignment = {"id": f"a{number}", "title": f"Lab {number}", "course_id": "c", "lab_version_id": version.id}
-            add(insert(Assignment), assignment | {"due_at": DUE, "late_percent_per_day": Fraction(10)})
-            times = sorted((DUE + timedelta(hours=rng.uniform(-200, 50)), n) for n in ids for _ in range(ATTEMPTS))
-            submissions, runs = [], []
-            for id, (at, user) in enumerate(times, 1 + number * len(times)):
-                row = {"id": id, "user_id": user}
-                upload = {"uploaded_by_id": user, "received_at": at, "filename": lab.filename, "file_hash": "f"}
-                submissions.append(row | upload | {"assignment_id": assignment["id"]})
-                outcome = {
-                    "status": RunStatus.GRADED,
-                    "passed": f"{rng.getrandbits(checks) | rng.getrandbits(checks):x}",
-                }
-                runs.append(row | outcome | {"submission_id": id, "lab_version_id": version.id, "seed": 0})
-            add(insert(Submission), submissions)
-            add(insert(Run), runs)
+            part = Part(kind=PartKind.CHECKS, lab_version=version)
+            policy = {"due_at": DUE, "late_percent_per_day": Fraction(10)}
+            session.add(Assignment(slug=f"a{number}", title=f"Lab {number}", course_id="c", parts=[part], **policy))
+            session.flush()
+            hand_in_for_everyone(add, part, ids, checks, rng)
         secret = tokens.issue_token(session, admin.id, TokenKind.SESSION)[1]
     if not database.is_sqlite:
         with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
@@ -77,12 +85,32 @@ def fill(database, students, lab, blank):
     return secret
 
 
+def hand_in_for_everyone(add, part, user_ids, checks, rng):
+    """Parts are numbered from 1, and each has as many rows as the others."""
+    first_team, ours = (part.id - 1) * len(user_ids), {"assignment_id": part.assignment_id}
+    add(insert(Team), [ours | {"id": first_team + n} for n in user_ids])
+    add(insert(TeamMember), [ours | {"user_id": n, "team_id": first_team + n} for n in user_ids])
+    times = sorted((DUE + timedelta(hours=rng.uniform(-200, 50)), n) for n in user_ids for _ in range(ATTEMPTS))
+    rows, name = {Submission: [], SubmittedFile: [], Evaluation: [], Run: []}, part.lab_version.filename
+    for id, (at, user) in enumerate(times, 1 + first_team * ATTEMPTS):
+        who = {"id": id, "user_id": user, "uploaded_by_id": user, "team_id": first_team + user}
+        rows[Submission].append(ours | who | {"received_at": at, "filename": name, "file_hash": "f"})
+        rows[SubmittedFile].append({"submission_id": id, "path": name, "file_hash": "f"})
+        of = {"id": id, "submission_id": id, "part_id": part.id, "lab_version_id": part.lab_version_id}
+        shares = f"{rng.getrandbits(checks) | rng.getrandbits(checks):x}"
+        rows[Evaluation].append(of | {"status": EvaluationStatus.SCORED, "shares": shares})
+        rows[Run].append({"id": id, "user_id": user, "status": RunStatus.GRADED, "seed": 0})
+    for table, values in rows.items():
+        add(insert(table), values)
+
+
 def measure(client, database, path):
     """Seconds, and the number of queries."""
     queries = []
 
     def note(*arguments):
-        queries.append(arguments[2])
+        if "FROM jobs" not in arguments[2]:  # Asked in the background, by no request.
+            queries.append(arguments[2])
 
     event.listen(database.engine, "before_cursor_execute", note)
     started = time.perf_counter()

@@ -54,7 +54,7 @@ class Explanation(msgspec.Struct, frozen=True, tag="explanation"):
         return sum(map(as_meant, self.rubric.values()), Fraction())
 
 
-Part = Number | Explanation
+QuestionPart = Number | Explanation
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -62,7 +62,7 @@ class Question(msgspec.Struct, frozen=True):
 
     title: str
     text: str
-    parts: Annotated[list[Part], msgspec.Meta(min_length=1)]
+    parts: Annotated[list[QuestionPart], msgspec.Meta(min_length=1)]
 
 
 Paper = dict[_Id, Question]  # By the name of the function that drew each.
@@ -77,7 +77,7 @@ def has_questions(lab: Lab) -> bool:
     return (lab.path / QUESTIONS_FILE).is_file()
 
 
-def parts_of(paper: Paper) -> dict[str, Part]:
+def parts_of(paper: Paper) -> dict[str, QuestionPart]:
     return {f"{name}.{part.id}": part for name, question in paper.items() for part in question.parts}
 
 

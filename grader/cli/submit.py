@@ -20,7 +20,7 @@ _FROM_CI = "Found by itself on GitHub and GitLab."
 def submit(
     file: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="Your .py file or notebook.")],
     server: Annotated[str, typer.Option(metavar="URL", help="The course's grader.")],
-    assignment: Annotated[str, typer.Option(metavar="ID", help="As on the assignment's page.")],
+    assignment: Annotated[str, typer.Option(metavar="[COURSE/]ID", help="As on the assignment's page.")],
     format: FormatOption = Format.TEXT,
     min_score: MinScoreOption = 0,
     confirm: Annotated[

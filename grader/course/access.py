@@ -6,25 +6,30 @@ most, and only where a caller allows it. To an outsider, nothing in a course exi
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Protocol
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, joinedload
 
-from grader.course.errors import Forbidden, NotFound
+from grader.course.errors import Conflict, Forbidden, NotFound
 from grader.db.models import (
     Assignment,
-    AssignmentKind,
     Course,
     Enrollment,
     Feedback,
+    Part,
+    PartKind,
     Regrade,
     Role,
+    Run,
     Submission,
+    TeamMember,
     TokenKind,
     User,
 )
+from grader.db.types import utcnow
 from grader.judge.report import Report
 
 _RANK = {Role.STUDENT: 0, Role.TA: 1, Role.INSTRUCTOR: 2}
@@ -35,19 +40,19 @@ ADMITTED = ~Enrollment.dropped & ~Enrollment.unconfirmed
 _ROLE = select(Enrollment.role).where(
     Enrollment.course_id == bindparam("course"), Enrollment.user_id == bindparam("user"), ADMITTED
 )
-_ASSIGNMENT = (
-    select(Assignment)
-    .where(Assignment.id == bindparam("id"))
-    .options(joinedload(Assignment.course, innerjoin=True), joinedload(Assignment.lab_version, innerjoin=True))
+WHOLE_ASSIGNMENT = (
+    joinedload(Assignment.course, innerjoin=True),
+    joinedload(Assignment.parts, innerjoin=True).joinedload(Part.lab_version, innerjoin=True),
 )
+_BY_SLUG = select(Assignment).where(Assignment.slug == bindparam("slug")).options(*WHOLE_ASSIGNMENT)
+_IN_COURSE = _BY_SLUG.where(Assignment.course_id == bindparam("course"))
 _SUBMISSION = (
     select(Submission)
     .where(Submission.id == bindparam("id"))
-    .options(
-        joinedload(Submission.assignment, innerjoin=True).options(
-            joinedload(Assignment.course, innerjoin=True), joinedload(Assignment.lab_version, innerjoin=True)
-        )
-    )
+    .options(joinedload(Submission.assignment, innerjoin=True).options(*WHOLE_ASSIGNMENT))
+)
+_TEAM = select(TeamMember.team_id).where(
+    TeamMember.assignment_id == bindparam("assignment"), TeamMember.user_id == bindparam("user")
 )
 
 
@@ -72,6 +77,15 @@ def role_in(session: Session, actor: Actor, course_id: str) -> Role | None:
 
 def is_staff(session: Session, actor: Actor, course_id: str) -> bool:
     return role_in(session, actor, course_id) in (Role.TA, Role.INSTRUCTOR)
+
+
+def is_on_staff(session: Session, actor: Actor, course_id: str) -> bool:
+    """Whether the person is, whatever the token that they came by may do."""
+    return is_staff(session, replace(actor, via=TokenKind.SESSION) if actor.via is TokenKind.CI else actor, course_id)
+
+
+def is_instructor(session: Session, actor: Actor, course_id: str) -> bool:
+    return role_in(session, actor, course_id) is Role.INSTRUCTOR
 
 
 def require_person(actor: Actor) -> None:
@@ -100,34 +114,89 @@ def course_for(session: Session, actor: Actor, course_id: str, need: Role = Role
 
 
 def assignment_for(
-    session: Session, actor: Actor, assignment_id: str, need: Role = Role.STUDENT, *, ci: bool = False
+    session: Session, actor: Actor, address: str, need: Role = Role.STUDENT, *, ci: bool = False
 ) -> Assignment:
+    """`address` is `COURSE/ID`, or a bare id: the one assignment of that id in the actor's unarchived courses."""
     if not ci:
         require_person(actor)
-    assignment = session.scalar(_ASSIGNMENT, {"id": assignment_id})
-    _require(session, actor, assignment.course_id if assignment else None, need, f"assignment {assignment_id}")
+    course_id, _, slug = address.rpartition("/")
+    if course_id:
+        assignment = session.scalars(_IN_COURSE, {"course": course_id, "slug": slug}).unique().one_or_none()
+    else:
+        assignment = _only_assignment(session, actor, slug)
+    _require(session, actor, assignment.course_id if assignment else None, need, f"assignment {address}")
     assert assignment
     return assignment
 
 
+def _only_assignment(session: Session, actor: Actor, slug: str) -> Assignment | None:
+    named = session.scalars(_BY_SLUG, {"slug": slug}).unique().all()
+    theirs = [each for each in named if role_in(session, actor, each.course_id)]
+    current = [each for each in theirs if not each.course.archived_at]
+    if len(current) == 1 or not theirs:
+        return current[0] if current else None
+    choices = sorted(current or theirs, key=lambda each: each.course_id)
+    ways = " or ".join(f"{each.address} (/courses/{each.course_id}/assignments/{slug})" for each in choices)
+    if current:
+        raise Conflict(f"More than one of your courses has an assignment {slug}. Say which: {ways}.", "ambiguous")
+    raise NotFound(f"The assignment {slug} is in an archived course. To read it, name the course: {ways}.")
+
+
 def assignments_for(session: Session, actor: Actor, course_id: str) -> Sequence[Assignment]:
     course_for(session, actor, course_id)
-    query = select(Assignment).filter_by(course_id=course_id).options(joinedload(Assignment.lab_version))
-    return session.scalars(query.order_by(Assignment.due_at.nulls_last(), Assignment.created_at, Assignment.id)).all()
+    query = select(Assignment).filter_by(course_id=course_id).options(*WHOLE_ASSIGNMENT)
+    order = (Assignment.due_at.nulls_last(), Assignment.created_at, Assignment.slug)
+    return session.scalars(query.order_by(*order)).unique().all()
 
 
 def submission_for(
     session: Session, actor: Actor, submission_id: int, need: Role = Role.STUDENT, *, ci: bool = False
 ) -> Submission:
+    """An upload of files."""
     if not ci:
         require_person(actor)
-    submission = session.scalar(_SUBMISSION, {"id": submission_id})
-    course_id = submission.assignment.course_id if submission else None
-    if submission and course_id and submission.user_id != actor.user_id and not is_staff(session, actor, course_id):
-        course_id = None
-    _require(session, actor, course_id, need, f"submission {submission_id}")
-    assert submission
+    return _work(session, actor, submission_id, PartKind.CHECKS, need, f"submission {submission_id}")
+
+
+def sheet_for(session: Session, actor: Actor, sheet_id: int, need: Role = Role.STUDENT) -> Submission:
+    """A submission of written answers."""
+    require_person(actor)
+    submission_id = session.scalar(select(Submission.id).filter_by(old_sheet_id=sheet_id)) or sheet_id
+    return _work(session, actor, submission_id, PartKind.QUESTIONS, need, f"sheet of answers {sheet_id}")
+
+
+def run_for(session: Session, actor: Actor, run_id: int) -> Run:
+    require_person(actor)
+    run = session.get(Run, run_id)
+    _work(session, actor, run.evaluation.submission_id if run else None, PartKind.CHECKS, Role.TA, f"run {run_id}")
+    assert run
+    return run
+
+
+def _work(session: Session, actor: Actor, id: int | None, kind: PartKind, need: Role, what: str) -> Submission:
+    submission = session.scalars(_SUBMISSION, {"id": id}).unique().one_or_none()
+    if not (submission and submission.assignment.kind is kind and _is_own_or_staff(session, actor, submission)):
+        raise _not_found(what)
+    _require(session, actor, submission.assignment.course_id, need, what)
     return submission
+
+
+def _is_own_or_staff(session: Session, actor: Actor, submission: Submission) -> bool:
+    if submission.user_id == actor.user_id or is_staff(session, actor, submission.assignment.course_id):
+        return True
+    return submission.team_id == session.scalar(_TEAM, {"assignment": submission.assignment_id, "user": actor.user_id})
+
+
+def student_for(session: Session, actor: Actor, assignment: Assignment, user_id: int | None) -> int:
+    """Whose work the actor asks for: by default their own. Only staff may name someone else."""
+    if user_id and user_id != actor.user_id:
+        member_for(session, actor, assignment.course_id, user_id, Role.TA)
+    return user_id or actor.user_id
+
+
+def viewed_as(session: Session, actor: Actor, submission: Submission) -> int:
+    """The member whose deadline and limits a submission is shown under: a student's own, never a teammate's."""
+    return submission.user_id if is_staff(session, actor, submission.assignment.course_id) else actor.user_id
 
 
 def regrade_for(session: Session, actor: Actor, regrade_id: int, need: Role) -> Regrade:
@@ -159,6 +228,11 @@ def require_open(session: Session, actor: Actor, assignment: Assignment, now: da
         raise Forbidden("This assignment has not opened yet.", "not_open")
 
 
+def require_unarchived(course: Course) -> None:
+    if course.archived_at:
+        raise Conflict(f"{course.title} is archived, so nothing in it can be changed.", "archived")
+
+
 def accounts_in_care(session: Session, actor: Actor, users: Collection[User]) -> set[int]:
     """Whose sign-in link the actor may hold, or address change: those whose account opens nothing new to the actor."""
     require_person(actor)
@@ -177,22 +251,60 @@ def accounts_in_care(session: Session, actor: Actor, users: Collection[User]) ->
     return {user.id for user in users if user.id in allowed and not user.is_admin}
 
 
-def feedback_is_out(assignment: Assignment) -> bool:
-    return assignment.released or assignment.feedback is Feedback.AT_ONCE
+def may_show_invitation(user: User, in_care: Collection[int]) -> bool:
+    """An invitation to an unproven account that has a password asks for that password, so it opens nothing."""
+    return user.id in in_care or bool(user.unproven and user.password_hash and not user.is_admin)
 
 
-def report_for_student(report: Report, assignment: Assignment, *, over_limit: bool, past_due: bool) -> Report | None:
-    """A syntax error is always shown. Otherwise an upload past the limit would be a free attempt."""
-    if not report.unreadable and not (feedback_is_out(assignment) and not over_limit):
+class Progress(Protocol):
+    """How far one student is with an assignment. A `Grade` is one."""
+
+    def is_past_due(self, now: datetime) -> bool: ...
+
+    def is_finished(self, now: datetime) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Visible:
+    """What the actor may see of one student's work on one assignment."""
+
+    assignment: Assignment
+    staff_notes: bool  # Why a run failed, who marked what, and all that the rest may hold back.
+    past_due: bool
+    finished: bool
+
+    @property
+    def comments(self) -> bool:
+        return self.staff_notes or self.assignment.released or self.assignment.feedback is Feedback.AT_ONCE
+
+    @property
+    def grade(self) -> bool:
+        """Until release, a total that includes hidden checks would give them away."""
+        if self.staff_notes or self.assignment.released:
+            return True
+        shown = {"visible", "after_due_date"} if self.past_due else {"visible"}
+        versions = [part.lab_version for part in self.assignment.parts if part.kind is PartKind.CHECKS]
+        return self.comments and all(check["visibility"] in shown for each in versions for check in each.checks or [])
+
+    def feedback(self, *, over_limit: bool) -> bool:
+        """With feedback, an upload past the limit would be a free attempt."""
+        return self.staff_notes or (self.comments and not over_limit)
+
+    def answer_key(self, *, over_limit: bool) -> bool:
+        return self.staff_notes or (self.feedback(over_limit=over_limit) and self.assignment.released and self.finished)
+
+    def report(self, report: Report, *, over_limit: bool) -> Report | None:
+        """That a file cannot be read is always shown."""
+        if self.staff_notes:
+            return report
+        if report.unreadable or self.feedback(over_limit=over_limit):
+            return report.for_student(due=self.past_due, published=self.assignment.released)
         return None
-    return report.for_student(due=past_due, published=assignment.released)
 
 
-def student_sees_grade(assignment: Assignment, *, past_due: bool) -> bool:
-    """Until release, a total that includes hidden checks would give them away."""
-    shown = {"visible", "after_due_date"} if past_due else {"visible"}
-    checks = (assignment.lab_version.checks or []) if assignment.kind is AssignmentKind.LAB else []
-    return assignment.released or (feedback_is_out(assignment) and all(c["visibility"] in shown for c in checks))
+def visible_to(session: Session, actor: Actor, assignment: Assignment, progress: Progress) -> Visible:
+    staff, now = is_staff(session, actor, assignment.course_id), utcnow()
+    return Visible(assignment, staff, progress.is_past_due(now), progress.is_finished(now))
 
 
 def _taught_by(session: Session, actor: Actor) -> list[str]:
@@ -203,6 +315,10 @@ def _taught_by(session: Session, actor: Actor) -> list[str]:
 def _require(session: Session, actor: Actor, course_id: str | None, need: Role, what: str) -> None:
     role = role_in(session, actor, course_id) if course_id else None
     if role is None:
-        raise NotFound(f"There is no {what}, or it is not yours to see.")
+        raise _not_found(what)
     if _RANK[role] < _RANK[need]:
         raise Forbidden(f"Only {'the staff' if need is Role.TA else 'an instructor'} of this course can do this.")
+
+
+def _not_found(what: str) -> NotFound:
+    return NotFound(f"There is no {what}, or it is not yours to see.")

@@ -18,11 +18,11 @@ from grader.course.submissions import uploads
 from grader.db.database import advisory_lock
 from grader.db.models import (
     Assignment,
-    AssignmentKind,
     Course,
     Instance,
     Link,
     LinkPurpose,
+    PartKind,
     Priority,
     Role,
     Run,
@@ -92,9 +92,11 @@ def _make_course(session: Session, settings: Settings, users: dict[str, User]) -
         assignments.create_assignment(session, admin, COURSE, new)
         for email, history in zip(_WITH_SAMPLES, _histories(lab), strict=True):
             for text in history:
-                uploads.submit(session, Actor(users[email].id), lab.id, uploads.Upload(lab.filename, text.encode()))
+                uploads.submit(
+                    session, Actor(users[email].id), f"{COURSE}/{lab.id}", uploads.Upload(lab.filename, text.encode())
+                )
         if has_questions(lab):
-            written = new.model_copy(update={"id": f"{lab.id}-questions", "kind": AssignmentKind.QUESTIONS})
+            written = new.model_copy(update={"id": f"{lab.id}-questions", "kind": PartKind.QUESTIONS})
             assignment = assignments.create_assignment(session, admin, COURSE, written)
             for email in _WITH_SAMPLES[:3]:
                 _answer(session, settings, assignment, users[email])
@@ -131,8 +133,8 @@ def _answer(session: Session, settings: Settings, assignment: Assignment, studen
         id: f"{p.answer:.6g}" if isinstance(p, Number) else f"{next(iter(p.rubric))}." for id, p in parts.items()
     }
     actor, given = Actor(student.id), answering.HandIn(answers=dict(answers))
-    answering.save_draft(session, settings, actor, assignment.id, given)
-    answering.hand_in(session, settings, actor, assignment.id, given, utcnow())
+    answering.save_draft(session, settings, actor, assignment.address, given)
+    answering.hand_in(session, settings, actor, assignment.address, given, utcnow())
 
 
 def _name(email: str) -> str:

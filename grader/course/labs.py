@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from grader.course.errors import Invalid, NotFound
+from grader.course.errors import Conflict, Invalid, NotFound
 from grader.db.database import advisory_lock
 from grader.db.models import CheckSpec, LabVersion
 from grader.judge.labs import Lab, builtin_labs
@@ -26,6 +26,9 @@ def add_lab_version(session: Session, lab: Lab, report: Report | None = None) ->
     version = session.scalar(select(LabVersion).where(LabVersion.digest == lab.digest))
     new = version is None
     if version is None:
+        alike = select(LabVersion.lab_id).where(func.lower(LabVersion.lab_id) == lab.id.lower())
+        if (taken := set(session.scalars(alike))) and lab.id not in taken:
+            raise Conflict(f"The lab {min(taken)} is installed, and {lab.id} differs from it only in case.", "exists")
         newest = session.scalar(select(func.max(LabVersion.number)).where(LabVersion.lab_id == lab.id))
         version = LabVersion(
             lab_id=lab.id,
@@ -58,12 +61,37 @@ def find_version(session: Session, version_id: int | None, lab_id: str | None = 
 
 
 def learn_checks(version: LabVersion, report: Report) -> None:
-    if version.checks is None and report.sections and not report.fault:
+    """Stored evaluations go by the order of the checks, so once they are known only their keys may be added."""
+    if report.fault or not report.sections or knows_keys(version):
+        return
+    found = {
+        check.id: CheckSpec(
+            id=check.id,
+            title=check.title,
+            section=section.title,
+            points=check.points,
+            visibility=check.visibility,
+            key=check.key,
+            requires=list(check.requires),
+        )
+        for section in report.sections
+        for check in section.checks
+    }
+    if version.checks is None:
+        version.checks = list(found.values())
+    elif found.keys() == {check["id"] for check in version.checks}:
         version.checks = [
-            CheckSpec(id=c.id, title=c.title, section=section.title, points=c.points, visibility=c.visibility)
-            for section in report.sections
-            for c in section.checks
+            {**check, "key": found[check["id"]]["key"], "requires": found[check["id"]]["requires"]}
+            for check in version.checks
         ]
+
+
+def knows_keys(version: LabVersion) -> bool:
+    return bool(version.checks and "key" in version.checks[0])
+
+
+def name_of(version: LabVersion) -> str:
+    return f"{version.lab_id} v{version.number}"
 
 
 def lab_of(settings: Settings, version: LabVersion) -> Lab:

@@ -1,19 +1,16 @@
 """Sends plain-text mail through the configured SMTP server."""
 
-import logging
 import smtplib
 import ssl
-from collections.abc import Sequence
 from dataclasses import dataclass
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
+from grader.errors import Refused
 from grader.settings import Settings
 
 _SECONDS = 20
-_PER_CONNECTION = 50  # Many servers hang up after about a hundred.
-
-_log = logging.getLogger(__name__)
+_PERMANENT = 500  # SMTP's replies from here up mean that trying again will not help.
 
 
 @dataclass(frozen=True)
@@ -23,21 +20,17 @@ class Mail:
     text: str
 
 
-def send(settings: Settings, mails: Sequence[Mail]) -> set[str]:
-    """The addresses for which the server took the mail."""
-    taken = set()
+def send(settings: Settings, mail: Mail) -> None:
+    """Only a job calls this. Raises `Refused` if the server will never take the mail, and `OSError` if it may later."""
     try:
-        for start in range(0, len(mails), _PER_CONNECTION):
-            with _connect(settings) as server:
-                for mail in mails[start : start + _PER_CONNECTION]:
-                    try:
-                        server.send_message(_message(settings, mail))
-                        taken.add(mail.to)
-                    except (smtplib.SMTPRecipientsRefused, smtplib.SMTPNotSupportedError, ValueError) as error:
-                        _log.warning("Mail to %s was refused: %s", mail.to, error)
-    except OSError as error:
-        _log.error("Cannot send mail through %s: %s", settings.smtp_host, error)
-    return taken
+        with _connect(settings) as server:
+            server.send_message(_message(settings, mail))
+    except smtplib.SMTPRecipientsRefused as error:
+        code, reply = next(iter(error.recipients.values()))
+        said = f"The mail server answered {code} {reply.decode(errors='replace')}"
+        raise (Refused(said) if code >= _PERMANENT else OSError(said)) from None
+    except (smtplib.SMTPNotSupportedError, ValueError) as error:
+        raise Refused(f"This mail cannot be sent: {error}") from None
 
 
 def _connect(settings: Settings) -> smtplib.SMTP:

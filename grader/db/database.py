@@ -4,8 +4,9 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -22,10 +23,20 @@ from grader.settings import Settings
 _BUSY_SECONDS = 30
 
 
+@dataclass
+class News:
+    """What a transaction did that others wait for. Listeners get it only after the commit."""
+
+    runs_queued: bool = False
+    jobs_queued: bool = False
+    submissions_changed: set[int] = field(default_factory=set)
+
+
 class Database:
     def __init__(self, url: str | URL) -> None:
         """Connect lazily and migrate nothing. Most callers want `Database.open`."""
         self.engine = _engine(url)
+        self.listeners: list[Callable[[News], None]] = []  # They must neither block nor fail.
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite makes a second writer sleep and try again. Within one process, a lock hands over at once.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
@@ -61,6 +72,9 @@ class Database:
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
             yield session
             session.commit()
+        if news := session.info.get("news"):
+            for listener in self.listeners:
+                listener(news)
 
     @cached_property
     def secret(self) -> bytes:
@@ -68,7 +82,7 @@ class Database:
             return session.get_one(Instance, 1).secret
 
     def migrate(self) -> None:
-        """Processes that start together take turns, and all but the first find nothing to do."""
+        """Processes that start together wait for each other, and all but the first find nothing to do."""
         with self.write() as session:
             advisory_lock(session, "migrate")
             if revision_of(session.connection()) != newest_revision():
@@ -85,9 +99,19 @@ def instance_secret(session: Session) -> bytes:
     return database.secret
 
 
+def news_of(session: Session) -> News:
+    news: News = session.info.setdefault("news", News())
+    return news
+
+
+def has_concurrent_writers(session: Session) -> bool:
+    """SQLite runs one writing transaction at a time, so there nothing needs a lock or a second reading."""
+    return not session.info["database"].is_sqlite
+
+
 def advisory_lock(session: Session, name: str, *, shared: bool = False) -> None:
     """Hold back other writers that give this name until the transaction ends, where there is no row to lock."""
-    if not session.info["database"].is_sqlite:
+    if has_concurrent_writers(session):
         lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
         session.execute(select(lock(func.hashtextextended(storable(name), 0))))
 

@@ -8,12 +8,16 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
 from grader.course.access import Actor
+from grader.course.errors import Conflict
 from grader.course.submissions import results
 from grader.course.submissions.results import Result
 from grader.db import Database
+from grader.db.models import Job, JobStatus
 from grader.settings import Settings
 from grader.web.limits import Limits
 from grader.workers.dispatch import Dispatcher
+
+_JOB_SECONDS, _JOB_POLL_SECONDS = 30, 0.1
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,21 @@ class Service:
                     except asyncio.CancelledError:
                         return result  # The server is stopping, and the client should still get its receipt.
                 watched = result.waits_on
+
+    def read_job(self, job_id: int) -> Job | None:
+        with self.database.read() as session:
+            return session.get(Job, job_id)
+
+    async def wait_for_job(self, job_id: int) -> bool:
+        """Whether it was done in time. If the course's rules refused it, that refusal is raised."""
+        deadline = time.monotonic() + _JOB_SECONDS
+        while (job := await run_in_threadpool(self.read_job, job_id)) and job.status is not JobStatus.DONE:
+            if job.error and job.error_code:
+                raise Conflict(job.error, job.error_code)
+            if job.error or time.monotonic() > deadline:
+                return False
+            await asyncio.sleep(_JOB_POLL_SECONDS)
+        return job is not None
 
 
 def service_of(request: HTTPConnection) -> Service:

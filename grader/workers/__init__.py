@@ -1,1 +1,1 @@
-"""The one job function, and the embedded and Celery pools that run it."""
+"""Workers, which grade runs and do jobs, in the web process or under Celery."""

@@ -11,6 +11,7 @@ from grader.db import Database
 from grader.errors import GraderFault, Refused
 from grader.settings import Settings
 from grader.workers.broker import GRADE_NEXT, Outbox
+from grader.workers.jobs import JobRunner
 from grader.workers.pool import Pool
 
 log = logging.getLogger(__name__)
@@ -29,10 +30,12 @@ def run_worker(settings: Settings) -> None:
         contextlib.closing(Outbox(settings.broker_url)) as outbox,
         contextlib.closing(Database.open(settings)) as database,
         contextlib.closing(Pool(settings, database, outbox.announce)) as pool,
+        contextlib.closing(JobRunner(settings, database)) as jobs,
     ):
 
         @outbox.celery.task(name=GRADE_NEXT)
         def grade_next() -> None:
+            jobs.wake()
             pool.work()
 
         # Celery leaves logging alone once this signal has a receiver.

@@ -4,8 +4,10 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from grader.db import Database
+from grader.db.database import News
 from grader.settings import Settings
-from grader.workers.changes import Changes, Watch
+from grader.workers.jobs import MAIL, JobRunner
+from grader.workers.watches import Watch, Watches
 
 
 class Workers(Protocol):
@@ -15,13 +17,17 @@ class Workers(Protocol):
 
 
 class Dispatcher:
-    def __init__(self, changes: Changes, workers: Workers | None) -> None:
-        self._changes, self._workers = changes, workers
+    def __init__(self, database: Database, watches: Watches, workers: Workers | None, jobs: JobRunner) -> None:
+        self._database, self._watches, self._workers, self._jobs = database, watches, workers, jobs
+        database.listeners.append(self._hear)
 
-    def wake(self) -> None:
-        """Call after committing queued runs. It never blocks and never fails."""
-        if self._workers:
+    def _hear(self, news: News) -> None:
+        if self._workers and (news.runs_queued or news.jobs_queued):
             self._workers.wake()
+        if news.jobs_queued:
+            self._jobs.wake()
+        for submission_id in news.submissions_changed:
+            self._watches.announce(submission_id)
 
     def watch(self, submission_id: int) -> AbstractContextManager[Watch]:
         """Wait for a submission's run to end. Enter this before the first read, so that the end cannot slip between:
@@ -30,24 +36,28 @@ class Dispatcher:
             while is_pending(await read()) and (left := deadline - time.monotonic()) > 0:
                 await change.wait(left)
         """
-        return self._changes.watch(submission_id)
+        return self._watches.watch(submission_id)
 
     def close(self) -> None:
         """Stop grading, and hand unfinished runs back to the queue."""
+        self._database.listeners.remove(self._hear)
+        self._jobs.close()
         if self._workers:
             self._workers.close()
-        self._changes.close()
+        self._watches.close()
 
 
 def start_dispatcher(settings: Settings, database: Database) -> Dispatcher:
-    changes = Changes(database)
+    watches = Watches(database)
     # Each way of working imports a good deal that the other never needs.
     if settings.broker_url:
         from grader.workers.broker import RemoteWorkers
 
-        return Dispatcher(changes, RemoteWorkers(settings.broker_url, changes.announce))
+        # The workers may not have been given the mail server's settings.
+        jobs = JobRunner(settings, database, MAIL)
+        return Dispatcher(database, watches, RemoteWorkers(settings.broker_url, watches.announce), jobs)
     if settings.workers == 0:
-        return Dispatcher(changes, None)
+        return Dispatcher(database, watches, None, JobRunner(settings, database))
     from grader.workers.pool import Pool
 
-    return Dispatcher(changes, Pool(settings, database, changes.announce))
+    return Dispatcher(database, watches, Pool(settings, database, watches.announce), JobRunner(settings, database))

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from grader.course.labs import lab_of, learn_checks
+from grader.course.labs import knows_keys, lab_of, learn_checks
 from grader.db import Database
-from grader.db.models import Assignment, AssignmentKind, LabVersion
+from grader.db.models import Assignment, Course, LabVersion, Part, PartKind
 from grader.db.types import utcnow
 from grader.judge.labs import Lab
 from grader.judge.report import Report
@@ -43,14 +43,26 @@ class Labs:
     def wanted_soon(self) -> list[int]:
         """The versions behind the open assignments whose deadlines are nearest."""
         now = utcnow()
-        query = select(Assignment.lab_version_id, Assignment.due_at).where(
-            Assignment.kind == AssignmentKind.LAB,
-            Assignment.opens_at.is_(None) | (Assignment.opens_at <= now),
-            Assignment.closes_at.is_(None) | (Assignment.closes_at > now),
+        query = (
+            select(Part.lab_version_id, Assignment.due_at)
+            .join_from(Part, Assignment)
+            .join(Course)
+            .where(
+                Part.kind == PartKind.CHECKS,
+                Course.archived_at.is_(None),
+                Assignment.opens_at.is_(None) | (Assignment.opens_at <= now),
+                Assignment.closes_at.is_(None) | (Assignment.closes_at > now),
+            )
         )
         with self._database.read() as session:
             rows = sorted(session.execute(query), key=lambda row: abs(row[1] - now) if row[1] else timedelta(weeks=2))
         return list(dict.fromkeys(version_id for version_id, _ in rows))[:_KEPT_WARM]
+
+    def lacking_keys(self) -> list[int]:
+        """Versions stored by 0.1.0 with reweighted checks. A regrade needs their keys to carry the weights over."""
+        query = select(LabVersion).join(Part).where(Part.weights != [], LabVersion.id.not_in(self._learned))
+        with self._database.read() as session:
+            return [version.id for version in session.scalars(query).unique() if not knows_keys(version)]
 
     def note_duration(self, version_id: int, seconds: float) -> None:
         self._durations[version_id].append(seconds)

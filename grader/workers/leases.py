@@ -9,15 +9,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, bindparam, func, select, update
 from sqlalchemy.orm import Session, aliased, joinedload
 
-from grader.course.grading.runs import record_report
+from grader.course.grading.locks import lock_team
+from grader.course.grading.runs import end_run, record_report
 from grader.db import Database
-from grader.db.models import File, Priority, Run, RunStatus, Submission
+from grader.db.models import Assignment, Evaluation, File, Priority, Run, RunStatus, Submission, SubmittedFile
 from grader.db.types import UtcDateTime, utcnow
 from grader.judge.report import Report
 
 LEASE = timedelta(seconds=10)
 MAX_TRIES = 5
-# A run that gave way lets later uploads overtake it for this long at most.
+# A run that was preempted lets later uploads overtake it for this long at most.
 SLOW_HANDICAP = timedelta(minutes=5)
 
 _other = aliased(Run)
@@ -31,13 +32,12 @@ _STUDENT_IS_FREE = Run.user_id.not_in(
 
 
 def _first(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    content = select(File.content).join(Submission).where(Submission.id == Run.submission_id).scalar_subquery()
     return (
-        select(Run.id, Run.submission_id, Run.lab_version_id, Run.user_id, Run.seed, Run.slow, Run.queued_at, content)
+        select(Run.id, Run.user_id, Run.seed, Run.slow, Run.queued_at)
         .where(_QUEUED, *conditions)
         .order_by(Run.priority, Run.turn_at, Run.id)
         .limit(1)
-        .with_for_update(skip_locked=True, of=Run)
+        .with_for_update(skip_locked=True)
     )
 
 
@@ -45,6 +45,15 @@ def _first(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
 _FIRST_QUICK = _first(_LIVE, _STUDENT_IS_FREE, ~Run.slow)
 _FIRST_DUE = _first(_LIVE, _STUDENT_IS_FREE, ~Run.slow | (Run.turn_at <= _NOW))
 _FIRST_OF_ALL = _first()
+_WORK = (
+    select(Evaluation.submission_id, Evaluation.lab_version_id, Assignment.course_id, Assignment.id)
+    .add_columns(SubmittedFile.path, File.content)
+    .join_from(Evaluation, Submission)
+    .join(Assignment, Submission.assignment)
+    .join(SubmittedFile)
+    .join(File)
+    .where(Evaluation.id == bindparam("run"))
+)
 _TO_THE_BACK = (
     update(Run)
     .values(turn_at=_NOW)
@@ -59,7 +68,7 @@ _TO_THE_BACK = (
 )
 _HELD = (
     select(Run)
-    .options(joinedload(Run.lab_version, innerjoin=True))
+    .options(joinedload(Run.evaluation, innerjoin=True).joinedload(Evaluation.lab_version, innerjoin=True))
     .where(Run.id == bindparam("run"), Run.lease_token == bindparam("token"), _RUNNING)
     .with_for_update(of=Run)
 )
@@ -68,14 +77,22 @@ _HELD = (
 @dataclass(frozen=True)
 class Claim:
     run_id: int
-    submission_id: int
-    lab_version_id: int
     user_id: int
     seed: int
     slow: bool
     queued_at: datetime
-    content: bytes = field(repr=False)
+    submission_id: int
+    lab_version_id: int
+    course_id: str
+    assignment_id: int
+    files: dict[str, bytes] = field(repr=False, compare=False)  # By path.
     token: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    @property
+    def content(self) -> bytes:
+        """Of a submission of one file."""
+        (content,) = self.files.values()
+        return content
 
 
 class Leases:
@@ -99,7 +116,7 @@ class Leases:
     def claim(self, *, slow: bool, any_run: bool) -> Claim | None:
         """Take the next upload of a student who has none running, and send their others to the back of the queue.
 
-        With `slow`, that includes runs that gave way and whose turn has come. With `any_run`, when there is no such
+        With `slow`, that includes preempted runs whose `turn_at` has come. With `any_run`, when there is no such
         upload, take whatever is next: a student's further files, slow runs, and last of all regrades.
         """
         with self._database.write() as session:
@@ -109,7 +126,8 @@ class Leases:
                 row = execute(_FIRST_OF_ALL).first()
             if row is None:
                 return None
-            claim = Claim(*row)
+            work = execute(_WORK, {"run": row.id}).all()
+            claim = Claim(*row, *work[0][:4], {file.path: file.content for file in work})  # type: ignore[call-arg]
             execute(self._take, {"run": claim.run_id, "token": claim.token, "now": now})
             execute(_TO_THE_BACK, {"student": claim.user_id, "now": now})
             return claim
@@ -117,8 +135,9 @@ class Leases:
     def finish(self, claim: Claim, report: Report) -> RunStatus | None:
         """None if the lease was lost: the run was cancelled, or is another worker's now."""
         with self._database.write() as session:
+            lock_team(session, claim.course_id, claim.assignment_id, claim.user_id)
             if run := _held(session, claim):
-                record_report(run, report)
+                record_report(session, run, report)
             return run.status if run else None
 
     def fail(self, claim: Claim, error: str) -> RunStatus | None:
@@ -152,7 +171,8 @@ class Leases:
             if not session.scalar(select(Run.id).where(self._expired).limit(1)):
                 return []
         with self._database.write() as session:
-            runs = list(session.scalars(select(Run).where(self._expired).with_for_update(skip_locked=True)))
+            expired = select(Run).where(self._expired).options(joinedload(Run.evaluation, innerjoin=True))
+            runs = list(session.scalars(expired.with_for_update(skip_locked=True, of=Run)))
             for run in runs:
                 _retry_or_fail(run, "The worker stopped while it was grading this file.")
             return runs
@@ -178,5 +198,4 @@ def _retry_or_fail(run: Run, error: str) -> None:
     if run.tries < MAX_TRIES:
         _requeue(run)
     else:
-        run.status, run.finished_at = RunStatus.FAILED, utcnow()
-        run.lease_token = run.lease_expires_at = None
+        end_run(run, RunStatus.FAILED, error)

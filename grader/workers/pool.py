@@ -3,22 +3,25 @@
 import contextlib
 import hashlib
 import logging
+import secrets
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy.exc import OperationalError
 
+from grader.course.grading import outages
 from grader.db import Database
+from grader.db.types import utcnow
 from grader.judge.parallel import cores
 from grader.judge.slot import Slot
 from grader.settings import Settings
-from grader.workers.job import Interruption, Worker
 from grader.workers.labs import Labs
 from grader.workers.leases import LEASE, Claim, Leases
+from grader.workers.worker import UNTESTED, Interruption, Worker
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +46,8 @@ class Pool:
         self._missed_wake = False
         self._claiming = threading.Lock()
         self._database_is_down = False
+        self._database, self._id = database, secrets.token_hex(8)
+        self._reported: tuple[str | None, datetime] | None = None
 
         self._threads = ThreadPoolExecutor(len(self.workers), "grading")
         chores = [
@@ -50,6 +55,7 @@ class Pool:
             (self._look_around, 0.5),
             (self._prove, 3),
             (self._warm_up, 3),
+            (self._report_status, 0.5),
         ]
         self._chores = [threading.Thread(target=self._repeat, args=chore, daemon=True) for chore in chores]
         for thread in self._chores:
@@ -100,6 +106,8 @@ class Pool:
             self.stop()
         self._threads.shutdown()
         self._slots.close()
+        with self._surviving(), self._database.write() as session:
+            outages.report_stop(session, self._id)
 
     def _claim(self, worker: Worker) -> Claim | None:
         with self._claiming:
@@ -153,13 +161,23 @@ class Pool:
     def _look_around(self) -> None:
         """Nothing depends on a wake-up call: runs that nobody announced, or whose worker died, are found here."""
         for run in self._leases.reap():
-            log.warning("Lease expired", extra={"run": run.id, "submission": run.submission_id, "status": run.status})
-            self._announce(run.submission_id)
+            submission_id = run.evaluation.submission_id
+            log.warning("Lease expired", extra={"run": run.id, "submission": submission_id, "status": run.status})
+            self._announce(submission_id)
         self.wake()
         worker = max(self.workers, key=Worker.overdue_seconds)
         claim = worker.claim
         if not self._idle and worker.overdue_seconds() and self._leases.is_kept_waiting(_KEPT_WAITING):
             worker.interrupt(claim, Interruption.PREEMPTED)
+
+    def _report_status(self) -> None:
+        """At once when it changes, and otherwise often enough to show that this pool is alive."""
+        troubles = [worker.trouble for worker in self.workers]
+        trouble = None if None in troubles else next((each for each in troubles if each != UNTESTED), None)
+        if not self._reported or self._reported[0] != trouble or utcnow() > self._reported[1] + outages.REPORT_EVERY:
+            with self._database.write() as session:
+                outages.report_status(session, self._id, trouble)
+            self._reported = (trouble, utcnow())
 
     def _prove(self) -> None:
         while self._unproven and not self._closing.is_set():
@@ -172,7 +190,7 @@ class Pool:
 
     def _warm_up(self) -> None:
         """One worker at a time, so that an upload still finds an idle one."""
-        for version_id in self._labs.wanted_soon():
+        for version_id in self._labs.wanted_soon() + self._labs.lacking_keys():
             for worker in reversed(self._idle.copy()):
                 with self._lock:
                     if version_id in worker.warmed or worker not in self._idle or self._closing.is_set():

@@ -1,15 +1,14 @@
 """Walks every route as everybody. tests/support/course_access.py says how to state a route's rule."""
 
-import runpy
 from pathlib import Path
 
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from tests.support.course_access import STAFF, Scene
+from tests.support.course_access import STAFF, Scene, load_area
 from tests.support.course_lab import MARKER
 
-AREAS = {file.stem: runpy.run_path(str(file)) for file in sorted(Path(__file__).with_name("rules").glob("*.py"))}
+AREAS = {file.stem: load_area(file) for file in sorted(Path(__file__).with_name("rules").glob("*.py"))}
 
 
 def by_token(scene, person, method, url, **request):

@@ -130,7 +130,7 @@ def test_waiting_requests_hold_no_thread_or_connection(course):
     site, waiters = course.site, 60  # More than the server has of either.
     id = course.hand_in(course.assignment(), file_scoring(90), graded=False)
     assert course.student.get(f"submissions/{id}", wait=0.05)["status"] == "queued"
-    watches = site.client.app.state.service.dispatcher._changes._watches
+    watches = site.client.app.state.service.dispatcher._watches._watches
     with ThreadPoolExecutor(waiters) as threads:
         waiting = [threads.submit(course.student.get, f"submissions/{id}", wait=60) for _ in range(waiters)]
         while len(watches.get(id, ())) < waiters and not any(each.done() for each in waiting):

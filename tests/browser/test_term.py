@@ -201,7 +201,7 @@ def regrade(teacher):
     press(teacher, "Start a preview")
     sees(teacher, "4 of 4 files graded")
     expect(teacher.get_by_role("row").filter(has_text="Ada King")).to_contain_text("Loses The file states its version")
-    sees(teacher, "Their override stands")
+    sees(teacher, "Overridden. The automatic score goes from 100 to 90.91.")
     inspect(teacher, "regrade")
     press(teacher, "Apply")
     follow(teacher, re.compile("^audit log$"))

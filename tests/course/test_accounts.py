@@ -83,9 +83,11 @@ def test_mailed_links_are_not_shown_and_a_reset_ends_old_sessions(course, mailbo
     site = course.site
     invitation = invite(course, course.student)
     assert (invitation["sent"], invitation["url"]) == (True, None)
+    site.finish_jobs()
     old = redeem(site, mailbox.last_link(course.student.email), password=PASSWORD).json()["token"]
     for email in ["nobody@example.edu", *[course.student.email] * 5]:
         assert site.client.post("/api/v1/password-resets", json={"email": email}).status_code == 202
+        site.finish_jobs()
     assert len(mailbox.messages) == 1 + links.RESET_MAILS
     assert redeem(site, mailbox.last_link(course.student.email), password="another long password").is_success
     assert not works(site, old)
@@ -94,8 +96,12 @@ def test_mailed_links_are_not_shown_and_a_reset_ends_old_sessions(course, mailbo
         sign_in(site, course.student)
 
 
-def test_links_are_listed_when_the_mail_server_is_down(course, mailbox):
+def test_links_are_listed_once_mailing_them_has_failed(course, mailbox):
     mailbox.close()
+    assert all(each["sent"] for each in course.instructor.post(f"courses/{course.id}/invitations"))
+    course.site.finish_jobs()
+    jobs = course.ta.get(f"courses/{course.id}/queue")["jobs"]
+    assert ["ConnectionRefusedError" in job["error"] for job in jobs] == [True] * 3
     listed = course.instructor.call("POST", f"courses/{course.id}/invitations.csv").decode()
     assert listed.count("/link/") == 3
 
@@ -214,6 +220,7 @@ def test_whoever_held_the_link_is_shut_out_when_the_owner_arrives(course, proof,
         if proof == "mail":
             mailbox = request.getfixturevalue("mailbox")
             invite(other, course.student)
+            site.finish_jobs()
         url = (
             mailbox.last_link(email)
             if proof == "mail"

@@ -113,7 +113,7 @@ def test_grading_a_failed_file_later_takes_no_attempt_from_the_next(course):
     course.hand_in(lab, file_scoring(100))
     with course.site.database.write() as session:
         submission = session.get_one(Submission, failed)
-        add_run(session, submission, submission.assignment.lab_version)
+        add_run(session, submission, submission.assignment.main_part)
     course.site.grade()
     assert (standings(course, lab), course.grade_of(lab)["score"]) == (["scored", "scored"], 100)
 

@@ -1,14 +1,13 @@
 import csv
 import io
 import zipfile
-from fractions import Fraction
 
 import pytest
 from sqlalchemy import event
 
-from grader.db.models import Mark
 from tests.support.course_lab import file_scoring
-from tests.support.questions import questions_assignment
+from tests.support.pages import Reader
+from tests.support.questions import questions_assignment, right_answers
 
 
 def exported(course, **params):
@@ -85,16 +84,14 @@ def test_every_adjustment_is_logged_with_its_effect(course):
     assert course.ta.send("PUT", f"{path}/override", json={"score": 1, "reason": " "}).status_code == 422
 
 
-def test_a_mark_is_graded_under_the_same_policy(course):
+def test_written_answers_are_graded_under_the_same_policy(course):
     id = questions_assignment(course, points=20, due_at="2026-03-02", late_percent_per_day=0.1)
     assert course.student.upload(id, file_scoring(100)).json()["code"] == "wrong_kind"
-    with course.site.database.write() as session:
-        session.add(mark := Mark(assignment_id=id, user_id=course.student.id))
+    sheet = course.student.post(f"assignments/{id}/answers", answers=right_answers(course.student, id))["id"]
     assert course.grade_of(id)["status"] == "pending"
-    with course.site.database.write() as session:
-        session.get_one(Mark, mark.id).share = Fraction(3, 4)
+    course.ta.put(f"answers/{sheet}/parts/why.text", met=[1])
     (attempt,) = course.grade_of(id)["attempts"]
-    assert attempt["raw_score"] == 15 > attempt["score"]
+    assert attempt["raw_score"] == 14 > attempt["score"]
 
 
 def test_the_number_of_queries_does_not_grow_with_the_course(course):
@@ -102,7 +99,8 @@ def test_the_number_of_queries_does_not_grow_with_the_course(course):
         seen = []
 
         def note(*arguments):
-            seen.append(arguments[2])
+            if "FROM jobs" not in arguments[2]:  # Asked in the background, by no request.
+                seen.append(arguments[2])
 
         event.listen(course.site.database.engine, "before_cursor_execute", note)
         for path in ("gradebook", "gradebook.csv"):
@@ -135,3 +133,31 @@ def test_an_override_keeps_its_share_when_the_maximum_changes(course):
     assert (grade["override"]["set_to"], grade["override"]["out_of"]) == (95, 100)
     course.instructor.patch(f"assignments/{lab}", points=10)
     assert course.ta.get(f"courses/{course.id}/gradebook")["students"][0]["grades"][lab]["score"] == 9.5
+
+
+def test_late_students_are_counted_and_listed(course):
+    lab = course.assignment(due_at="2026-03-02 17:00")
+    late, extended = course.member(), course.member()
+    course.hand_in(lab, file_scoring(100), at="2026-03-02T16:00Z")
+    for student in (late, extended):
+        course.hand_in(lab, file_scoring(70), at="2026-03-03T12:00Z", by=student)
+    course.ta.put(f"assignments/{lab}/students/{extended.id}/extension", until="2026-03-04")
+    assert course.ta.get(f"assignments/{lab}/statistics")["late_user_ids"] == [late.id]
+    page = Reader(course.site, course.ta).read(f"{course.page_of(lab)}/statistics?only=late").lower()
+    assert "late 1" in page
+    assert [each.email.partition("@")[0] in page for each in (late, extended, course.student)] == [True, False, False]
+
+
+def test_the_total_has_a_maximum_without_what_is_excused(course):
+    first, second, excused = course.assignment(), course.assignment(points=50), course.member()
+    course.hand_in(first, file_scoring(100))
+    course.hand_in(first, file_scoring(80), by=excused)
+    course.ta.put(f"assignments/{second}/students/{excused.id}/excusal")
+    lines = course.ta.get(f"courses/{course.id}/gradebook", sort="total")["students"]
+    assert [(line["total"], line["max_total"]) for line in lines] == [(100, 150), (80, 100)]
+
+
+def test_an_export_holds_only_the_chosen_section(course):
+    course.assignment()
+    ada, _ = course.member(section="A"), course.member(section="B")
+    assert [row["Email"] for row in exported(course, section="A")] == [ada.email]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from grader.course.grading.policy import Attempt, GradeStatus, Policy, Standing, derive_grade
+from grader.course.grading.policy import Attempt, GradeStatus, Policy, Standing, derive_grades
 from grader.db.models import Adjustment, Counts
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -26,6 +26,10 @@ policies = st.builds(
 )
 standings = st.sampled_from([Standing.SCORED, Standing.SCORED, Standing.UNREADABLE, Standing.FAILED])
 histories = st.lists(st.tuples(st.integers(-100, 200), standings, st.integers(0, 30)), max_size=6).map(sorted)
+
+
+def derive_grade(policy, attempts, adjustment=None):
+    return derive_grades([(policy, attempts, adjustment)])[0]
 
 
 def attempts(policy, history):

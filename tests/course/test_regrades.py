@@ -1,6 +1,12 @@
-import pytest
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+from sqlalchemy import text
+
+from grader.course.grading import regrades
+from tests.support import wait_for
 from tests.support.course_lab import WORTHS, file_scoring
+from tests.support.pages import Browser, Reader, words
 
 
 @pytest.fixture(scope="module")
@@ -133,3 +139,123 @@ def test_an_override_keeps_its_number_unless_the_new_maximum_is_below_it(course,
     course.site.grade()
     decide(course, regrade, "apply")
     assert [course.grade_of(lab, student)["score"] for student in students] == overrides
+
+
+def fail_upload(course, lab, score, **more):
+    id = course.hand_in(lab, file_scoring(score), graded=False, **more)
+    course.site.fail()
+    return id
+
+
+def failed_runs(course):
+    return course.ta.get(f"courses/{course.id}/queue")["failed"]["runs"]
+
+
+def previewed(course, regrade):
+    """Each listed student's grade now, if applied, and if only the gains are."""
+    changes = course.ta.get(f"regrades/{regrade}")["changes"]
+    return {c["user_id"]: [c[f"grade_{key}"] for key in ("now", "if_applied", "if_gains_applied")] for c in changes}
+
+
+@pytest.mark.parametrize("requeued", ["before the preview", "during the preview", "never"])
+def test_a_failed_upload_gets_the_regrades_score_whenever_it_is_requeued(course, second_version, requeued):
+    lab = course.assignment()
+    id = fail_upload(course, lab, 100)
+    if requeued == "before the preview":
+        course.ta.post(f"courses/{course.id}/queue/requeue")
+    regrade = start(course, lab, second_version)
+    course.site.grade()
+    if requeued == "during the preview":
+        course.ta.post(f"courses/{course.id}/queue/requeue")
+        course.site.grade()
+    assert previewed(course, regrade)[course.student.id][1] == 95
+    decide(course, regrade, "apply")
+    assert course.grade_of(lab)["score"] == course.student.get(f"submissions/{id}")["report"]["score"] == 95
+    assert not failed_runs(course)
+
+
+@pytest.mark.parametrize("graded_in_time", [True, False])
+@pytest.mark.parametrize(("first", "second", "kept"), [(100, 70, 100), (70, 95, 100)])
+def test_only_the_gains_lowers_no_grade_where_the_latest_counts(
+    course, second_version, first, second, kept, graded_in_time
+):
+    lab = course.assignment(counts="latest")
+    course.hand_in(lab, file_scoring(first))
+    fail_upload(course, lab, second)
+    regrade = start(course, lab, second_version)
+    if graded_in_time:
+        course.site.grade()
+        assert previewed(course, regrade) == {course.student.id: [first, second + 5, kept]}
+    decide(course, regrade, "apply_gains")
+    course.site.grade()
+    assert course.grade_of(lab)["score"] == kept
+    course.hand_in(lab, file_scoring(0))
+    assert course.grade_of(lab)["score"] == 5
+
+
+def test_only_the_gains_pushes_no_upload_past_the_limit(course, second_version):
+    lab = course.assignment(max_attempts=1)
+    fail_upload(course, lab, 0)
+    course.hand_in(lab, file_scoring(100))
+    regrade = start(course, lab, second_version)
+    course.site.grade()
+    decide(course, regrade, "apply_gains")
+    assert [course.grade_of(lab)[key] for key in ("score", "attempts_used")] == [100, 1]
+
+
+@pytest.mark.parametrize(("action", "column"), [("apply", 1), ("apply_gains", 2)])
+def test_the_preview_lists_every_grade_as_it_will_be(course, action, column):
+    lab, students = course.assignment(), [course.student, *(course.member() for _ in range(4))]
+    for student, score in zip(students, [100, 30], strict=False):
+        course.hand_in(lab, file_scoring(score), by=student)
+    for student, score in zip(students[2:], [95, 60], strict=False):
+        course.ta.put(f"assignments/{lab}/students/{student.id}/override", score=score, reason="By hand")
+    before = {student.id: course.grade_of(lab, student)["score"] for student in students}
+    regrade = start(course, lab, course.site.add_lab(worths=WORTHS | {"seventy": 60}, adds_two=["two"]))
+    course.site.grade()
+    listed = previewed(course, regrade)
+    assert listed[students[2].id] == [95, 85.5, 85.5]
+    assert {student.id: course.grade_of(lab, student)["score"] for student in students} == before
+    page = Reader(course.site, course.instructor).read(f"/regrades/{regrade}")
+    assert "95 85.5 85.5" in page
+    assert "100 88 90" in page
+
+    decide(course, regrade, action)
+    expected = before | {id: grades[column] for id, grades in listed.items()}
+    assert {student.id: course.grade_of(lab, student)["score"] for student in students} == expected
+
+
+def test_an_override_that_waits_for_a_regrade_is_out_of_the_new_maximum(course):
+    site, lab = course.site, course.assignment()
+    course.hand_in(lab, file_scoring(70))
+    regrade = start(course, lab, site.add_lab(worths={name: 2 * worth for name, worth in WORTHS.items()}))
+    site.grade()
+    with ThreadPoolExecutor(1) as other:
+        with site.database.write() as session:
+            regrades.decide_regrade(session, course.instructor.actor, regrade, regrades.Decision(action="apply"))
+            path = f"assignments/{lab}/students/{course.student.id}/override"
+            override = other.submit(course.ta.put, path, score=60, reason="Meanwhile")
+            if not site.database.is_sqlite:
+                blocked = text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+                wait_for(lambda: session.scalar(blocked), what="the override to wait")
+        assert [override.result()[key] for key in ("score", "max_score")] == [60, 200]
+    assert [course.audit(user_id=course.student.id)[0][key] for key in ("before", "after")] == ["140", "60"]
+
+
+def test_a_mended_lab_is_offered_for_a_regrade_and_the_whole_reason_is_shown(course):
+    fixture = "@pytest.fixture(params=range(9))\ndef data():\n    raise OSError('the data file is missing')\n"
+    broken = course.site.add_lab(extra=fixture + "def test_more(student, data): pass")
+    lab = course.assignment(lab_version_id=broken)
+    course.hand_in(lab, file_scoring(80))
+    mended = course.site.add_lab(extra=f"# Mended for {lab}.")
+    (offer,) = course.ta.get(f"courses/{course.id}/queue")["newer_versions"]
+    assert (offer["assignment"], offer["lab_version_id"]) == (lab, mended)
+
+    tab, action = Browser(course.site, course.instructor), f"{course.page_of(lab)}/regrades"
+    reason = " ".join(failed_runs(course)[0]["error"].split())
+    assert len(reason) > 400
+    assert reason in words(tab.send("GET", f"/courses/{course.id}/queue"))
+    regrade = tab.post(action, tab.form(f"/courses/{course.id}/queue", action)).headers["location"].split("/")[-1]
+    course.site.grade()
+    decide(course, regrade, "apply")
+    assert (course.grade_of(lab)["score"], failed_runs(course)) == (80, [])

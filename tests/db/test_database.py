@@ -58,7 +58,7 @@ def test_a_failed_transaction_saves_nothing_and_foreign_keys_hold(database):
         assert session.scalar(select(func.count(User.id))) == 0
 
 
-def test_writers_in_separate_pools_advisory_lock(database, database_url):
+def test_writers_in_separate_pools_wait_for_an_advisory_lock(database, database_url):
     def add_next(_):
         with closing(Database(database_url)) as own, own.write() as session:
             advisory_lock(session, "count")

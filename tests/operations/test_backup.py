@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import MetaData, text
 
 from grader.db import Database
-from grader.db.models import Base, Run
+from grader.db.models import Base, Evaluation
 from grader.settings import Settings
 from tests.support.classroom import Classroom
 
@@ -67,7 +67,9 @@ def test_a_backup_taken_during_uploads_is_one_moment(classroom, tmp_path):
     elsewhere = {"data_dir": tmp_path / "restored", "database_url": ""}
     assert grader(classroom.environment(**elsewhere), "restore", "-", input=backup).returncode == 0
     with contextlib.closing(Database.open(Settings(**elsewhere))) as restored, restored.read() as session:
-        submissions, runs = session.execute(text("SELECT count(DISTINCT submission_id), count(*) FROM runs")).one()
+        submissions, runs = session.execute(
+            text("SELECT count(DISTINCT submission_id), count(*) FROM evaluations")
+        ).one()
         assert submissions == session.scalar(text("SELECT count(*) FROM submissions")) > 3
         assert runs == 2 * submissions  # Its own and the open regrade's, which one transaction adds.
 
@@ -91,11 +93,11 @@ def test_restore_destroys_nothing_unless_told_to(classroom, tmp_path):
     flipped = whole[:500] + bytes([whole[500] ^ 1]) + whole[501:]
     for damaged in [b"", whole[:-20], flipped, b"plain text", gzip.compress(b"not a database" * 100)]:
         assert "damaged" in refused("restore", "-", "--replace", input=damaged)
-    assert classroom.runs(Run.submission_id == later)
+    assert classroom.runs(Evaluation.submission_id == later)
 
     classroom.database.close()
     grader(environment, "restore", file, "--replace", check=True)
-    assert {run.submission_id for run in classroom.runs()} == {1, 2, 3}
+    assert {run.evaluation.submission_id for run in classroom.runs()} == {1, 2, 3}
 
 
 def test_a_wrong_data_folder_gives_no_empty_backup(tmp_path):

@@ -84,7 +84,7 @@ def test_no_upload_is_lost_or_misgraded_when_each_part_is_killed_under_load(tmp_
             student.result()
         wait_for(classroom.is_idle)
 
-        runs = {run.submission_id: run for run in classroom.runs()}
+        runs = {run.evaluation.submission_id: run for run in classroom.runs()}
         assert len(runs) == len(classroom.runs())
         assert any(run.tries > 1 for run in runs.values())
         with classroom.database.read() as session:
@@ -185,7 +185,7 @@ def test_a_full_disk_refuses_uploads_and_loses_none_that_it_took(tmp_path, lab, 
         (small_disk / "ballast").unlink()
         wait_for(classroom.is_idle)
         acknowledged = [reply["id"] for status, reply in replies if status == 202]
-        assert [(run.submission_id, run.report["score"]) for run in classroom.runs()] == [
+        assert [(run.evaluation.submission_id, run.report["score"]) for run in classroom.runs()] == [
             (id, 10) for id in [1, *acknowledged]
         ]
         assert web.upload(token, distinct(RIGHT), wait=60)[1]["status"] == "graded"

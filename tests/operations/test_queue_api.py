@@ -36,7 +36,8 @@ def fail_next(classroom):
 
 
 def listed(staff):
-    queue = staff.get("/api/v1/courses/course/queue").json()
+    reply = staff.get("/api/v1/courses/course/queue").json()
+    queue = {name: reply[name] for name in ("running", "queued", "failed")}
     assert all(part["total"] == len(part["runs"]) for part in queue.values())
     return {name: [run["submission_id"] for run in part["runs"]] for name, part in queue.items()}
 

@@ -122,7 +122,8 @@ def test_the_gradebook_has_pages_and_a_fixed_number_of_queries(site, course, ins
         made = []
 
         def note(*arguments):
-            made.append(arguments)
+            if "FROM jobs" not in arguments[2]:  # Asked in the background, by no request.
+                made.append(arguments)
 
         event.listen(site.database.engine, "before_cursor_execute", note)
         instructor.read(path)
@@ -137,7 +138,10 @@ def test_the_gradebook_has_pages_and_a_fixed_number_of_queries(site, course, ins
         course.hand_in(course.assignment(), file_scoring(score), by=course.member())
     assert queries() == few
     pages = [instructor.get(f"{path}?sort=total&page={page}").text for page in (1, 2)]
-    assert [re.findall(r"<td>(\d+)</td></tr>", page) for page in pages] == [["70", "75", "80"], ["90", "100"]]
+    assert [re.findall(r'(\d+) <span class="muted">/ 500</span></td></tr>', page) for page in pages] == [
+        ["70", "75", "80"],
+        ["90", "100"],
+    ]
 
 
 @pytest.mark.parametrize(("typed", "saved"), [("10%", 10), (" 2,5 % ", 2.5), ("1,000", 0), ("101%", 0)])

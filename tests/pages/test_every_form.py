@@ -1,7 +1,6 @@
 """Walks every form, by the rules in tests/api/rules, which name every route."""
 
 import json
-import runpy
 
 import pytest
 from fastapi.routing import iter_route_contexts
@@ -9,10 +8,10 @@ from fastapi.routing import iter_route_contexts
 from grader.db.models import Base, SentForm
 from grader.web.pages.send_once import REPEATABLE
 from tests.support import ROOT
-from tests.support.course_access import Scene
+from tests.support.course_access import Scene, load_area
 from tests.support.pages import Browser, forms, words
 
-AREAS = {name: runpy.run_path(str(ROOT / f"tests/api/rules/{name}.py")) for name in ("pages", "questions")}
+AREAS = {name: load_area(ROOT / f"tests/api/rules/{name}.py") for name in ("pages", "questions")}
 
 
 def page_rules(area, method):

@@ -28,8 +28,8 @@ def secret_in(reply):
 
 def test_a_double_click_on_hand_in_does_not_say_that_no_attempt_was_used(course):
     lab, tab = course.assignment(max_attempts=2), Browser(course.site, course.student)
-    action = f"/assignments/{lab}/submissions"
-    form = tab.form(f"/assignments/{lab}", action)
+    action = f"{course.page_of(lab)}/submissions"
+    form = tab.form(course.page_of(lab), action)
     file = file_scoring(90)
     first, second = (tab.post(action, form, file) for _ in range(2))
     assert first.headers["location"] == second.headers["location"]
@@ -70,7 +70,7 @@ def test_a_secret_is_shown_again_only_to_its_session_and_only_briefly(course):
 
 def test_a_refused_form_can_be_sent_again(course):
     lab, tab = course.assignment(closes_at="2021-01-01"), Browser(course.site, course.student)
-    action, form = f"/assignments/{lab}/submissions", tab.form("/account", TOKENS)
+    action, form = f"{course.page_of(lab)}/submissions", tab.form("/account", TOKENS)
     assert tab.post(action, form, file_scoring(90)).status_code == 409
     course.instructor.patch(f"assignments/{lab}", closes_at=None)
     assert tab.post(action, form, file_scoring(90)).status_code == 303

@@ -95,6 +95,7 @@ def test_a_reset_by_mail_then_signing_in_and_out_over_https(slot, tmp_path_facto
             client, person = site.client, site.person()
             client.base_url = "https://testserver"
             submit(client, "/forgot-password", email=person.email)
+            site.finish_jobs()
             link = mail.last_link(person.email)
             assert "at least 10 characters." in words(submit(client, link, password="short"))
             cookie = submit(client, link, password=PASSWORD).headers["set-cookie"]

@@ -21,7 +21,7 @@ def tab(course):
 
 def test_an_older_policy_tab_keeps_a_colleagues_deadline(course, tab):
     lab = course.assignment(due_at="2031-03-14")
-    url = f"/assignments/{lab}/settings"
+    url = f"{course.page_of(lab)}/settings"
     old = tab.form(url)
     course.instructor.patch(f"assignments/{lab}", due_at="2031-03-21", released=True, counts="latest")
     assert tab.post(url, old | {"max_attempts": "3"}).status_code == 303
@@ -32,7 +32,7 @@ def test_an_older_policy_tab_keeps_a_colleagues_deadline(course, tab):
 
 def test_a_field_that_both_changed_is_shown_and_can_then_be_replaced(course, tab):
     lab = course.assignment(due_at="2031-03-14")
-    url = f"/assignments/{lab}/settings"
+    url = f"{course.page_of(lab)}/settings"
     old = tab.form(url)
     course.instructor.patch(f"assignments/{lab}", due_at="2031-03-21", grace_minutes=5)
     refused = tab.post(url, old | {"due_at": "2031-03-28", "title": "Mine"})
@@ -45,7 +45,7 @@ def test_a_field_that_both_changed_is_shown_and_can_then_be_replaced(course, tab
 
 def test_a_change_between_the_merge_and_the_lock_is_not_undone(course, tab, monkeypatch):
     lab = course.assignment(due_at="2031-03-14")
-    url, write = f"/assignments/{lab}/settings", course.site.database.write
+    url, write = f"{course.page_of(lab)}/settings", course.site.database.write
     old = tab.form(url)
     del old["form_id"]  # So that the route's own transaction is the first.
 
@@ -65,7 +65,7 @@ def test_a_change_between_the_merge_and_the_lock_is_not_undone(course, tab, monk
 def test_an_older_checks_tab_keeps_a_colleagues_void(course, tab):
     lab = course.assignment()
     course.hand_in(lab, file_scoring(100))
-    url = f"/assignments/{lab}/checks"
+    url = f"{course.page_of(lab)}/checks"
     old = tab.form(url)
     first, second, *_ = [name for name in old if name.startswith("check:")]
     tab.post(url, tab.form(url) | {first: "0"})
@@ -85,7 +85,7 @@ def test_an_older_member_tab_keeps_a_colleagues_drop(course, tab):
 @pytest.mark.parametrize("colleague", ["overrides", "changes the maximum"])
 def test_an_override_is_refused_when_what_it_rested_on_has_changed(course, tab, colleague):
     lab = course.assignment()
-    page = f"/assignments/{lab}/students/{course.student.id}"
+    page = f"{course.page_of(lab)}/students/{course.student.id}"
     old = tab.form(page, f"{page}/override")
     if colleague == "overrides":
         course.ta.put(f"{page[1:]}/override", score=70, reason="Theirs")
@@ -116,7 +116,7 @@ def draft_of(course, id):
 
 def test_an_older_tab_neither_erases_a_newer_essay_nor_hands_it_in_unseen(course):
     id, tab = questions_assignment(course), Browser(course.site, course.student)
-    url = f"/assignments/{id}/questions"
+    url = f"{course.page_of(id)}/questions"
     course.student.patch(url[1:], answers=right_answers(course.student, id, {"why.text": "Old"}))
     old = tab.form(url)
     course.student.patch(url[1:], answers={"why.text": "Newer"})
@@ -128,10 +128,10 @@ def test_an_older_tab_neither_erases_a_newer_essay_nor_hands_it_in_unseen(course
 
 def test_an_essay_that_two_tabs_changed_is_shown_in_both_versions(course):
     id, tab = questions_assignment(course), Browser(course.site, course.student)
-    url = f"/assignments/{id}/questions"
+    url = f"{course.page_of(id)}/questions"
     old = tab.form(url)
     course.student.patch(url[1:], answers={"why.text": "From the phone"})
-    assert tab.post(f"/assignments/{id}/draft", old | {"why.text": "From here"}).status_code == 409
+    assert tab.post(f"{course.page_of(id)}/draft", old | {"why.text": "From here"}).status_code == 409
     both = tab.post(url, old | {"why.text": "From here"})
     assert "From here" in words(both)
     assert "From the phone" in words(both)
@@ -142,7 +142,7 @@ def test_an_essay_that_two_tabs_changed_is_shown_in_both_versions(course):
 
 def test_a_late_upload_that_could_lower_the_grade_needs_a_tick(course):
     lab, tab = course.assignment(counts="latest", late_percent_per_day=50), Browser(course.site, course.student)
-    page, action = f"/assignments/{lab}", f"/assignments/{lab}/submissions"
+    page, action = course.page_of(lab), f"{course.page_of(lab)}/submissions"
     on_time = file_scoring(90)
     course.hand_in(lab, on_time, at="2021-01-01T00:00Z")
     old = tab.form(page, action)
@@ -159,7 +159,7 @@ def test_a_late_upload_that_could_lower_the_grade_needs_a_tick(course):
 
 def test_late_answers_that_could_lower_the_grade_need_a_tick(course):
     id = questions_assignment(course, counts="latest", late_percent_per_day=50)
-    url, tab = f"/assignments/{id}/questions", Browser(course.site, course.student)
+    url, tab = f"{course.page_of(id)}/questions", Browser(course.site, course.student)
     hand_in_at(course, id, right_answers(course.student, id), "2021-01-01T00:00Z")
     changed = tab.form(url) | right_answers(course.student, id, {"why.text": "Better"}) | {"hand_in": "true"}
     course.instructor.patch(f"assignments/{id}", due_at=an_hour_ago())
@@ -171,8 +171,8 @@ def test_late_answers_that_could_lower_the_grade_need_a_tick(course):
 def test_a_late_upload_needs_no_tick_where_the_best_counts(course):
     lab = course.assignment(late_percent_per_day=50, due_at=an_hour_ago())
     course.hand_in(lab, file_scoring(90), at="2021-01-01T00:00Z")
-    tab, action = Browser(course.site, course.student), f"/assignments/{lab}/submissions"
-    assert tab.post(action, tab.form(f"/assignments/{lab}", action), file_scoring(100)).status_code == 303
+    tab, action = Browser(course.site, course.student), f"{course.page_of(lab)}/submissions"
+    assert tab.post(action, tab.form(course.page_of(lab), action), file_scoring(100)).status_code == 303
 
 
 def an_hour_ago():

@@ -3,7 +3,7 @@
 import uuid
 
 from sqlalchemy import select
-from sqlalchemy.orm import undefer
+from sqlalchemy.orm import contains_eager, undefer
 
 from grader.course.access import Actor
 from grader.course.accounts.tokens import issue_token
@@ -11,7 +11,19 @@ from grader.course.grading import regrades
 from grader.course.labs import add_lab_version
 from grader.course.submissions import uploads
 from grader.db import Database
-from grader.db.models import Assignment, Course, Enrollment, Role, Run, RunStatus, TokenKind, User
+from grader.db.models import (
+    Assignment,
+    Course,
+    Enrollment,
+    Evaluation,
+    Part,
+    PartKind,
+    Role,
+    Run,
+    RunStatus,
+    TokenKind,
+    User,
+)
 from grader.judge.labs import Lab
 from grader.settings import Settings
 from tests.support import wait_for
@@ -63,9 +75,8 @@ class Classroom:
         self.tokens = {}
         with self.database.write() as session:
             course = Course(id="course", title="A course", timezone="UTC")
-            session.add(
-                Assignment(id="lab", course=course, title="A lab", lab_version=add_lab_version(session, lab)[0])
-            )
+            part = Part(kind=PartKind.CHECKS, lab_version=add_lab_version(session, lab)[0])
+            session.add(Assignment(slug="lab", course=course, title="A lab", parts=[part]))
             for number, role in enumerate([Role.INSTRUCTOR, *[Role.STUDENT] * students]):
                 user = User(email=f"{role}{number}@example.edu")
                 session.add(Enrollment(course_id="course", user=user, role=role))
@@ -93,10 +104,11 @@ class Classroom:
 
     def runs(self, *conditions):
         with self.database.read() as session:
-            return session.scalars(select(Run).where(*conditions).options(undefer(Run.report)).order_by(Run.id)).all()
+            query = select(Run).join(Run.evaluation).options(undefer(Run.report), contains_eager(Run.evaluation))
+            return session.scalars(query.where(*conditions).order_by(Run.id)).all()
 
     def run_of(self, submission_id):
-        return self.runs(Run.submission_id == submission_id)[-1]
+        return self.runs(Evaluation.submission_id == submission_id)[-1]
 
     def wait_until(self, submission_id, status=RunStatus.GRADED):
         wait_for(lambda: self.run_of(submission_id).status is status, what=f"submission {submission_id} to be {status}")

@@ -10,6 +10,7 @@ from datetime import datetime
 
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import select
 
 from grader.course import labs
 from grader.course.access import Actor
@@ -17,11 +18,12 @@ from grader.course.accounts import accounts, tokens
 from grader.course.courses import courses
 from grader.course.submissions import uploads
 from grader.db import Database
-from grader.db.models import LabVersion, Role, TokenKind
+from grader.db.models import Job, JobStatus, LabVersion, Role, TokenKind
 from grader.judge.intake import read_source
 from grader.settings import Settings
 from grader.web.app import create_app
 from grader.workers.leases import Leases
+from tests.support import wait_for
 from tests.support.course_lab import write_lab
 
 _serial = itertools.count(1)
@@ -99,7 +101,16 @@ class Site:
         with self.database.read() as session:
             lab = labs.lab_of(self.settings, session.get_one(LabVersion, claim.lab_version_id))
         self._leases.finish(claim, self.slot.grade(lab, read_source(claim.content), claim.seed))
-        self.client.app.state.service.dispatcher._changes.announce(claim.submission_id)
+        self.client.app.state.service.dispatcher._watches.announce(claim.submission_id)
+
+    def finish_jobs(self):
+        """Wait until the service has tried every job once."""
+
+        def untried():
+            with self.database.read() as session:
+                return session.scalar(select(Job.id).filter_by(status=JobStatus.WAITING, error=None).limit(1))
+
+        wait_for(lambda: not untried(), what="the jobs")
 
     def fail(self):
         """End what is queued as a worker does whose sandbox will not start."""
@@ -135,6 +146,9 @@ class Course:
         if graded:
             self.site.grade()
         return submission.id
+
+    def page_of(self, assignment):
+        return f"/courses/{self.id}/assignments/{assignment}"
 
     def grade_of(self, assignment, student=None):
         return self.instructor.get(f"assignments/{assignment}/students/{(student or self.student).id}")

@@ -4,6 +4,7 @@ Each file has `RULES`, a `Rule` for each "METHOD /path". It may also have `prepa
 what its paths need, and `send(scene, person, method, url, **request)`, where a bearer token is not the way in.
 """
 
+import runpy
 from dataclasses import dataclass, field
 
 from tests.support.course import Course
@@ -25,6 +26,15 @@ class Rule:
     request: dict = field(default_factory=dict)  # Such as `json=` or `files=`.
     # Statuses besides success that still mean "let in", such as 409 once the first caller has done the thing.
     also: tuple = ()
+
+
+def load_area(file):
+    """An assignment's rules hold at both of its addresses."""
+    area = runpy.run_path(str(file))
+    short = {route: rule for route, rule in area["RULES"].items() if "/assignments/{assignment_id}" in route}
+    for route, rule in short.items():
+        area["RULES"][route.replace("/assignments/", "/courses/{course_id}/assignments/")] = rule
+    return area
 
 
 class Scene:

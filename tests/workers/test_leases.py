@@ -85,7 +85,7 @@ def test_a_run_that_keeps_killing_its_worker_fails_with_no_score(classroom, leas
         leases.reap()
     assert claim_any(leases) is None
     run = classroom.run_of(submission)
-    assert (run.status, run.passed, run.report) == (RunStatus.FAILED, None, None)
+    assert (run.status, run.evaluation.shares, run.report) == (RunStatus.FAILED, None, None)
     assert "worker stopped" in run.error
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import update
 from grader.course.access import Actor
 from grader.course.grading import queue
 from grader.course.labs import add_lab_version
-from grader.db.models import Assignment, LabVersion, Priority, Run, RunStatus
+from grader.db.models import LabVersion, Part, Priority, Run, RunStatus
 from grader.workers.dispatch import start_dispatcher
 from grader.workers.leases import MAX_TRIES
 from tests.support import wait_for
@@ -102,7 +102,7 @@ def test_a_single_file_starts_at_once_during_a_flood_and_a_regrade(endless_class
         wait_for(lambda: len(classroom.runs(Run.status == RunStatus.RUNNING)) == 2)
         submission = classroom.upload(single)
         (graded,) = wait_for(lambda: classroom.runs(Run.status == RunStatus.GRADED))
-        assert (graded.submission_id, graded.priority) == (submission, Priority.LIVE)
+        assert (graded.evaluation.submission_id, graded.priority) == (submission, Priority.LIVE)
         assert [run.user_id for run in classroom.runs(Run.status == RunStatus.RUNNING)] == [flooder, flooder]
     assert not classroom.runs(Run.slow)
 
@@ -136,7 +136,7 @@ def test_a_killed_judge_gives_a_retry_and_never_a_score(endless_classroom):
     with grading(classroom):
         wait_for(kill_judges_until_it_fails)
         run = classroom.run_of(submission)
-        assert (run.tries, run.report, run.passed) == (MAX_TRIES, None, None)
+        assert (run.tries, run.report, run.evaluation.shares) == (MAX_TRIES, None, None)
         assert classroom.wait_until(classroom.upload(classroom.students[1])).report["score"] == 10
 
 
@@ -148,9 +148,9 @@ def test_a_fault_of_the_lab_is_not_retried_and_a_mended_lab_grades_the_requeued_
     with Classroom(tmp_path / "data", broken, workers=1) as classroom, grading(classroom):
         submission = classroom.upload(classroom.students[0])
         run = classroom.wait_until(submission, RunStatus.FAILED)
-        assert (run.tries, run.passed) == (1, None)
+        assert (run.tries, run.evaluation.shares) == (1, None)
         assert "no data" in run.error
         with classroom.database.write() as session:
-            session.get_one(Assignment, "lab").lab_version = add_lab_version(session, small_lab(tmp_path / "mended"))[0]
+            session.get_one(Part, 1).lab_version = add_lab_version(session, small_lab(tmp_path / "mended"))[0]
             assert queue.requeue_failed(session, Actor(classroom.instructor), "course") == 1
         assert classroom.wait_until(submission).report["score"] == 10

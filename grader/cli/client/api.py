@@ -65,7 +65,8 @@ class Client:
     def submit(self, assignment: str, name: str, content: bytes, fields: Mapping[str, str]) -> Submission:
         """Returns once the submission is graded or has failed. The server takes a repeated upload as the same one."""
         with httpx.Client(base_url=self._server, headers={"Authorization": f"Bearer {self._token}"}) as http:
-            path = f"/api/v1/assignments/{quote(assignment, safe='')}/submissions"
+            course, _, slug = (quote(part, safe="") for part in assignment.rpartition("/"))
+            path = f"/api/v1{f'/courses/{course}' if course else ''}/assignments/{slug}/submissions"
             submission = self._request(http, "POST", path, len(content), files={"file": (name, content)}, data=fields)
             if not submission.settled:
                 self._tell(f"Handed in as submission {submission.id}. Waiting for its report.")

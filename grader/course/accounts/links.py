@@ -1,19 +1,21 @@
 """One-time links. Looking at one spends nothing, since mail scanners open every link; `redeem_link` does."""
 
 import secrets
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from grader.course import mail
+from grader.course import jobs, mail
 from grader.course.accounts import accounts, address_verification, throttle
 from grader.course.accounts.tokens import hashed, start_session
 from grader.course.errors import Invalid, NotFound, TooOften
 from grader.course.inputs import Email, Input, Line, Password
 from grader.db import Database
 from grader.db.database import advisory_lock
-from grader.db.models import Enrollment, Link, LinkPurpose, Token, TokenKind, User
+from grader.db.models import Enrollment, JobKind, Link, LinkPurpose, Token, TokenKind, User
 from grader.db.types import utcnow
 from grader.settings import Settings
 
@@ -93,21 +95,48 @@ def redeem_link(database: Database, settings: Settings, secret: str, form: Redem
         return start_session(session, settings, user)
 
 
-def mail_reset_link(database: Database, settings: Settings, email_or_login: str) -> None:
+def ask_for_reset(database: Database, settings: Settings, email_or_login: str) -> None:
     """Run this after replying, so that neither the reply nor its timing tells whether the account exists."""
     if not settings.smtp_host:
         return
-    try:
-        with database.write() as session:
-            user = accounts.find_user(session, email_or_login)
-            if not (user and user.email):
-                return
+    with suppress(TooOften), database.write() as session:
+        user = accounts.find_user(session, email_or_login)
+        if user and user.email:
             throttle.strike(session, f"reset {user.id}", RESET_MAILS)
-            url = issue_link(session, settings, LinkPurpose.RESET, user.id)
-    except TooOften:
-        return
-    text = f"Choose a new password within a day:\n\n{url}\n\nIf you did not ask for this, there is nothing to do.\n"
-    mail.send(settings, [mail.Mail(user.email, "Reset your grader password", text)])
+            arguments = {"user_id": user.id, "public_url": settings.public_url}
+            jobs.add_job(session, JobKind.RESET_MAIL, f"user {user.id}", None, "A password reset mail", **arguments)
+
+
+def mail_reset_link(database: Database, settings: Settings, *, user_id: int, public_url: str) -> None:
+    """The job."""
+    text = "Choose a new password within a day:\n\n{url}\n\nIf you did not ask for this, there is nothing to do.\n"
+    mail_link(
+        database,
+        settings,
+        public_url,
+        LinkPurpose.RESET,
+        user_id,
+        "Reset your grader password",
+        lambda url: text.format(url=url),
+    )
+
+
+def mail_link(
+    database: Database,
+    settings: Settings,
+    public_url: str,
+    purpose: LinkPurpose,
+    user_id: int,
+    subject: str,
+    text: Callable[[str], str],
+) -> None:
+    """The link is made only now, so that no stored job holds one. A worker may not know the service's `public_url`."""
+    with database.write() as session:
+        advisory_lock(session, "accounts")
+        address = session.get_one(User, user_id).email
+        url = issue_link(session, settings.model_copy(update={"public_url": public_url}), purpose, user_id)
+    if address:
+        mail.send(settings, mail.Mail(address, subject, text(url)))
 
 
 def _first_administrator(session: Session, form: Redemption) -> User:

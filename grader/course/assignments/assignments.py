@@ -1,4 +1,4 @@
-"""Assignments: their lab version, their policy and the worth of their checks."""
+"""Making, changing and deleting an assignment."""
 
 import io
 import zipfile
@@ -8,30 +8,30 @@ from fractions import Fraction
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from grader.course import access, audit, labs
 from grader.course.access import Actor
+from grader.course.assignments import trials
 from grader.course.errors import Conflict, Invalid
-from grader.course.grading import changes
+from grader.course.grading import locks, weights
+from grader.course.grading.changes import change_grades
 from grader.course.inputs import Id, Input, Percent, Slug, Title, TypedTime, exact, rounded
 from grader.course.times import read_time, show_time
-from grader.db.database import advisory_lock
 from grader.db.models import (
     Adjustment,
     Assignment,
-    AssignmentKind,
     AuditEntry,
     Counts,
-    Draft,
     Enrollment,
     Feedback,
     LabVersion,
-    Mark,
-    Regrade,
+    Part,
+    PartKind,
     Role,
-    Submission,
+    Team,
+    TeamMember,
 )
 from grader.db.types import utcnow
 from grader.judge.labs import Lab
@@ -60,9 +60,9 @@ class AssignmentChange(Input):
 
 
 class NewAssignment(AssignmentChange):
-    id: Annotated[Slug, Field(description="Unique on this server, since it is all that `grader submit` is told.")]
+    id: Annotated[Slug, Field(description="Unique within the course, whatever its case.")]
     lab: Annotated[Slug | None, Field(description="A lab's id, to take its newest version.")] = None
-    kind: AssignmentKind = AssignmentKind.LAB
+    kind: PartKind = PartKind.CHECKS
 
 
 def list_lab_versions(session: Session, actor: Actor) -> Sequence[LabVersion]:
@@ -72,64 +72,82 @@ def list_lab_versions(session: Session, actor: Actor) -> Sequence[LabVersion]:
 
 def create_assignment(session: Session, actor: Actor, course_id: str, new: NewAssignment) -> Assignment:
     course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
-    advisory_lock(session, "assignments")
-    if session.get(Assignment, new.id):
-        raise Conflict(f"The id {new.id} is taken on this server. Try {course_id}-{new.id}.", "exists")
+    locks.lock_course(session, course_id)
+    access.require_unarchived(course)
+    alike = select(Assignment.slug).where(
+        Assignment.course_id == course_id, func.lower(Assignment.slug) == new.id.lower()
+    )
+    if taken := session.scalar(alike):
+        raise Conflict(f"This course already has an assignment {taken}.", "exists")
     version = labs.find_version(session, new.lab_version_id, new.lab)
-    values = _stored(new.model_dump(exclude={"lab", "lab_version_id"}), course.timezone)
-    title = version.title if new.kind is AssignmentKind.LAB else f"Written questions: {version.title}"
-    assignment = Assignment(**{"title": title, **values}, course=course, lab_version=version)
+    values = _stored(new.model_dump(exclude={"id", "kind", "lab", "lab_version_id"}), course.timezone)
+    title = version.title if new.kind is PartKind.CHECKS else f"Written questions: {version.title}"
+    part = Part(kind=new.kind, lab_version=version)
+    assignment = Assignment(**{"title": title, **values}, course=course, slug=new.id, parts=[part])
     _check_kind(assignment)
     _check_times(assignment)
     session.add(assignment)
     session.flush()
-    audit.log(session, actor, course_id, "assignment", f"Created {new.id} on {version.lab_id} v{version.number}")
+    audit.log(session, actor, course_id, "assignment", f"Created {new.id} on {labs.name_of(version)}")
     return assignment
 
 
-def change_assignment(session: Session, actor: Actor, assignment_id: str, change: AssignmentChange) -> Assignment:
+def change_assignment(session: Session, actor: Actor, address: str, wanted: AssignmentChange) -> Assignment:
     """Grades are derived, so a new deadline or penalty takes effect at once, with no regrade."""
-    assignment = changes.locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
-    zone = assignment.course.timezone
-    values = {k: v for k, v in _stored(change.given(), zone).items() if v != getattr(assignment, k)}
-    if not values:
-        return assignment
-    detail = "; ".join(f"{k}: {_shown(getattr(assignment, k), zone)} → {_shown(v, zone)}" for k, v in values.items())
-    with changes.changing_grades(session, actor.user_id, assignment, "assignment", detail):
-        if version_id := values.pop("lab_version_id", None):
-            if _has_work(session, assignment):
-                raise Conflict("Work has been handed in, so move to another version with a regrade.", "has_work")
-            assignment.lab_version = labs.find_version(session, version_id)
-            _check_kind(assignment)
+    assignment = access.assignment_for(session, actor, address, Role.INSTRUCTOR)
+    with change_grades(session, assignment, actor.user_id, "assignment") as change:
+        zone, details = assignment.course.timezone, []
+        values = _stored(wanted.given(), zone)
+        version_id = values.pop("lab_version_id", None)
+        if version_id and version_id != assignment.lab_version.id:
+            details.append(_change_version(session, assignment, labs.find_version(session, version_id)))
         for field, value in values.items():
-            setattr(assignment, field, value)
+            if value != getattr(assignment, field):
+                details.append(f"{field}: {_shown(getattr(assignment, field), zone)} → {_shown(value, zone)}")
+                setattr(assignment, field, value)
         _check_times(assignment)
+        change.detail = "; ".join(details)
     return assignment
 
 
-def delete_assignment(session: Session, actor: Actor, assignment_id: str) -> None:
-    assignment = changes.locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
-    overrides = select(Adjustment).filter_by(assignment_id=assignment_id).where(Adjustment.override.is_not(None))
-    if _has_work(session, assignment) or session.scalar(overrides.limit(1)):
+def _change_version(session: Session, assignment: Assignment, version: LabVersion) -> str:
+    if trials.has_work(session, assignment):
+        raise Conflict("Work has been handed in, so move to another version with a regrade.", "has_work")
+    part, before = assignment.main_part, assignment.lab_version
+    trials.delete_trials(session, assignment)
+    weights.move_to_version(part, version)
+    if version.lab_id != before.lab_id:
+        part.weights = []
+    _check_kind(assignment)
+    return f"lab: {labs.name_of(before)} → {labs.name_of(version)}"
+
+
+def delete_assignment(session: Session, actor: Actor, address: str) -> None:
+    assignment = access.assignment_for(session, actor, address, Role.INSTRUCTOR)
+    locks.lock_for_change(session, assignment)
+    staff = select(Enrollment.user_id).where(
+        Enrollment.course_id == assignment.course_id, Enrollment.role != Role.STUDENT
+    )
+    overrides = (
+        select(Adjustment)
+        .filter_by(assignment_id=assignment.id)
+        .where(Adjustment.override.is_not(None), Adjustment.user_id.not_in(staff))
+    )
+    if trials.has_work(session, assignment) or session.scalar(overrides.limit(1)):
         raise Conflict("This assignment has work or grades, so it cannot be deleted.", "has_work")
-    session.execute(update(AuditEntry).filter_by(assignment_id=assignment_id).values(assignment_id=None))
-    for table in (Adjustment, Regrade):
-        session.execute(delete(table).filter_by(assignment_id=assignment_id))
+    trials.delete_trials(session, assignment)
+    session.execute(update(AuditEntry).filter_by(assignment_id=assignment.id).values(assignment_id=None))
+    for table in (Adjustment, TeamMember, Team):
+        session.execute(delete(table).filter_by(assignment_id=assignment.id))
     session.delete(assignment)
-    audit.log(session, actor, assignment.course_id, "assignment", f"Deleted {assignment_id}")
+    audit.log(session, actor, assignment.course_id, "assignment", f"Deleted {assignment.slug}")
 
 
-def open_lab(session: Session, settings: Settings, actor: Actor, assignment_id: str) -> Lab:
+def open_lab(session: Session, settings: Settings, actor: Actor, address: str) -> Lab:
     """For its `handout`, `starter` and `filename`. The rest of a lab is never shown."""
-    assignment = access.assignment_for(session, actor, assignment_id)
+    assignment = access.assignment_for(session, actor, address)
     access.require_open(session, actor, assignment, utcnow())
     return labs.lab_of(settings, assignment.lab_version)
-
-
-def _has_work(session: Session, assignment: Assignment) -> bool:
-    students = select(Enrollment.user_id).filter_by(course_id=assignment.course_id, role=Role.STUDENT)
-    work = [select(Submission.id), select(Mark.id), select(Draft.user_id).where(Draft.user_id.in_(students))]
-    return any(session.scalar(query.filter_by(assignment_id=assignment.id).limit(1)) for query in work)
 
 
 def _stored(typed: Mapping[str, Any], zone: str) -> dict[str, Any]:
@@ -146,7 +164,7 @@ def _stored(typed: Mapping[str, Any], zone: str) -> dict[str, Any]:
 
 def _check_kind(assignment: Assignment) -> None:
     version = assignment.lab_version
-    if assignment.kind is AssignmentKind.QUESTIONS:
+    if assignment.kind is PartKind.QUESTIONS:
         with zipfile.ZipFile(io.BytesIO(version.archive)) as files:
             if QUESTIONS_FILE not in files.namelist():
                 raise Invalid(f"{version.lab_id} v{version.number} has no written questions.", "wrong_kind")

@@ -10,11 +10,11 @@ from grader.course import access, audit
 from grader.course.access import Actor
 from grader.course.accounts import accounts, address_verification
 from grader.course.errors import Conflict, Forbidden
-from grader.course.grading import changes
+from grader.course.grading import changes, locks
 from grader.course.inputs import Email, Input, Line, Slug, Title
 from grader.course.times import zone_named
 from grader.db.database import advisory_lock
-from grader.db.models import Assignment, Course, Enrollment, ExternalIdentity, Role
+from grader.db.models import Course, Enrollment, ExternalIdentity, Role
 
 
 class NewCourse(Input):
@@ -48,8 +48,8 @@ class MemberChange(Input):
 def create_course(session: Session, actor: Actor, new: NewCourse) -> Course:
     access.require_admin(actor)
     advisory_lock(session, "courses")
-    if session.get(Course, new.id):
-        raise Conflict(f"There already is a course {new.id}.", "exists")
+    if taken := session.scalar(select(Course.id).where(func.lower(Course.id) == new.id.lower())):
+        raise Conflict(f"There already is a course {taken}.", "exists")
     course = Course(id=new.id, title=new.title, timezone=zone_named(new.timezone))
     session.add(course)
     session.flush()
@@ -74,18 +74,19 @@ def count_unconfirmed(session: Session, actor: Actor) -> int:
     return session.execute(waiting).scalar_one()
 
 
-def change_course(session: Session, actor: Actor, course_id: str, change: CourseChange) -> Course:
+def change_course(session: Session, actor: Actor, course_id: str, wanted: CourseChange) -> Course:
     """Deadlines are instants, and stay where they are when the zone changes."""
     course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
-    course.title = change.title or course.title
-    if change.timezone and (zone := zone_named(change.timezone)) != course.timezone:
+    locks.lock_course(session, course_id)
+    access.require_unarchived(course)
+    course.title = wanted.title or course.title
+    if wanted.timezone and (zone := zone_named(wanted.timezone)) != course.timezone:
         detail = f"timezone: {course.timezone} → {zone}"
         # Late days follow the course's clocks.
         with ExitStack() as logs:
-            for assignment in session.scalars(select(Assignment).filter_by(course_id=course_id)).all():
-                logs.enter_context(
-                    changes.changing_grades(session, actor.user_id, assignment, "course", detail, only_changes=True)
-                )
+            for assignment in access.assignments_for(session, actor, course_id):
+                change = logs.enter_context(changes.audited(session, assignment, actor.user_id, "course"))
+                change.detail, change.log_if_no_effect = detail, False
             course.timezone = zone
         audit.log(session, actor, course_id, "course", detail)
     return course

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -9,12 +10,12 @@ from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.access import Actor
-from grader.course.grading import changes
+from grader.course.errors import Conflict
+from grader.course.grading.changes import Change, change_grades
 from grader.course.grading.scoring import Scoring
-from grader.course.inputs import Input, Note, Points, Reason, TypedTime, exact
+from grader.course.inputs import Input, Note, Points, Reason, TypedTime, exact, rounded
 from grader.course.times import read_time, show_time
-from grader.db.database import advisory_lock
-from grader.db.models import Adjustment, Role
+from grader.db.models import Adjustment, Assignment, Role
 from grader.db.types import utcnow
 
 
@@ -24,11 +25,13 @@ class Extension(Input):
     until: TypedTime | None = None
     extra_attempts: Annotated[int, Field(ge=0, le=10_000)] = 0
     reason: Note = ""
+    confirm: Annotated[bool, Field(description="Save a time that is not after the class's deadline.")] = False
 
 
 class Override(Input):
     score: Annotated[Points | None, Field(description="The final grade: no penalty is taken off. Null removes it.")]
     reason: Reason
+    confirm: Annotated[bool, Field(description="Save a score above the maximum, or for an excused student.")] = False
 
 
 class Excusal(Input):
@@ -36,41 +39,71 @@ class Excusal(Input):
     reason: Note = ""
 
 
-def extend(session: Session, actor: Actor, assignment_id: str, user_id: int, extension: Extension) -> None:
-    zone = access.assignment_for(session, actor, assignment_id, Role.TA).course.timezone
-    until = read_time(extension.until, zone, deadline=True) if extension.until else None
-    detail = f"Until {show_time(until, zone)}" if until else "No later deadline"
-    if extension.extra_attempts:
-        detail += f"; extra attempts: {extension.extra_attempts}"
-    with _adjusting(session, actor, assignment_id, user_id, "extension", detail, extension.reason) as adjustment:
+def extend(session: Session, actor: Actor, address: str, user_id: int, extension: Extension) -> None:
+    with _adjusting(session, actor, address, user_id, "extension", extension.reason) as (change, adjustment):
+        assignment, zone = change.assignment, change.assignment.course.timezone
+        until = read_time(extension.until, zone, deadline=True) if extension.until else None
+        if until and until != adjustment.extended_to and not extension.confirm:
+            _question_extension(assignment, until)
+        before = _describe_extension(adjustment, zone)
         adjustment.extended_to, adjustment.extra_attempts = until, extension.extra_attempts
+        change.detail = f"{before} → {_describe_extension(adjustment, zone)}"
 
 
-def override(session: Session, actor: Actor, assignment_id: str, user_id: int, wanted: Override) -> None:
-    detail = "Removed" if wanted.score is None else f"Set to {wanted.score:g}"
-    with _adjusting(session, actor, assignment_id, user_id, "override", detail, wanted.reason) as adjustment:
+def override(session: Session, actor: Actor, address: str, user_id: int, wanted: Override) -> None:
+    with _adjusting(session, actor, address, user_id, "override", wanted.reason) as (change, adjustment):
+        maximum = Scoring(session, change.assignment).max_score
+        if wanted.score is not None and not wanted.confirm:
+            _question_override(adjustment, wanted.score, rounded(maximum))
         adjustment.override = None if wanted.score is None else exact(wanted.score)
-        assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
-        adjustment.override_out_of = Scoring(session, assignment, assignment.lab_version).max_score
+        adjustment.override_out_of = maximum
         adjustment.override_reason, adjustment.override_at = wanted.reason, utcnow()
         adjustment.override_by_id = actor.user_id
+        change.detail = "Removed" if wanted.score is None else f"Set to {wanted.score:g}"
 
 
-def excuse(session: Session, actor: Actor, assignment_id: str, user_id: int, excusal: Excusal) -> None:
-    detail = "Excused" if excusal.excused else "No longer excused"
-    with _adjusting(session, actor, assignment_id, user_id, "excusal", detail, excusal.reason) as adjustment:
+def excuse(session: Session, actor: Actor, address: str, user_id: int, excusal: Excusal) -> None:
+    with _adjusting(session, actor, address, user_id, "excusal", excusal.reason) as (change, adjustment):
         adjustment.excused = excusal.excused
+        change.detail = "Excused" if excusal.excused else "No longer excused"
 
 
 @contextmanager
 def _adjusting(
-    session: Session, actor: Actor, assignment_id: str, user_id: int, action: str, detail: str, reason: str
-) -> Iterator[Adjustment]:
-    assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
+    session: Session, actor: Actor, address: str, user_id: int, action: str, reason: str
+) -> Iterator[tuple[Change, Adjustment]]:
+    assignment = access.assignment_for(session, actor, address, Role.TA)
     access.member_for(session, actor, assignment.course_id, user_id, Role.TA)
-    advisory_lock(session, f"student {assignment_id} {user_id}")
-    with changes.changing_grades(session, actor.user_id, assignment, action, detail, student_id=user_id, reason=reason):
-        adjustment = session.get(Adjustment, (assignment_id, user_id))
-        adjustment = adjustment or Adjustment(assignment_id=assignment_id, user_id=user_id)
+    with change_grades(session, assignment, actor.user_id, action, student_id=user_id, reason=reason) as change:
+        adjustment = session.get(Adjustment, (assignment.id, user_id))
+        adjustment = adjustment or Adjustment(assignment_id=assignment.id, user_id=user_id)
+        yield change, adjustment
         session.add(adjustment)
-        yield adjustment
+
+
+def _question_extension(assignment: Assignment, until: datetime) -> None:
+    deadline, zone = assignment.due_at or assignment.closes_at, assignment.course.timezone
+    if deadline is None:
+        _ask(["this assignment has no due or closing time, so an extension changes nothing"])
+    elif until <= deadline:
+        times = f"{show_time(until, zone)} is not after the class's deadline, {show_time(deadline, zone)}"
+        _ask([f"{times}, so it changes nothing"])
+
+
+def _question_override(adjustment: Adjustment, score: float, maximum: float) -> None:
+    doubts = []
+    if score > maximum:
+        doubts.append(f"{score:g} is above the maximum of {maximum:g}")
+    if adjustment.excused:
+        doubts.append("this student is excused, so an override has no effect until that ends")
+    if doubts:
+        _ask(doubts)
+
+
+def _ask(doubts: list[str]) -> None:
+    raise Conflict(f"Nothing was saved: {'; and '.join(doubts)}. Correct it, or confirm it.", "confirmation_required")
+
+
+def _describe_extension(adjustment: Adjustment, zone: str) -> str:
+    until = f"until {show_time(adjustment.extended_to, zone)}" if adjustment.extended_to else "the class's deadline"
+    return f"{until}, extra attempts: {adjustment.extra_attempts}" if adjustment.extra_attempts else until

@@ -1,6 +1,6 @@
 """Students by assignments."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,9 @@ from grader.course.access import Actor
 from grader.course.grading.grades import load_grades
 from grader.course.grading.policy import Grade, GradeStatus
 from grader.course.inputs import rounded
-from grader.db.models import Assignment, Enrollment, Role, Submission, User
+from grader.db.models import Assignment, Enrollment, PartKind, Role, Submission, TeamMember, User
+
+_EXCUSED = GradeStatus.EXCUSED
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Cell:
 @dataclass(frozen=True)
 class Line(Student):
     total: float
+    max_total: float  # Of the assignments from which the student is not excused.
     grades: dict[str, Cell]  # By assignment id.
 
 
@@ -84,27 +87,35 @@ def get_gradebook(
     access.course_for(session, actor, course_id, Role.TA)
     listed = access.assignments_for(session, actor, course_id)
     everyone = list_students(session, course_id)
-    book = load_grades(session, listed)
+    grades = load_grades(session, listed)
+    book = {assignment.slug: grades[assignment.id] for assignment in listed}
+    columns = [Column(a.slug, a.title, rounded(book[a.slug].policy.max_score)) for a in listed]
+    files = {assignment.slug: assignment.kind is PartKind.CHECKS for assignment in listed}
     words = search.casefold().split()
     lines = []
     for student in everyone:
         text = f"{student.name} {student.email or ''} {student.login or ''} {student.student_id}".casefold()
         if (not section or student.section == section) and all(word in text for word in words):
-            cells = {id: _cell(grades[student.user_id]) for id, grades in book.items()}
+            cells = {id: _cell(grades[student.user_id], files[id]) for id, grades in book.items()}
             total = round(sum(cell.score or 0.0 for cell in cells.values()), 4)
-            lines.append(Line(**vars(student), total=total, grades=cells))
-    if (by := sort.removeprefix("grade:")) != sort and by in book:
-        lines.sort(key=lambda line: -1 if (score := line.grades[by].score) is None else score)
-    elif sort == "total":
-        lines.sort(key=lambda line: line.total)
-    elif sort in ("email", "student_id", "section"):
-        lines.sort(key=lambda line: (getattr(line, sort) or "").casefold())
+            most = round(sum(c.max_score for c in columns if cells[c.id].status is not _EXCUSED), 4)
+            lines.append(Line(**vars(student), total=total, max_total=most, grades=cells))
+    _sort(lines, sort, book.keys())
     return Gradebook(
         course_id,
-        [Column(a.id, a.title, rounded(book[a.id].policy.max_score)) for a in listed],
+        columns,
         sorted({student.section for student in everyone if student.section}),
         lines[::-1] if descending else lines,
     )
+
+
+def _sort(lines: list[Line], sort: str, assignments: Container[str]) -> None:
+    if (by := sort.removeprefix("grade:")) != sort and by in assignments:
+        lines.sort(key=lambda line: -1 if (score := line.grades[by].score) is None else score)
+    elif sort == "total":  # By share, so that being excused does not sink a student.
+        lines.sort(key=lambda line: line.total / line.max_total if line.max_total else -1)
+    elif sort in ("email", "student_id", "section"):
+        lines.sort(key=lambda line: (getattr(line, sort) or "").casefold())
 
 
 def list_origins(
@@ -113,16 +124,17 @@ def list_origins(
     """The repository, commit and pull request of these students' uploads from CI, by submission id."""
     access.course_for(session, actor, course_id, Role.TA)
     query = select(Submission.id, Submission.repository, Submission.commit, Submission.pull_request).join(Assignment)
-    theirs = (Assignment.course_id == course_id, Submission.user_id.in_(user_ids), Submission.repository.is_not(None))
+    query = query.join(TeamMember, TeamMember.team_id == Submission.team_id)
+    theirs = (Assignment.course_id == course_id, TeamMember.user_id.in_(user_ids), Submission.repository.is_not(None))
     return {row.id: row for row in session.execute(query.where(*theirs))}
 
 
-def _cell(grade: Grade) -> Cell:
+def _cell(grade: Grade, takes_files: bool) -> Cell:
     counted, score = grade.counted, grade.score
     return Cell(
         grade.status,
         None if score is None else rounded(score),
-        counted.id if counted and counted.run_id else None,
+        counted.id if counted and takes_files else None,
         counted.late_days if counted else 0,
         grade.overridden,
         grade.provisional,

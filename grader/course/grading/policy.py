@@ -1,5 +1,6 @@
-"""From attempts to a grade. `derive_grade` is the only place where one is worked out; nothing here does any I/O."""
+"""From attempts to a grade. `derive_grades` is the only place where one is worked out; nothing here does any I/O."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 from fractions import Fraction
@@ -32,16 +33,18 @@ class GradeStatus(StrEnum):
 
 # A gradebook makes hundreds of thousands of these, hence structs that the garbage collector need not visit.
 class Attempt(Struct, gc=False):
-    id: int  # Of the submission, or of the mark.
+    id: int  # Of the submission.
     received_at: datetime
     standing: Standing
     units: int | Fraction = 0  # Its score, in `Policy.unit`s. Whole numbers keep exact arithmetic quick.
-    run_id: int | None = None  # The run that stands.
+    evaluation_id: int = 0  # The one that stands, of the main part. If a run made it, that has the same id.
     by_staff: bool = False  # Counts whatever the limit, and uses no attempt.
     free: bool = False  # We once failed to grade it, so it uses no attempt even if it is graded later.
     repeats_id: int | None = None
+    replaced_by_id: int | None = None
     late_days: int = 0
     unmarked: bool = False  # Pending, but unlike a file that is yet to be read, sure to use an attempt.
+    only_if_better: bool = False  # Its only score is from a regrade of which only the gains were applied.
 
 
 class Policy(Struct, frozen=True, gc=False):
@@ -132,26 +135,54 @@ class Grade(Struct, gc=False):
         limit = self.policy.max_attempts
         return None if limit is None else max(0, limit - self.attempts_used)
 
+    def is_past_due(self, now: datetime) -> bool:
+        return self.policy.is_over(now)
+
+    def is_finished(self, now: datetime) -> bool:
+        return self.policy.is_closed(now) or self.attempts_left == 0
+
     @property
     def overridden(self) -> bool:
         return self.adjustment is not None and self.adjustment.override is not None
 
 
-# Looking a member up on its enum costs more than the rest of an attempt's turn in the loop.
+# Looking a member up on its enum costs more than all else that the loop over attempts does.
 _SCORED, _PENDING, _FAILED = Standing.SCORED, Standing.PENDING, Standing.FAILED
 _GRADED, _LATEST = GradeStatus.GRADED, Counts.LATEST
 
 
-def derive_grade(policy: Policy, attempts: list[Attempt], adjustment: Adjustment | None = None) -> Grade:
-    """`attempts` come in order of receipt. Their standing and lateness are settled in place."""
+Work = tuple[Policy, list[Attempt], Adjustment | None]  # One student's, on one assignment.
+
+
+def derive_grades(course_work: Iterable[Work]) -> list[Grade]:
+    """One student's grades, from their work on the course's assignments in the order in which those are due.
+
+    Attempts come in order of receipt. Their standing and lateness are settled in place.
+    """
+    return [_derive(*work) for work in course_work]
+
+
+def _derive(policy: Policy, attempts: list[Attempt], adjustment: Adjustment | None) -> Grade:
     if adjustment:
         policy = policy.adjusted(adjustment)
-    limit, due_at, latest_counts = policy.max_attempts, policy.due_at, policy.counts is _LATEST
-    rate, whole = policy.late_percent_per_day.numerator, 100 * policy.late_percent_per_day.denominator
-    counted = latest_id = None
-    best: int | Fraction = -1
+    used, provisional = _apply_limits(policy, attempts)
+    counted = _choose(policy, attempts)
+    score = automatic = policy.score(counted) if counted else None
+    if adjustment and adjustment.excused:
+        status, score = GradeStatus.EXCUSED, None
+    elif adjustment and adjustment.override is not None:
+        status, score = _GRADED, policy.override(adjustment)
+    else:
+        status = _GRADED if counted else GradeStatus.PENDING if provisional else GradeStatus.MISSING
+    return Grade(status, score, automatic, counted, attempts, used, provisional, policy, adjustment)
+
+
+def _apply_limits(policy: Policy, attempts: list[Attempt]) -> tuple[int, bool]:
+    """Settle each attempt's lateness and standing. Gives how many were used, and whether the grade may yet change."""
+    limit, due_at = policy.max_attempts, policy.due_at
+    latest_id = None
     used = waiting = 0
-    unmended = unmarked = False
+    failed_since = unmarked = False
     for attempt in attempts:
         if due_at and attempt.received_at > due_at:
             attempt.late_days = policy.late_days(attempt.received_at)
@@ -161,23 +192,33 @@ def derive_grade(policy: Policy, attempts: list[Attempt], adjustment: Adjustment
             used, unmarked = used + 1, True
         elif attempt.standing is not _SCORED:
             waiting += attempt.standing is _PENDING
-            unmended |= attempt.standing is _FAILED
+            failed_since |= attempt.standing is _FAILED
         elif latest_id and attempt.repeats_id == latest_id:
             attempt.standing = Standing.DUPLICATE
         elif limit and used + waiting >= limit and not attempt.by_staff:
             attempt.standing = Standing.OVER_LIMIT if used >= limit else Standing.UNDECIDED
+        elif attempt.only_if_better:
+            failed_since = False
         else:
             used += not (attempt.free or attempt.by_staff)
-            latest_id, unmended = attempt.id, False
-            worth = attempt.units * (max(0, whole - rate * attempt.late_days) if attempt.late_days else whole)
-            if latest_counts or worth > best:
-                counted, best = attempt, worth
-    score = automatic = policy.score(counted) if counted else None
-    provisional = bool(waiting or unmended or unmarked)
-    if adjustment and adjustment.excused:
-        status, score = GradeStatus.EXCUSED, None
-    elif adjustment and adjustment.override is not None:
-        status, score = _GRADED, policy.override(adjustment)
-    else:
-        status = _GRADED if counted else GradeStatus.PENDING if provisional else GradeStatus.MISSING
-    return Grade(status, score, automatic, counted, attempts, used, provisional, policy, adjustment)
+            latest_id, failed_since = attempt.id, False
+    return used, bool(waiting or failed_since or unmarked)
+
+
+def _choose(policy: Policy, attempts: list[Attempt]) -> Attempt | None:
+    """The attempt that counts: the latest, or the first of the best after any penalty."""
+    rate, whole = policy.late_percent_per_day.numerator, 100 * policy.late_percent_per_day.denominator
+    latest_counts, counted = policy.counts is _LATEST, None
+    best: int | Fraction = -1
+    for attempt in attempts:
+        if attempt.standing is _SCORED:
+            candidate = _replacement(attempt, attempts) if attempt.replaced_by_id else attempt
+            worth = candidate.units * (max(0, whole - rate * candidate.late_days) if candidate.late_days else whole)
+            if worth > best or (latest_counts and not candidate.only_if_better):
+                counted, best = candidate, worth
+    return counted
+
+
+def _replacement(attempt: Attempt, attempts: list[Attempt]) -> Attempt:
+    """Staff's copy of the same file, with its earlier time of receipt, takes the attempt's place once it is scored."""
+    return next((each for each in attempts if each.id == attempt.replaced_by_id and each.standing is _SCORED), attempt)

@@ -1,64 +1,158 @@
-"""What a run's passed checks are worth under an assignment's weights, without reading its report."""
+"""What an evaluation's items are worth under an assignment's weights, without reading its report."""
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
 from sqlalchemy.orm import Session
 
-from grader.db.models import Assignment, AssignmentKind, LabVersion
+from grader.db.models import Assignment, CheckSpec, LabVersion, Part, PartKind, Weight
 
 # For written questions, and for a lab that states no total until its checks are first collected.
 DEFAULT_POINTS = Fraction(100)
 
+Share = int | Fraction  # Of an item's points, from 0 to 1.
+
+
+def pack_shares(shares: Sequence[Share]) -> str:
+    """A hexadecimal bit for each whole share, then `place:share` for the partial ones, in the order of the checks."""
+    whole = sum(1 << place for place, share in enumerate(shares) if share == 1)
+    return " ".join([f"{whole:x}", *(f"{place}:{share}" for place, share in enumerate(shares) if 0 < share < 1)])
+
+
+def _unpack_shares(packed: str) -> tuple[int, dict[int, Fraction]]:
+    whole, *partial = packed.split()
+    return int(whole, 16), {int(place): Fraction(share) for place, share in (each.split(":") for each in partial)}
+
+
+def weight_of(check: CheckSpec, weights: Sequence[Weight]) -> Weight | None:
+    key = check.get("key")
+    return next((w for w in weights if (w["key"] == key if key and w["key"] else w["id"] == check["id"])), None)
+
 
 @dataclass(frozen=True)
-class _Weights:
+class _Scale:
+    """One lab version's checks under one set of weights. Sets of checks are bits, and worths are whole units."""
+
     total: Fraction
     total_units: int
-    groups: tuple[tuple[int, int], ...]  # A worth in units, and the bits of the checks that have it.
+    units: tuple[int, ...]  # By place.
+    groups: tuple[tuple[int, int], ...]  # A worth, and the checks that have it.
+    gates: tuple[tuple[int, int], ...]  # A check, and those that it requires, in the lab's order.
+
+    def blocked(self, passed: int) -> int:
+        """The checks that earn nothing because one that they require did not count."""
+        blocked = 0
+        for check, required in self.gates:
+            if required & (~passed | blocked):
+                blocked |= check
+        return blocked
 
 
 @lru_cache(maxsize=1024)
-def _weigh(points: tuple[str, ...]) -> _Weights:
+def _scale(points: tuple[str, ...], gates: tuple[tuple[int, int], ...]) -> _Scale:
     worths = [Fraction(each) for each in points]
     denominator = math.lcm(*(worth.denominator for worth in worths))
+    units = tuple(int(worth * denominator) for worth in worths)
     groups: dict[int, int] = defaultdict(int)
-    for bit, worth in enumerate(worths):
-        groups[int(worth * denominator)] |= 1 << bit
-    total = sum(worths, Fraction())
-    return _Weights(total, int(total * denominator), tuple(groups.items()))
+    for place, worth in enumerate(units):
+        groups[worth] |= 1 << place
+    return _Scale(sum(worths, Fraction()), sum(units), units, tuple(groups.items()), gates)
+
+
+def _scale_of(version: LabVersion, weights: Sequence[Weight]) -> _Scale:
+    points, gates = [], []
+    bits: dict[str | None, int] = {}
+    for place, check in enumerate(version.checks or []):
+        weight = weight_of(check, weights) if weights else None
+        points.append((weight or check)["points"])
+        if required := sum(bits.get(key, 0) for key in set(check.get("requires", ()))):
+            gates.append((1 << place, required))
+        if not (weight and weight["points"] == "0"):  # A void check holds no other back.
+            bits[check.get("key")] = 1 << place
+    return _scale(tuple(points), tuple(gates))
+
+
+class CheckScoring:
+    """For a part of checks. Scores are in units, of which the part has `total_units`."""
+
+    def __init__(self, session: Session, part: Part) -> None:
+        self._session, self._part = session, part
+        pinned = part.lab_version
+        own = _scale_of(pinned, part.weights)
+        self._versions, self._scales = {pinned.id: pinned}, {pinned.id: own}
+        self.max_score = own.total or pinned.points or DEFAULT_POINTS
+        self.total_units = own.total_units or 1
+
+    def units(self, version_id: int, packed: str) -> int | Fraction:
+        """An evaluation by another version earns the same share of today's maximum as it did of its own."""
+        scale = self._scales.get(version_id) or self._load(version_id)
+        passed, partial = _unpack_shares(packed) if " " in packed else (int(packed, 16), None)
+        blocked = scale.blocked(passed) if scale.gates else 0
+        passed &= ~blocked
+        earned: int | Fraction = 0
+        for worth, group in scale.groups:
+            earned += worth * (passed & group).bit_count()
+        if partial:
+            earned += sum(share * scale.units[place] for place, share in partial.items() if not blocked >> place & 1)
+        if scale.total_units == self.total_units or not earned:
+            return earned
+        return Fraction(earned * self.total_units, scale.total_units)
+
+    def shares_by_check(self, version_id: int, packed: str) -> list[tuple[CheckSpec, Share]]:
+        """Each check of that version, with the share of its points that counts."""
+        scale = self._scales.get(version_id) or self._load(version_id)
+        passed, partial = _unpack_shares(packed)
+        blocked = scale.blocked(passed)
+        return [
+            (check, 0 if blocked >> place & 1 else partial.get(place, passed >> place & 1))
+            for place, check in enumerate(self._versions[version_id].checks or [])
+        ]
+
+    def shares(self, version_id: int, packed: str) -> dict[str, Share]:
+        """By the id that each check has in the part's own version. A check that this one lacks is left out."""
+        found, pinned = self.shares_by_check(version_id, packed), self._part.lab_version
+        if version_id == pinned.id:
+            return {check["id"]: share for check, share in found}
+        ids = {key_of(check): check["id"] for check in pinned.checks or []}
+        return {ids[key_of(check)]: share for check, share in found if key_of(check) in ids}
+
+    def _load(self, version_id: int) -> _Scale:
+        self._versions[version_id] = self._session.get_one(LabVersion, version_id)
+        self._scales[version_id] = _scale_of(self._versions[version_id], self._part.weights)
+        return self._scales[version_id]
+
+
+def key_of(check: CheckSpec) -> str:
+    return check.get("key") or check["id"]
+
+
+class QuestionScoring:
+    """For a part of written questions, whose evaluation holds its share of the whole."""
+
+    max_score, total_units = DEFAULT_POINTS, 1
+
+    def units(self, version_id: int, packed: str) -> Fraction:
+        return Fraction(packed)
 
 
 class Scoring:
-    def __init__(self, session: Session, assignment: Assignment, pinned: LabVersion) -> None:
-        self._session = session
-        self._points = assignment.weights
-        self._weights = {pinned.id: self._weights_of(pinned)}
-        own = self._weights[pinned.id]
-        is_lab = assignment.kind is AssignmentKind.LAB
-        self.max_score = assignment.points or (is_lab and (own.total or pinned.points)) or DEFAULT_POINTS
-        self.total_units = own.total_units or 1
-        self.unit = self.max_score / self.total_units
+    """For a whole assignment. An attempt's score is its units times `unit`."""
 
-    def units(self, version_id: int, passed: str) -> int | Fraction:
-        """A run of another version earns the same share of today's maximum as it did of its own."""
-        if version_id not in self._weights:
-            self._weights[version_id] = self._weights_of(self._session.get_one(LabVersion, version_id))
-        weights, bits, earned = self._weights[version_id], int(passed, 16), 0
-        for worth, group in weights.groups:
-            earned += worth * (bits & group).bit_count()
-        if weights.total_units == self.total_units or not earned:
-            return earned
-        return Fraction(earned * self.total_units, weights.total_units)
+    def __init__(self, session: Session, assignment: Assignment) -> None:
+        self.parts = {
+            part.id: CheckScoring(session, part) if part.kind is PartKind.CHECKS else QuestionScoring()
+            for part in assignment.parts
+        }
+        first, *others = self.parts.values()
+        total = sum((part.max_score for part in others), first.max_score)
+        self.max_score = assignment.points or total
+        # One part keeps its own whole units. Several are added up in points.
+        self.unit = self.max_score / (total if others else first.total_units)
 
-    def _weights_of(self, version: LabVersion) -> _Weights:
-        return _weigh(tuple(self._points.get(check["id"], check["points"]) for check in version.checks or []))
-
-
-def outcomes(version: LabVersion, passed: str) -> dict[str, bool]:
-    """Whether each check passed, by its id."""
-    bits = int(passed, 16)
-    return {check["id"]: bool(bits >> bit & 1) for bit, check in enumerate(version.checks or [])}
+    def points(self, part_id: int, units: int | Fraction) -> Fraction:
+        part = self.parts[part_id]
+        return units * part.max_score / part.total_units

@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from fractions import Fraction
 from statistics import mean, median
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, or_, select
 from sqlalchemy.orm import Session
 
 from grader.course import access
@@ -13,13 +15,15 @@ from grader.course.access import Actor
 from grader.course.grading import weights
 from grader.course.grading.gradebook import Student, list_students
 from grader.course.grading.grades import load_grades
-from grader.course.grading.policy import GradeStatus
-from grader.course.grading.scoring import outcomes
+from grader.course.grading.policy import Grade, GradeStatus
+from grader.course.grading.scoring import CheckScoring
 from grader.course.inputs import rounded
-from grader.db.models import LabVersion, Role, Run, Submission
+from grader.db.models import Assignment, Evaluation, Part, PartKind, Role, Run, Submission
 from grader.judge.report import Report
 
 BINS = 10
+
+_Results = list[tuple[int, Row[*tuple[Any, ...]]]]  # Each student with the run that counts for them.
 
 
 @dataclass(frozen=True)
@@ -67,33 +71,54 @@ class Statistics:
     mean: float | None
     median: float | None
     statuses: dict[GradeStatus, int]
+    late_user_ids: list[int]  # Whose attempt that counts, or else whose last, was late. The excused are left out.
     histogram: list[Bin]
     checks: list[CheckRate]
     diagnoses: list[CommonDiagnosis]  # The commonest first.
     students: list[Entry]
 
 
-def get_statistics(session: Session, actor: Actor, assignment_id: str, section: str | None = None) -> Statistics:
-    assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
-    grades = load_grades(session, [assignment])[assignment_id]
+def get_statistics(session: Session, actor: Actor, address: str, section: str | None = None) -> Statistics:
+    assignment = access.assignment_for(session, actor, address, Role.TA)
+    book = load_grades(session, [assignment])[assignment.id]
     students = [s for s in list_students(session, assignment.course_id) if not section or s.section == section]
-    ours = Submission.assignment_id == assignment_id
-    columns = (Submission.id, Submission.repository, Submission.commit, Submission.pull_request)
-    origins = {row.id: row[1:] for row in session.execute(select(*columns).where(ours))}
+    grades = {student.user_id: book[student.user_id] for student in students}
+    scores = {user_id: grade.score for user_id, grade in grades.items() if grade.score is not None}
+    entries, results = _entries(session, assignment, students, grades), _results(session, assignment, grades)
+    return Statistics(
+        max_score=rounded(book.policy.max_score),
+        mean=rounded(mean(scores.values())) if scores else None,
+        median=rounded(median(scores.values())) if scores else None,
+        statuses={status: sum(entry.status is status for entry in entries) for status in GradeStatus},
+        late_user_ids=[e.user_id for e in entries if e.late_days and e.status is not GradeStatus.EXCUSED],
+        histogram=_histogram(scores, book.policy.max_score),
+        checks=_pass_rates(session, assignment.main_part, results),
+        diagnoses=_common_diagnoses(session, results),
+        students=entries,
+    )
 
-    top = grades.policy.max_score
-    histogram = [Bin(rounded(top * bin / BINS), rounded(top * (bin + 1) / BINS)) for bin in range(BINS)]
-    entries, scores, owners = [], [], {}
+
+def _histogram(scores: dict[int, Fraction], top: Fraction) -> list[Bin]:
+    bins = [Bin(rounded(top * bin / BINS), rounded(top * (bin + 1) / BINS)) for bin in range(BINS)]
+    for user_id, score in scores.items():
+        bins[min(BINS - 1, score * BINS // top)].user_ids.append(user_id)
+    return bins
+
+
+def _entries(
+    session: Session, assignment: Assignment, students: list[Student], grades: dict[int, Grade]
+) -> list[Entry]:
+    columns = select(Submission.id, Submission.repository, Submission.commit, Submission.pull_request)
+    from_ci = columns.filter_by(assignment_id=assignment.id).where(
+        or_(*(column.is_not(None) for column in columns.selected_columns[1:]))
+    )
+    origins = {row.id: row[1:] for row in session.execute(from_ci)}
+    takes_files, entries = assignment.kind is PartKind.CHECKS, []
     for student in students:
         grade = grades[student.user_id]
-        if grade.score is not None:
-            scores.append(grade.score)
-            histogram[min(BINS - 1, grade.score * BINS // top)].user_ids.append(student.user_id)
-        if grade.counted and grade.counted.run_id and grade.status is not GradeStatus.EXCUSED:
-            owners[grade.counted.run_id] = student.user_id
         shown = grade.counted or (grade.attempts[-1] if grade.attempts else None)
-        upload_id = shown.id if shown and shown.id in origins else None
-        repository, commit, pull_request = origins[upload_id] if upload_id else (None, None, None)
+        upload_id = shown.id if shown and takes_files else None
+        repository, commit, pull_request = origins.get(upload_id, (None, None, None))
         entries.append(
             Entry(
                 **vars(student),
@@ -108,39 +133,42 @@ def get_statistics(session: Session, actor: Actor, assignment_id: str, section: 
                 pull_request=pull_request,
             )
         )
+    return entries
 
-    passed: Counter[str] = Counter()
-    failed, diagnosed, examples = defaultdict(list), defaultdict(list), {}
-    runs = select(Run.id, Run.lab_version_id, Run.passed, Run.diagnosis_ids).join(Submission).where(ours)
-    versions: dict[int, LabVersion] = {}
-    for run_id, version_id, bits, diagnosis_ids in session.execute(runs):
-        if run_id in owners and bits:
-            if version_id not in versions:
-                versions[version_id] = session.get_one(LabVersion, version_id)
-            for check_id, ok in outcomes(versions[version_id], bits).items():
-                if ok:
-                    passed[check_id] += 1
-                else:
-                    failed[check_id].append(owners[run_id])
-            for diagnosis_id in dict.fromkeys(diagnosis_ids or []):
-                diagnosed[diagnosis_id].append(owners[run_id])
-                examples[diagnosis_id] = run_id
-    reports = session.scalars(select(Run.report).where(Run.id.in_(set(examples.values()))))
-    named = {diagnosis.id: diagnosis for report in reports for diagnosis in Report.from_dict(report).diagnoses}
 
+def _results(session: Session, assignment: Assignment, grades: dict[int, Grade]) -> _Results:
+    counted = defaultdict(list)
+    for user_id, grade in grades.items():
+        if grade.counted and grade.status is not GradeStatus.EXCUSED:
+            counted[grade.counted.evaluation_id].append(user_id)
+    query = select(Run.id, Evaluation.lab_version_id, Evaluation.shares, Run.diagnosis_ids).join_from(Evaluation, Run)
+    runs = session.execute(query.where(Run.id.in_(counted)).order_by(Run.id))
+    return [(user_id, run) for run in runs for user_id in counted[run.id]]
+
+
+def _pass_rates(session: Session, part: Part, results: _Results) -> list[CheckRate]:
+    scoring, passed, failed = CheckScoring(session, part), Counter[str](), defaultdict(list)
+    for user_id, run in results:
+        for check_id, share in scoring.shares(run.lab_version_id, run.shares).items():
+            if share == 1:
+                passed[check_id] += 1
+            else:
+                failed[check_id].append(user_id)
     rates = []
-    for check in weights.list_checks(session, actor, assignment_id):
+    for check in weights.checks_of(part):
         tried = passed[check.id] + len(failed[check.id])
         rate = passed[check.id] / tried if tried else None
         rates.append(CheckRate(check.id, check.title, check.section, passed[check.id], rate, failed[check.id]))
+    return rates
+
+
+def _common_diagnoses(session: Session, results: _Results) -> list[CommonDiagnosis]:
+    diagnosed, examples = defaultdict(list), {}
+    for user_id, run in results:
+        for diagnosis_id in dict.fromkeys(run.diagnosis_ids or []):
+            diagnosed[diagnosis_id].append(user_id)
+            examples[diagnosis_id] = run.id
+    reports = session.scalars(select(Run.report).where(Run.id.in_(set(examples.values()))))
+    named = {diagnosis.id: diagnosis for report in reports for diagnosis in Report.from_dict(report).diagnoses}
     commonest = sorted(diagnosed.items(), key=lambda item: (-len(item[1]), item[0]))
-    return Statistics(
-        max_score=rounded(top),
-        mean=rounded(mean(scores)) if scores else None,
-        median=rounded(median(scores)) if scores else None,
-        statuses={status: sum(entry.status is status for entry in entries) for status in GradeStatus},
-        histogram=histogram,
-        checks=rates,
-        diagnoses=[CommonDiagnosis(id, named[id].kind, named[id].message, users) for id, users in commonest],
-        students=entries,
-    )
+    return [CommonDiagnosis(id, named[id].kind, named[id].message, users) for id, users in commonest]

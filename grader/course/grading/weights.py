@@ -1,6 +1,6 @@
 """What each check is worth in an assignment: voiding and reweighting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Annotated
 
@@ -10,12 +10,17 @@ from sqlalchemy.orm import Session
 from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import Invalid, NotFound
-from grader.course.grading import changes
+from grader.course.grading.changes import change_grades
+from grader.course.grading.scoring import CheckScoring, weight_of
 from grader.course.inputs import Input, Note, Points, exact, rounded
 from grader.db.models import (
-    AssignmentKind,
+    LabVersion,
+    Part,
+    PartKind,
     Role,
+    Weight,
 )
+from grader.judge.report import CheckResult, Outcome, Report
 
 
 class Weights(Input):
@@ -36,37 +41,68 @@ class Check:
     points: float
 
 
-def list_checks(session: Session, actor: Actor, assignment_id: str) -> list[Check]:
+def list_checks(session: Session, actor: Actor, address: str) -> list[Check]:
     """Empty for a built-in lab until its first file has been graded."""
-    assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
+    return checks_of(access.assignment_for(session, actor, address, Role.TA).main_part)
+
+
+def checks_of(part: Part) -> list[Check]:
+    if part.kind is not PartKind.CHECKS:
+        return []
     checks = []
-    for spec in (assignment.lab_version.checks or []) if assignment.kind is AssignmentKind.LAB else []:
-        own, now = (rounded(Fraction(p)) for p in (spec["points"], assignment.weights.get(spec["id"], spec["points"])))
+    for spec in part.lab_version.checks or []:
+        weight = weight_of(spec, part.weights)
+        own, now = rounded(Fraction(spec["points"])), rounded(Fraction((weight or spec)["points"]))
         checks.append(Check(spec["id"], spec["title"], spec["section"], spec["visibility"], own, now))
     return checks
 
 
-def set_weights(session: Session, actor: Actor, assignment_id: str, change: Weights) -> list[Check]:
+def set_weights(session: Session, actor: Actor, address: str, wanted: Weights) -> list[Check]:
     """Void or reweight checks. The maximum follows, unless the assignment's `points` fixes it."""
-    assignment = changes.locked(session, access.assignment_for(session, actor, assignment_id, Role.INSTRUCTOR))
-    checks = {check.id: check for check in list_checks(session, actor, assignment_id)}
-    weights, details = dict(assignment.weights), []
-    for check_id, points in change.points.items():
-        if check_id not in checks:
-            raise NotFound(f"This assignment's lab has no check {check_id}.")
-        check = checks[check_id]
-        wanted = check.lab_points if points is None else rounded(exact(points))
-        # A form sends 3.3333 back for 10/3, which must stay exact.
-        if wanted != check.points:
-            weights.pop(check_id, None)
-            if wanted != check.lab_points:
-                weights[check_id] = str(exact(wanted))
-            details.append(f"{check.title}: {check.points:g} → {wanted:g}")
-    if details:
-        if not any(Fraction(weights.get(c["id"], c["points"])) for c in assignment.lab_version.checks or []):
+    assignment = access.assignment_for(session, actor, address, Role.INSTRUCTOR)
+    with change_grades(session, assignment, actor.user_id, "weights", reason=wanted.reason) as change:
+        part = assignment.main_part
+        checks, details = {check.id: check for check in checks_of(part)}, []
+        for check_id, typed in wanted.points.items():
+            if check_id not in checks:
+                raise NotFound(f"This assignment's lab has no check {check_id}.")
+            check = checks[check_id]
+            points = check.lab_points if typed is None else rounded(exact(typed))
+            # A form sends 3.3333 back for 10/3, which must stay exact.
+            if points != check.points:
+                _set_weight(part, check_id, None if points == check.lab_points else exact(points))
+                details.append(f"{check.title}: {check.points:g} → {points:g}")
+        if details and not any(check.points for check in checks_of(part)):
             raise Invalid("At least one check must be worth something.")
-        with changes.changing_grades(
-            session, actor.user_id, assignment, "weights", "; ".join(details), reason=change.reason
-        ):
-            assignment.weights = weights
-    return list_checks(session, actor, assignment_id)
+        change.detail = "; ".join(details)
+    return checks_of(part)
+
+
+def _set_weight(part: Part, check_id: str, points: Fraction | None) -> None:
+    spec = next(spec for spec in part.lab_version.checks or [] if spec["id"] == check_id)
+    others = [weight for weight in part.weights if not weight_of(spec, [weight])]
+    own = [] if points is None else [Weight(id=check_id, key=spec.get("key"), points=str(points))]
+    part.weights = others + own
+
+
+def move_to_version(part: Part, version: LabVersion) -> None:
+    """Weights that know only a check's id first get its key, since the id may name another check in that version."""
+    keys = {spec["id"]: spec.get("key") for spec in part.lab_version.checks or []}
+    part.weights = [{**weight, "key": weight["key"] or keys.get(weight["id"])} for weight in part.weights]
+    part.lab_version = version
+
+
+def reweighted(session: Session, part: Part, report: Report, version_id: int, shares: str | None) -> Report:
+    """A stored report with the points that staff gave, in which a check held back only by void ones has its merit."""
+    specs = {spec["id"]: spec for spec in session.get_one(LabVersion, version_id).checks or []}
+    counted = CheckScoring(session, part).shares_by_check(version_id, shares) if shares else []
+    passed = {spec["id"] for spec, share in counted if share == 1}
+
+    def on_its_merit(check: CheckResult) -> CheckResult:
+        if check.merit and check.id in passed:
+            return replace(check, outcome=Outcome.PASSED, feedback="", follows=None, line=None)
+        return check
+
+    sections = [replace(section, checks=list(map(on_its_merit, section.checks))) for section in report.sections]
+    points = {id: Fraction(weight["points"]) for id, spec in specs.items() if (weight := weight_of(spec, part.weights))}
+    return replace(report, sections=sections).scored(points)

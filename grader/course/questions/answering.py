@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-import msgspec
 from pydantic import AfterValidator, Field, StrictFloat, StrictInt, StrictStr
 from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid
+from grader.course.grading import locks
 from grader.course.grading.grades import grade_of
 from grader.course.inputs import Input
-from grader.course.questions import papers
-from grader.course.submissions import uploads
-from grader.db.models import Answer, Assignment, Draft, Mark, Sheet
+from grader.course.questions import papers, sheets
+from grader.course.submissions import handing_in
+from grader.db.models import Assignment, Draft
 from grader.db.types import storable, utcnow
-from grader.questions import Explanation, Paper, parts_of
+from grader.questions import Paper, parts_of
 from grader.settings import Settings
 
 # Well above what can be handed in, so that an essay that is too long is still kept while it is shortened.
@@ -54,9 +54,9 @@ class Receipt:
     new: bool  # False when the student's latest sheet already holds these answers.
 
 
-def save_draft(session: Session, settings: Settings, actor: Actor, assignment_id: str, given: Answers) -> list[str]:
+def save_draft(session: Session, settings: Settings, actor: Actor, address: str, given: Answers) -> list[str]:
     """Keeps whatever was typed, even after the assignment has closed. Gives the ids that name no part."""
-    _, paper, draft = _open(session, settings, actor, assignment_id)
+    _, paper, draft = _open(session, settings, actor, address)
     parts = parts_of(paper)
     answers = draft.answers | {part: text for part, text in given.texts().items() if part in parts}
     if answers != draft.answers:
@@ -65,9 +65,9 @@ def save_draft(session: Session, settings: Settings, actor: Actor, assignment_id
     return [part for part in given.answers if part not in parts]
 
 
-def lock_draft(session: Session, settings: Settings, actor: Actor, assignment_id: str) -> dict[str, str]:
+def lock_draft(session: Session, settings: Settings, actor: Actor, address: str) -> dict[str, str]:
     """The saved text of every part. No other request can change it until this transaction ends."""
-    _, paper, draft = _open(session, settings, actor, assignment_id)
+    _, paper, draft = _open(session, settings, actor, address)
     return {part: draft.answers.get(part, "") for part in parts_of(paper)}
 
 
@@ -79,45 +79,34 @@ def refuse_unknown(ids: list[str]) -> None:
 
 
 def hand_in(
-    session: Session, settings: Settings, actor: Actor, assignment_id: str, given: HandIn, received_at: datetime
+    session: Session, settings: Settings, actor: Actor, address: str, given: HandIn, received_at: datetime
 ) -> Receipt:
     """Commit `save_draft` first, in a transaction of its own, so that a refusal here loses nothing."""
-    assignment, paper, draft = _open(session, settings, actor, assignment_id)
-    parts, typed = parts_of(paper), draft.answers | given.texts()
-    texts = {id: typed.get(id, "") for id in parts}
-    earlier = papers.sheets_of(session, assignment_id, actor.user_id)
-    if earlier and {answer.part: answer.text for answer in earlier[-1].answers} == texts:
-        return Receipt(earlier[-1].id, new=False)
+    assignment, paper, draft = _open(session, settings, actor, address)
+    typed = draft.answers | given.texts()
+    texts = {id: typed.get(id, "") for id in parts_of(paper)}
+    grade = grade_of(session, assignment, actor.user_id)
+    earlier = sheets.load_sheets(session, grade.attempts)
+    if earlier and earlier[-1].answers == texts:
+        return Receipt(earlier[-1].evaluation.submission.sheet_id, new=False)
     if not access.is_staff(session, actor, assignment.course_id):
-        uploads.admit(assignment, grade_of(session, assignment, actor.user_id), received_at)
+        handing_in.admit(assignment, grade, received_at)
     _require_readable(paper, texts, given.allow_blanks)
 
-    known = {(answer.part, answer.text): answer for sheet in earlier for answer in sheet.answers}
-    answers = []
-    for id, text in texts.items():
-        answers.append(Answer(part=id, text=text, met=[], waiting=bool(text) and isinstance(parts[id], Explanation)))
-        if same := known.get((id, text)):
-            copy_marking(same, answers[-1])
-    mark = Mark(assignment_id=assignment_id, user_id=actor.user_id, received_at=received_at)
-    sheet = Sheet(mark=mark, paper=msgspec.to_builtins(paper), answers=answers)
-    papers.settle(sheet)
-    session.add(sheet)
+    marks = {id: item for sheet in earlier for id, item in sheet.items.items() if sheet.answers[id] == texts.get(id)}
+    files = {id: text.encode() for id, text in texts.items()}
+    submission = handing_in.add_submission(session, actor, assignment, actor.user_id, files, received_at)
+    sheets.add_evaluation(session, submission, paper, texts, marks)
     session.flush()
-    return Receipt(sheet.id, new=True)
+    return Receipt(submission.sheet_id, new=True)
 
 
-def copy_marking(source: Answer, target: Answer) -> None:
-    """The same words from the same student are marked once, however many attempts hold them."""
-    for name in ("waiting", "met", "given_share", "comment", "revision", "marked_by_id"):
-        setattr(target, name, getattr(source, name))
-
-
-def _open(session: Session, settings: Settings, actor: Actor, assignment_id: str) -> tuple[Assignment, Paper, Draft]:
-    papers.lock_student(session, assignment_id, actor.user_id)
-    assignment = papers.assignment_for(session, actor, assignment_id)
+def _open(session: Session, settings: Settings, actor: Actor, address: str) -> tuple[Assignment, Paper, Draft]:
+    assignment = papers.assignment_for(session, actor, address)
+    locks.lock_for_change(session, assignment, actor.user_id)
     access.require_open(session, actor, assignment, utcnow())
-    draft = session.get(Draft, (assignment_id, actor.user_id))
-    blank = Draft(assignment_id=assignment_id, user_id=actor.user_id, answers={})
+    draft = session.get(Draft, (assignment.id, actor.user_id))
+    blank = Draft(assignment_id=assignment.id, user_id=actor.user_id, answers={})
     return assignment, papers.paper_for(session, settings, assignment, actor.user_id), draft or blank
 
 

@@ -13,13 +13,13 @@ from grader.course.access import Actor
 from grader.course.grading.grades import grade_of
 from grader.course.grading.policy import Standing
 from grader.course.inputs import rounded
-from grader.course.questions import papers
+from grader.course.questions import papers, sheets
 from grader.course.questions.numbers import read_number
 from grader.course.submissions import results
 from grader.course.submissions.results import AttemptView, GradeView
-from grader.db.models import Draft, Sheet, User
+from grader.db.models import Draft, Item
 from grader.db.types import utcnow
-from grader.questions import Number, Paper, Part, as_meant
+from grader.questions import Number, Paper, QuestionPart, as_meant
 from grader.settings import Settings
 
 
@@ -74,6 +74,7 @@ class PaperView:
 @dataclass(frozen=True)
 class SheetView:
     id: int
+    course: str
     assignment: str
     user_id: int
     student: str
@@ -84,70 +85,78 @@ class SheetView:
 
 
 def get_paper(
-    session: Session, settings: Settings, actor: Actor, assignment_id: str, user_id: int | None = None
+    session: Session, settings: Settings, actor: Actor, address: str, user_id: int | None = None
 ) -> PaperView:
     """By default the actor's own. Staff may read a student's."""
-    assignment = papers.assignment_for(session, actor, assignment_id)
-    grade = results.get_grade(session, actor, assignment_id, user_id)
+    assignment = papers.assignment_for(session, actor, address)
+    grade = results.get_grade(session, actor, address, user_id)
     access.require_open(session, actor, assignment, utcnow())
     paper = papers.paper_for(session, settings, assignment, grade.user_id)
-    draft = session.get(Draft, (assignment_id, grade.user_id))
+    draft = session.get(Draft, (assignment.id, grade.user_id))
     typed = draft.answers if draft else {}
     scale = as_meant(grade.max_score) / papers.total_worth(paper)
-    latest = session.get(Sheet, grade.attempts[-1].id) if grade.attempts else None
+    latest = sheets.load_sheets(session, grade_of(session, assignment, grade.user_id).attempts[-1:])
     return PaperView(
         _questions(paper, lambda id, part: _part(id, part, typed.get(id, ""), scale)),
         draft.saved_at if draft else None,
-        latest is not None and all(answer.text == typed.get(answer.part, "") for answer in latest.answers),
+        any(all(text == typed.get(id, "") for id, text in sheet.answers.items()) for sheet in latest),
         grade,
     )
 
 
 def get_sheet(session: Session, actor: Actor, sheet_id: int) -> SheetView:
-    assignment, sheet = papers.sheet_for(session, actor, sheet_id)
-    user_id, paper = sheet.mark.user_id, papers.paper_of(sheet)
-    staff = access.is_staff(session, actor, assignment.course_id)
-    grade = grade_of(session, assignment, user_id)
-    attempt = next(a for a in results.get_grade(session, actor, assignment.id, user_id).attempts if a.id == sheet_id)
-    feedback = staff or (access.feedback_is_out(assignment) and attempt.standing is not Standing.OVER_LIMIT)
-    finished = grade.policy.is_closed(utcnow()) or grade.attempts_left == 0
-    key = staff or (feedback and assignment.released and finished)
+    submission = access.sheet_for(session, actor, sheet_id)
+    assignment = submission.assignment
+    grade = grade_of(session, assignment, access.viewed_as(session, actor, submission))
+    visible = access.visible_to(session, actor, assignment, grade)
+    attempt = next(attempt for attempt in grade.attempts if attempt.id == submission.id)
+    (sheet,), over_limit = sheets.load_sheets(session, [attempt]), attempt.standing is Standing.OVER_LIMIT
+    paper, items = sheet.paper, sheet.items
     scale = grade.policy.max_score / papers.total_worth(paper)
-    answers = {answer.part: answer for answer in sheet.answers}
 
-    def marked(id: str, part: Part) -> PartView:
-        answer = answers[id]
-        view = _part(id, part, answer.text, scale)
-        if feedback:
-            points = papers.earned(part, answer)
-            score = None if points is None else rounded(points * scale)
-            view = replace(view, waiting=answer.waiting, score=score, comment=answer.comment)
-        if key and isinstance(part, Number):
-            view = replace(view, expected=float(as_meant(part.answer)))
-        elif key and not isinstance(part, Number):
-            rubric = enumerate(part.rubric.items())
-            criteria = [Criterion(text, rounded(as_meant(p) * scale), n in answer.met) for n, (text, p) in rubric]
-            view = replace(view, rubric=criteria)
-        if staff:
-            given = None if answer.given_share is None else view.score
-            by = answer.marked_by.label if answer.marked_by else None
-            view = replace(view, points_given=given, marked_by=by, revision=answer.revision)
+    def marked(id: str, part: QuestionPart) -> PartView:
+        item, view = items[id], _part(id, part, sheet.answers[id], scale)
+        if visible.feedback(over_limit=over_limit):
+            score = None if item.share is None else rounded(item.share * part.worth * scale)
+            view = replace(view, waiting=item.share is None, score=score, comment=item.comment)
+        if visible.answer_key(over_limit=over_limit):
+            view = _with_answer_key(view, part, item, scale)
+        if visible.staff_notes:
+            given = None if item.given_share is None else view.score
+            by = item.marked_by.label if item.marked_by else None
+            view = replace(view, points_given=given, marked_by=by, revision=item.revision)
         return view
 
-    student, max_score = session.get_one(User, user_id).label, rounded(grade.policy.max_score)
     return SheetView(
-        sheet_id, assignment.id, user_id, student, max_score, attempt, not feedback, _questions(paper, marked)
+        id=submission.sheet_id,
+        course=assignment.course_id,
+        assignment=assignment.slug,
+        user_id=submission.user_id,
+        student=submission.user.label,
+        max_score=rounded(grade.policy.max_score),
+        attempt=replace(results.attempt_view(grade, attempt, visible), id=submission.sheet_id),
+        feedback_withheld=not visible.feedback(over_limit=over_limit),
+        questions=_questions(paper, marked),
     )
 
 
-def _questions(paper: Paper, view: Callable[[str, Part], PartView]) -> list[QuestionView]:
+def _with_answer_key(view: PartView, part: QuestionPart, item: Item, scale: Fraction) -> PartView:
+    if isinstance(part, Number):
+        return replace(view, expected=float(as_meant(part.answer)))
+    rubric = [
+        Criterion(text, rounded(as_meant(points) * scale), text in item.met) for text, points in part.rubric.items()
+    ]
+    return replace(view, rubric=rubric)
+
+
+def _questions(paper: Paper, view: Callable[[str, QuestionPart], PartView]) -> list[QuestionView]:
     return [
         QuestionView(name, question.title, question.text, [view(f"{name}.{part.id}", part) for part in question.parts])
         for name, question in paper.items()
     ]
 
 
-def _part(id: str, part: Part, text: str, scale: Fraction) -> PartView:
+def _part(id: str, part: QuestionPart, text: str, scale: Fraction) -> PartView:
     problem, max_score = papers.problem_with(part, text), rounded(part.worth * scale)
     if not isinstance(part, Number):
         return PartView(id, "explanation", part.label, max_score, None, text, None, problem)

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from typing import IO
 
 from sqlalchemy import select
@@ -11,36 +12,35 @@ from grader.course import access
 from grader.course.access import Actor
 from grader.course.grading.gradebook import list_students
 from grader.course.grading.grades import load_grades
-from grader.db.models import Assignment, File, Role, Submission
+from grader.db.models import File, Role, Submission, SubmittedFile
 
 
-def write_files(session: Session, actor: Actor, assignment_id: str, target: IO[bytes], *, every_attempt: bool) -> None:
-    """A zip with a folder for each student: the file that counts, else their last; or with every attempt."""
-    assignment = access.assignment_for(session, actor, assignment_id, Role.TA)
-    grades = load_grades(session, [assignment])[assignment_id]
-    folders = {}
+def write_files(session: Session, actor: Actor, address: str, target: IO[bytes], *, every_attempt: bool) -> None:
+    """A zip with a folder for each student: the files that count, else their last; or with every attempt."""
+    assignment = access.assignment_for(session, actor, address, Role.TA)
+    grades = load_grades(session, [assignment])[assignment.id]
+    folders = defaultdict(list)
     for student in list_students(session, assignment.course_id):
         grade = grades[student.user_id]
         label = re.sub(r"[^\w.@-]+", "_", student.email or student.login or student.name).strip(".")[:100]
         for number, attempt in enumerate(grade.attempts, 1):
             if every_attempt or attempt is (grade.counted or grade.attempts[-1]):
-                folders[attempt.id] = f"{label}-{student.user_id}" + (f"/{number}" if every_attempt else "")
+                folders[attempt.id].append(f"{label}-{student.user_id}" + (f"/{number}" if every_attempt else ""))
     files = (
-        select(Submission.id, Submission.received_at, File.content)
+        select(Submission.id, Submission.received_at, SubmittedFile.path, File.content)
+        .join_from(Submission, SubmittedFile)
         .join(File)
-        .where(Submission.assignment_id == assignment_id)
+        .where(Submission.assignment_id == assignment.id)
     )
     with zipfile.ZipFile(target, "w") as archive:
-        for id, received_at, content in session.execute(files.execution_options(yield_per=50)):
-            if id in folders:
-                entry = zipfile.ZipInfo(
-                    f"{folders[id]}/{_name_in_zip(assignment, content)}", received_at.timetuple()[:6]
-                )
+        for id, received_at, path, content in session.execute(files.execution_options(yield_per=50)):
+            for folder in folders[id]:
+                entry = zipfile.ZipInfo(f"{folder}/{_name_in_zip(path, content)}", received_at.timetuple()[:6])
                 entry.external_attr = 0o644 << 16
                 archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
 
 
-def _name_in_zip(assignment: Assignment, content: bytes) -> str:
-    """Never the student's own file name, which is only display text."""
-    name = assignment.lab_version.filename
-    return f"{name.removesuffix('.py')}.ipynb" if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") else name
+def _name_in_zip(path: str, content: bytes) -> str:
+    """A notebook may be handed in for a Python file."""
+    is_notebook = path.endswith(".py") and content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+    return f"{path.removesuffix('.py')}.ipynb" if is_notebook else path

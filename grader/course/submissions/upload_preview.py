@@ -9,7 +9,7 @@ from grader.course.access import Actor
 from grader.course.errors import Conflict
 from grader.course.grading.grades import grade_of
 from grader.course.inputs import rounded
-from grader.course.submissions.uploads import check_window
+from grader.course.submissions.handing_in import check_window
 from grader.db.types import utcnow
 
 
@@ -20,12 +20,13 @@ class UploadPreview:
     penalty_percent: float = 0
 
 
-def preview_upload(session: Session, actor: Actor, assignment_id: str) -> UploadPreview:
-    assignment, now = access.assignment_for(session, actor, assignment_id), utcnow()
+def preview_upload(session: Session, actor: Actor, address: str) -> UploadPreview:
+    assignment, now = access.assignment_for(session, actor, address), utcnow()
     if access.is_staff(session, actor, assignment.course_id):
         return UploadPreview()
     grade = grade_of(session, assignment, actor.user_id)
     try:
+        access.require_unarchived(assignment.course)
         check_window(assignment, grade, now)
     except Conflict as refusal:
         return UploadPreview(str(refusal))

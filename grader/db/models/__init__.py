@@ -2,28 +2,32 @@
 
 from grader.db.models.accounts import ExternalIdentity, Link, LinkPurpose, Strike, Token, TokenKind, User
 from grader.db.models.assignments import (
+    APPLIED,
     Adjustment,
     Assignment,
-    AssignmentKind,
     Counts,
     Feedback,
+    Part,
+    PartKind,
     Regrade,
     RegradeStatus,
+    Weight,
 )
+from grader.db.models.audit import AuditEntry
 from grader.db.models.base import MAX_ID, Base, Instance
-from grader.db.models.courses import AuditEntry, Course, Enrollment, Role
 from grader.db.models.forms import SentForm
+from grader.db.models.courses import Course, Enrollment, Role
+from grader.db.models.evaluations import Evaluation, EvaluationStatus, Item
+from grader.db.models.jobs import Job, JobKind, JobStatus
 from grader.db.models.labs import CheckSpec, LabVersion
-from grader.db.models.questions import Answer, Draft, Sheet
-from grader.db.models.runs import Priority, Run, RunStatus
-from grader.db.models.submissions import Comment, File, Mark, SeenCommit, Submission
+from grader.db.models.runs import Priority, Run, RunStatus, WorkerStatus
+from grader.db.models.submissions import Comment, Draft, File, SeenCommit, Submission, SubmittedFile, Team, TeamMember
 
 __all__ = [
+    "APPLIED",
     "MAX_ID",
     "Adjustment",
-    "Answer",
     "Assignment",
-    "AssignmentKind",
     "AuditEntry",
     "Base",
     "CheckSpec",
@@ -32,14 +36,21 @@ __all__ = [
     "Course",
     "Draft",
     "Enrollment",
+    "Evaluation",
+    "EvaluationStatus",
     "ExternalIdentity",
     "Feedback",
     "File",
     "Instance",
+    "Item",
+    "Job",
+    "JobKind",
+    "JobStatus",
     "LabVersion",
     "Link",
     "LinkPurpose",
-    "Mark",
+    "Part",
+    "PartKind",
     "Priority",
     "Regrade",
     "RegradeStatus",
@@ -48,10 +59,14 @@ __all__ = [
     "RunStatus",
     "SeenCommit",
     "SentForm",
-    "Sheet",
     "Strike",
     "Submission",
+    "SubmittedFile",
+    "Team",
+    "TeamMember",
     "Token",
     "TokenKind",
     "User",
+    "Weight",
+    "WorkerStatus",
 ]

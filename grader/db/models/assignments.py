@@ -1,8 +1,10 @@
+import secrets
 from datetime import datetime
 from enum import StrEnum
 from fractions import Fraction
+from typing import TypedDict
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from grader.db.models.accounts import User
@@ -12,8 +14,8 @@ from grader.db.models.labs import LabVersion
 from grader.db.types import Json, choice, utcnow
 
 
-class AssignmentKind(StrEnum):
-    LAB = "lab"
+class PartKind(StrEnum):
+    CHECKS = "lab"
     QUESTIONS = "questions"
 
 
@@ -27,16 +29,40 @@ class Feedback(StrEnum):
     AFTER_RELEASE = "after_release"
 
 
+class Weight(TypedDict):
+    """The points that staff gave a check in place of the lab's."""
+
+    id: str
+    key: str | None  # None if the lab version's keys were not known. The id then has to find the check.
+    points: str  # An exact fraction. "0" voids the check.
+
+
+class Part(Base):
+    """A piece of an assignment that is evaluated on its own. The assignment's score is the sum of its parts'."""
+
+    __tablename__ = "parts"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), index=True)
+    kind: Mapped[PartKind] = mapped_column(choice(PartKind))
+    lab_version_id: Mapped[int] = mapped_column(ForeignKey("lab_versions.id"))
+    weights: Mapped[list[Weight]] = mapped_column(Json, default=list)
+    # Each student's written questions are drawn from this, so a copy for another term needs its own.
+    seed: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(8))
+
+    assignment: Mapped["Assignment"] = relationship(back_populates="parts")
+    lab_version: Mapped[LabVersion] = relationship()
+
+
 class Assignment(Base):
     __tablename__ = "assignments"
+    __table_args__ = (UniqueConstraint("course_id", "slug"), {"sqlite_autoincrement": True})
 
-    id: Mapped[str] = mapped_column(primary_key=True)
-    course_id: Mapped[str] = mapped_column(ForeignKey("courses.id"), index=True)
+    id: Mapped[int] = mapped_column(primary_key=True)
+    course_id: Mapped[str] = mapped_column(ForeignKey("courses.id"))
+    slug: Mapped[str]  # The id that people choose and see, unique within the course.
     title: Mapped[str]
-    kind: Mapped[AssignmentKind] = mapped_column(choice(AssignmentKind), default=AssignmentKind.LAB)
-    lab_version_id: Mapped[int] = mapped_column(ForeignKey("lab_versions.id"))
-    points: Mapped[Fraction | None]  # Grades are scaled to this. None keeps the lab's own total.
-    weights: Mapped[dict[str, str]] = mapped_column(Json, default=dict)  # Exact points by check id; "0" voids.
+    points: Mapped[Fraction | None]  # Grades are scaled to this. None keeps the total of the parts.
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
 
     opens_at: Mapped[datetime | None]
@@ -51,7 +77,27 @@ class Assignment(Base):
     released: Mapped[bool] = mapped_column(default=False)
 
     course: Mapped[Course] = relationship()
-    lab_version: Mapped[LabVersion] = relationship()
+    parts: Mapped[list[Part]] = relationship(
+        back_populates="assignment", order_by=Part.id, cascade="all, delete-orphan"
+    )
+
+    @property
+    def address(self) -> str:
+        """Names it on the whole server, as `access.assignment_for` and `grader submit` take it."""
+        return f"{self.course_id}/{self.slug}"
+
+    @property
+    def main_part(self) -> Part:
+        """The part that decides what students hand in: files or written answers."""
+        return self.parts[0]
+
+    @property
+    def kind(self) -> PartKind:
+        return self.main_part.kind
+
+    @property
+    def lab_version(self) -> LabVersion:
+        return self.main_part.lab_version
 
 
 class Adjustment(Base):
@@ -59,7 +105,7 @@ class Adjustment(Base):
 
     __tablename__ = "adjustments"
 
-    assignment_id: Mapped[str] = mapped_column(ForeignKey("assignments.id"), primary_key=True)
+    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), primary_key=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
     extended_to: Mapped[datetime | None]
     extra_attempts: Mapped[int] = mapped_column(default=0)
@@ -80,18 +126,25 @@ class RegradeStatus(StrEnum):
     DISCARDED = "discarded"
 
 
+APPLIED = (RegradeStatus.APPLIED, RegradeStatus.GAINS_APPLIED)
+
+
 class Regrade(Base):
-    """Its status alone decides whether its runs count, so applying one rewrites no run."""
+    """Its status alone decides whether its evaluations count, so applying one rewrites none of them."""
 
     __tablename__ = "regrades"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    assignment_id: Mapped[str] = mapped_column(ForeignKey("assignments.id"), index=True)
+    part_id: Mapped[int] = mapped_column(ForeignKey("parts.id"), index=True)
     lab_version_id: Mapped[int] = mapped_column(ForeignKey("lab_versions.id"))
     status: Mapped[RegradeStatus] = mapped_column(choice(RegradeStatus), default=RegradeStatus.PREVIEW)
     created_by_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
     decided_at: Mapped[datetime | None]
 
-    assignment: Mapped[Assignment] = relationship()
+    part: Mapped[Part] = relationship()
     lab_version: Mapped[LabVersion] = relationship()
+
+    @property
+    def assignment(self) -> Assignment:
+        return self.part.assignment

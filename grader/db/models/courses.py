@@ -17,6 +17,7 @@ class Course(Base):
     timezone: Mapped[str]
     grade_headings: Mapped[list[str]] = mapped_column(Json, default=list)  # An LMS's own names for assignments.
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
+    archived_at: Mapped[datetime | None]  # While it is set, no work is taken and no grade can be changed.
 
 
 class Role(StrEnum):
@@ -42,24 +43,3 @@ class Enrollment(Base):
     @property
     def needs_invitation(self) -> bool:
         return not self.dropped and (self.unconfirmed or not self.user.activated_at)
-
-
-class AuditEntry(Base):
-    """Append-only. An action has one entry, and one more for each student whose grade it changed."""
-
-    __tablename__ = "audit_log"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    course_id: Mapped[str] = mapped_column(ForeignKey("courses.id"), index=True)
-    assignment_id: Mapped[str | None] = mapped_column(ForeignKey("assignments.id"))
-    student_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
-    actor_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
-    at: Mapped[datetime] = mapped_column(default=utcnow)
-    action: Mapped[str]
-    detail: Mapped[str] = mapped_column(default="")
-    reason: Mapped[str] = mapped_column(default="")
-    before: Mapped[str | None]  # The grade as it was shown, such as "70" or "missing".
-    after: Mapped[str | None]
-
-    actor: Mapped[User] = relationship(foreign_keys=[actor_id])
-    student: Mapped[User | None] = relationship(foreign_keys=[student_id])

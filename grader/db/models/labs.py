@@ -1,6 +1,6 @@
 from datetime import datetime
 from fractions import Fraction
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
@@ -15,6 +15,9 @@ class CheckSpec(TypedDict):
     section: str
     points: str
     visibility: str
+    # Names the check in every version of its lab. A version stored by 0.1.0 gains these two when it is next loaded.
+    key: NotRequired[str]
+    requires: NotRequired[list[str]]  # Keys.
 
 
 class LabVersion(Base):

@@ -6,8 +6,7 @@ from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from grader.db.models.base import Base
-from grader.db.models.labs import LabVersion
-from grader.db.models.submissions import Submission
+from grader.db.models.evaluations import Evaluation
 from grader.db.types import Json, choice, utcnow
 
 
@@ -27,32 +26,29 @@ class Priority(StrEnum):
 
 
 class Run(Base):
-    """One grading of one submission. Once finished it never changes: grading again is a new row."""
+    """The running of checks that fills in the evaluation of the same id. Once finished it never changes."""
 
     __tablename__ = "runs"
     __table_args__ = (
-        # Holds all that a grade is derived from, so that the gradebook never touches the rows with their reports.
-        Index(None, "submission_id", "id", "regrade_id", "status", "lab_version_id", "passed"),
         Index(None, "status", "priority", "turn_at", "id"),
         Index(None, "user_id", "status", "priority", "turn_at"),
         Index(None, "finished_at"),
-        Index(None, "regrade_id", "status"),
     )
 
-    id: Mapped[int] = mapped_column(primary_key=True)
-    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
-    lab_version_id: Mapped[int] = mapped_column(ForeignKey("lab_versions.id"))
-    regrade_id: Mapped[int | None] = mapped_column(ForeignKey("regrades.id"))
+    id: Mapped[int] = mapped_column(ForeignKey("evaluations.id"), primary_key=True, autoincrement=False)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))  # Whose file it is, for a fair queue.
     priority: Mapped[Priority] = mapped_column(choice(Priority), default=Priority.LIVE)
     status: Mapped[RunStatus] = mapped_column(choice(RunStatus), default=RunStatus.QUEUED)
     seed: Mapped[int] = mapped_column(BigInteger)
+    # Set if staff uploaded or requeued the file. The audit log then gets the result, under their name and that action.
+    requested_by_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    requested_action: Mapped[str | None]
 
     tries: Mapped[int] = mapped_column(default=0)
     lease_token: Mapped[str | None]
     lease_expires_at: Mapped[datetime | None]
     queued_at: Mapped[datetime] = mapped_column(default=utcnow)
-    turn_at: Mapped[datetime] = mapped_column(default=utcnow)  # Its place in the queue: earlier turns go first.
+    turn_at: Mapped[datetime] = mapped_column(default=utcnow)  # The queue is served in this order.
     slow: Mapped[bool] = mapped_column(default=False)  # Preempted once already, so it runs to the end next time.
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -60,10 +56,17 @@ class Run(Base):
     sandbox: Mapped[str | None]
     image: Mapped[str | None]
     error: Mapped[str | None]  # For staff only.
-    # A hexadecimal bit for each of the lab version's checks. None unless graded, and for a file that does not compile.
-    passed: Mapped[str | None]
     diagnosis_ids: Mapped[list[str] | None] = mapped_column(Json)
     report: Mapped[dict[str, Any] | None] = mapped_column(Json, deferred=True)
 
-    submission: Mapped[Submission] = relationship()
-    lab_version: Mapped[LabVersion] = relationship()
+    evaluation: Mapped[Evaluation] = relationship()
+
+
+class WorkerStatus(Base):
+    """What a pool of workers last said of itself, so that the web process can tell people why they wait."""
+
+    __tablename__ = "worker_statuses"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    trouble: Mapped[str | None]  # Why it cannot grade, for staff.
+    seen_at: Mapped[datetime]

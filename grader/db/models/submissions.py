@@ -1,5 +1,4 @@
 from datetime import datetime
-from fractions import Fraction
 
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -7,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from grader.db.models.accounts import User
 from grader.db.models.assignments import Assignment
 from grader.db.models.base import Base
-from grader.db.types import utcnow
+from grader.db.types import Json, utcnow
 
 
 class File(Base):
@@ -17,29 +16,76 @@ class File(Base):
 
     hash: Mapped[str] = mapped_column(primary_key=True)
     content: Mapped[bytes]
+    without_outputs: Mapped[bytes | None] = mapped_column(deferred=True)  # Of a large notebook.
+
+
+class TeamMember(Base):
+    __tablename__ = "team_members"
+    __table_args__ = ({"sqlite_with_rowid": False},)  # The gradebook then reads the table in the order that it needs.
+
+    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"), index=True)
+
+
+class Team(Base):
+    """Who hands in together for one assignment. A lone student gets a team of one on first handing in."""
+
+    __tablename__ = "teams"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), index=True)
+
+    members: Mapped[list[TeamMember]] = relationship()
+
+
+class SubmittedFile(Base):
+    """A written answer is a file too: its path is the id of the question's part."""
+
+    __tablename__ = "submitted_files"
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), primary_key=True)
+    path: Mapped[str] = mapped_column(primary_key=True)
+    file_hash: Mapped[str] = mapped_column(ForeignKey("files.hash"))
 
 
 class Submission(Base):
     __tablename__ = "submissions"
-    __table_args__ = (Index(None, "assignment_id", "user_id", "received_at", "id", "uploaded_by_id", "repeats_id"),)
+    __table_args__ = (
+        # Holds all that a grade is derived from, so that the gradebook reads nothing else.
+        Index(None, "team_id", "received_at", "id", "by_staff", "repeats_id", "replaced_by_id"),
+        {"sqlite_autoincrement": True},
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    assignment_id: Mapped[str] = mapped_column(ForeignKey("assignments.id"))
-    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), index=True)
+    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))  # The member in whose name it was handed in.
     uploaded_by_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    by_staff: Mapped[bool] = mapped_column(default=False)  # Staff handed it in for the team, past every limit.
+    trial: Mapped[bool] = mapped_column(default=False)  # Staff handed it in as their own, to try the assignment.
     received_at: Mapped[datetime] = mapped_column(default=utcnow)
     filename: Mapped[str]  # Display text only.
-    file_hash: Mapped[str] = mapped_column(ForeignKey("files.hash"))
+    file_hash: Mapped[str]  # The SHA-256 of its one file or, of several, of their paths and hashes.
     # An earlier upload of the same file, where only grading those in between can tell whether this is a duplicate.
     repeats_id: Mapped[int | None]
+    replaced_by_id: Mapped[int | None]  # Staff's upload of the same file, which gives it an earlier time of receipt.
+    # 0.1.0 numbered written answers apart from uploads. Every id is above all of those numbers.
+    old_sheet_id: Mapped[int | None] = mapped_column(unique=True)
     repository: Mapped[str | None]
     commit: Mapped[str | None]
     pull_request: Mapped[int | None]
 
     assignment: Mapped[Assignment] = relationship()
+    team: Mapped[Team] = relationship()
     user: Mapped[User] = relationship(foreign_keys=[user_id])
     uploaded_by: Mapped[User] = relationship(foreign_keys=[uploaded_by_id])
-    file: Mapped[File] = relationship()
+    files: Mapped[list[SubmittedFile]] = relationship(order_by=SubmittedFile.path)
+
+    @property
+    def sheet_id(self) -> int:
+        """Its number in the address of written answers."""
+        return self.old_sheet_id or self.id
 
 
 class SeenCommit(Base):
@@ -59,18 +105,17 @@ class Comment(Base):
     author_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     at: Mapped[datetime] = mapped_column(default=utcnow)
     text: Mapped[str]
+    edited_at: Mapped[datetime | None]
 
     author: Mapped[User] = relationship()
 
 
-class Mark(Base):
-    """An attempt that no run scores, such as written answers. The grade takes it under the same policy as an upload."""
+class Draft(Base):
+    """What a student has typed so far, by the id of each question's part, whether or not it can be read."""
 
-    __tablename__ = "marks"
-    __table_args__ = (Index(None, "assignment_id", "user_id", "received_at", "id"),)
+    __tablename__ = "drafts"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
-    assignment_id: Mapped[str] = mapped_column(ForeignKey("assignments.id"))
-    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
-    received_at: Mapped[datetime] = mapped_column(default=utcnow)
-    share: Mapped[Fraction | None]  # Of the assignment's points, from 0 to 1. None while it waits to be marked.
+    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id", ondelete="CASCADE"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    answers: Mapped[dict[str, str]] = mapped_column(Json)
+    saved_at: Mapped[datetime] = mapped_column(default=utcnow)

@@ -74,7 +74,7 @@ def redeem_link(service: CurrentService, secret: str, form: links.Redemption) ->
 @public_router.post("/password-resets", status_code=202, response_class=Response)
 def ask_for_reset(service: CurrentService, later: BackgroundTasks, someone: Someone) -> None:
     """Mail a reset link, if SMTP is set up and the account exists. The reply is the same either way."""
-    later.add_task(links.mail_reset_link, service.database, service.settings, someone.email)
+    later.add_task(links.ask_for_reset, service.database, service.settings, someone.email)
 
 
 @router.delete("/sessions/current", status_code=204, response_class=Response)

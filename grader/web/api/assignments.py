@@ -1,15 +1,18 @@
 """Assignments, their labs and the worth of their checks."""
 
 from datetime import datetime
+from typing import Annotated
 
 from fastapi import Response
+from pydantic import Field
 
 from grader.course import access
 from grader.course.assignments import assignments
 from grader.course.assignments.assignments import AssignmentChange, NewAssignment
 from grader.course.grading import weights
 from grader.course.grading.weights import Check, Weights
-from grader.db.models import AssignmentKind, Counts, Feedback
+from grader.db.models import Counts, Feedback, PartKind
+from grader.web.addresses import Address
 from grader.web.api.routing import CurrentActor, CurrentService, Out, api_router, file_of
 from grader.web.replies import download
 
@@ -26,10 +29,10 @@ class LabVersion(Out):
 
 
 class Assignment(Out):
-    id: str
+    id: Annotated[str, Field(validation_alias="slug")]
     course_id: str
     title: str
-    kind: AssignmentKind
+    kind: PartKind
     lab_version: LabVersion
     points: float | None
     opens_at: datetime | None
@@ -64,49 +67,49 @@ def create_assignment(service: CurrentService, actor: CurrentActor, course_id: s
 
 
 @router.get("/assignments/{assignment_id}")
-def get_assignment(service: CurrentService, actor: CurrentActor, assignment_id: str) -> Assignment:
+def get_assignment(service: CurrentService, actor: CurrentActor, address: Address) -> Assignment:
     """The class's times and limits. Your own, with any extension, are in your grade."""
     with service.database.read() as session:
-        return Assignment.model_validate(access.assignment_for(session, actor, assignment_id))
+        return Assignment.model_validate(access.assignment_for(session, actor, address))
 
 
 @router.patch("/assignments/{assignment_id}")
 def change_assignment(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, change: AssignmentChange
+    service: CurrentService, actor: CurrentActor, address: Address, change: AssignmentChange
 ) -> Assignment:
     with service.database.write() as session:
-        return Assignment.model_validate(assignments.change_assignment(session, actor, assignment_id, change))
+        return Assignment.model_validate(assignments.change_assignment(session, actor, address, change))
 
 
 @router.delete("/assignments/{assignment_id}", status_code=204, response_class=Response)
-def delete_assignment(service: CurrentService, actor: CurrentActor, assignment_id: str) -> None:
+def delete_assignment(service: CurrentService, actor: CurrentActor, address: Address) -> None:
     """Only while nothing has been handed in."""
     with service.database.write() as session:
-        assignments.delete_assignment(session, actor, assignment_id)
+        assignments.delete_assignment(session, actor, address)
 
 
 @router.get("/assignments/{assignment_id}/handout", **file_of("text/markdown"))
-def get_handout(service: CurrentService, actor: CurrentActor, assignment_id: str) -> Response:
+def get_handout(service: CurrentService, actor: CurrentActor, address: Address) -> Response:
     with service.database.read() as session:
-        lab = assignments.open_lab(session, service.settings, actor, assignment_id)
+        lab = assignments.open_lab(session, service.settings, actor, address)
     return Response(lab.handout, media_type="text/markdown")
 
 
 @router.get("/assignments/{assignment_id}/starter", **file_of("text/x-python"))
-def get_starter(service: CurrentService, actor: CurrentActor, assignment_id: str) -> Response:
+def get_starter(service: CurrentService, actor: CurrentActor, address: Address) -> Response:
     with service.database.read() as session:
-        lab = assignments.open_lab(session, service.settings, actor, assignment_id)
+        lab = assignments.open_lab(session, service.settings, actor, address)
     return download(lab.starter.encode(), lab.filename, "text/x-python")
 
 
 @router.get("/assignments/{assignment_id}/checks")
-def list_checks(service: CurrentService, actor: CurrentActor, assignment_id: str) -> list[Check]:
+def list_checks(service: CurrentService, actor: CurrentActor, address: Address) -> list[Check]:
     with service.database.read() as session:
-        return weights.list_checks(session, actor, assignment_id)
+        return weights.list_checks(session, actor, address)
 
 
 @router.patch("/assignments/{assignment_id}/checks")
-def set_weights(service: CurrentService, actor: CurrentActor, assignment_id: str, wanted: Weights) -> list[Check]:
+def set_weights(service: CurrentService, actor: CurrentActor, address: Address, wanted: Weights) -> list[Check]:
     """Void or reweight checks. Grades follow at once, with no regrade."""
     with service.database.write() as session:
-        return weights.set_weights(session, actor, assignment_id, wanted)
+        return weights.set_weights(session, actor, address, wanted)

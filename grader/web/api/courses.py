@@ -111,9 +111,8 @@ def invite(
     service: CurrentService, actor: CurrentActor, course_id: str, invitees: Invitees | None = None
 ) -> list[Invitation]:
     """Invite members who cannot get in yet: by mail where SMTP is set up, and otherwise by a link to pass on."""
-    return invitations.invite(
-        service.database, service.settings, actor, course_id, invitees.user_ids if invitees else None
-    )
+    with service.database.write() as session:
+        return invitations.invite(session, service.settings, actor, course_id, invitees.user_ids if invitees else None)
 
 
 @router.post("/courses/{course_id}/invitations.csv", **file_of("text/csv"))

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import IO, Annotated
 
 from fastapi import Query, Response
+from pydantic import AliasPath, Field
 
 from grader.course import audit
 from grader.course.courses import export
@@ -13,6 +14,7 @@ from grader.course.grading.gradebook import Gradebook
 from grader.course.inputs import Id
 from grader.course.submissions import archive, results
 from grader.course.submissions.results import GradeView
+from grader.web.addresses import Address
 from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, file_of
 from grader.web.api.submissions import Person
 from grader.web.replies import download, json_reply, large_download
@@ -25,7 +27,7 @@ class AuditEntry(Out):
     at: datetime
     actor: Person
     action: str
-    assignment_id: str | None
+    assignment_id: Annotated[str | None, Field(validation_alias=AliasPath("assignment", "slug"))] = None
     student: Person | None
     detail: str
     reason: str
@@ -40,43 +42,43 @@ def list_own_grades(service: CurrentService, actor: CurrentActor, course_id: str
 
 
 @router.get("/assignments/{assignment_id}/grade")
-def get_own_grade(service: CurrentService, actor: CurrentActor, assignment_id: str) -> GradeView:
+def get_own_grade(service: CurrentService, actor: CurrentActor, address: Address) -> GradeView:
     with service.database.read() as session:
-        return results.get_grade(session, actor, assignment_id)
+        return results.get_grade(session, actor, address)
 
 
 @router.get("/assignments/{assignment_id}/students/{user_id}")
-def get_grade(service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: RowId) -> GradeView:
+def get_grade(service: CurrentService, actor: CurrentActor, address: Address, user_id: RowId) -> GradeView:
     with service.database.read() as session:
-        return results.get_grade(session, actor, assignment_id, user_id)
+        return results.get_grade(session, actor, address, user_id)
 
 
 @router.put("/assignments/{assignment_id}/students/{user_id}/extension")
 def set_extension(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: RowId, wanted: adjustments.Extension
+    service: CurrentService, actor: CurrentActor, address: Address, user_id: RowId, wanted: adjustments.Extension
 ) -> GradeView:
     with service.database.write() as session:
-        adjustments.extend(session, actor, assignment_id, user_id, wanted)
-        return results.get_grade(session, actor, assignment_id, user_id)
+        adjustments.extend(session, actor, address, user_id, wanted)
+        return results.get_grade(session, actor, address, user_id)
 
 
 @router.put("/assignments/{assignment_id}/students/{user_id}/override")
 def set_override(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: RowId, wanted: adjustments.Override
+    service: CurrentService, actor: CurrentActor, address: Address, user_id: RowId, wanted: adjustments.Override
 ) -> GradeView:
     """The student can read the reason."""
     with service.database.write() as session:
-        adjustments.override(session, actor, assignment_id, user_id, wanted)
-        return results.get_grade(session, actor, assignment_id, user_id)
+        adjustments.override(session, actor, address, user_id, wanted)
+        return results.get_grade(session, actor, address, user_id)
 
 
 @router.put("/assignments/{assignment_id}/students/{user_id}/excusal")
 def set_excusal(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: RowId, wanted: adjustments.Excusal
+    service: CurrentService, actor: CurrentActor, address: Address, user_id: RowId, wanted: adjustments.Excusal
 ) -> GradeView:
     with service.database.write() as session:
-        adjustments.excuse(session, actor, assignment_id, user_id, wanted)
-        return results.get_grade(session, actor, assignment_id, user_id)
+        adjustments.excuse(session, actor, address, user_id, wanted)
+        return results.get_grade(session, actor, address, user_id)
 
 
 @router.get("/courses/{course_id}/gradebook", response_model=Gradebook)
@@ -114,23 +116,21 @@ def export_grades(
 
 @router.get("/assignments/{assignment_id}/statistics", response_model=statistics.Statistics)
 def get_statistics(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, section: str | None = None
+    service: CurrentService, actor: CurrentActor, address: Address, section: str | None = None
 ) -> Response:
     with service.database.read() as session:
-        return json_reply(statistics.get_statistics(session, actor, assignment_id, section))
+        return json_reply(statistics.get_statistics(session, actor, address, section))
 
 
 @router.get("/assignments/{assignment_id}/files.zip", **file_of("application/zip"))
-def get_files(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, every_attempt: bool = False
-) -> Response:
+def get_files(service: CurrentService, actor: CurrentActor, address: Address, every_attempt: bool = False) -> Response:
     """A folder for each student, with the file that counts or with every attempt."""
 
     def write(target: IO[bytes]) -> None:
         with service.database.read() as session:
-            archive.write_files(session, actor, assignment_id, target, every_attempt=every_attempt)
+            archive.write_files(session, actor, address, target, every_attempt=every_attempt)
 
-    return large_download(write, f"{assignment_id}.zip", "application/zip")
+    return large_download(write, f"{address.rpartition('/')[2]}.zip", "application/zip")
 
 
 @router.get("/courses/{course_id}/audit")
@@ -145,6 +145,6 @@ def list_audit_entries(
     """Newest first, 200 at a time."""
     with service.database.read() as session:
         entries = audit.list_entries(
-            session, actor, course_id, assignment_id=assignment, student_id=user_id, before_id=before
+            session, actor, course_id, assignment_slug=assignment, student_id=user_id, before_id=before
         )
         return [AuditEntry.model_validate(entry) for entry in entries]

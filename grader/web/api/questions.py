@@ -3,12 +3,15 @@
 from typing import Annotated
 
 from fastapi import Query, Response
+from starlette.concurrency import run_in_threadpool
 
 from grader.course.inputs import Id
-from grader.course.questions import answering, marking, views
+from grader.course.questions import answering, marking, rescoring, views
 from grader.course.questions.answering import Answers, HandIn
-from grader.course.questions.marking import Marking, Rescoring, Waiting
+from grader.course.questions.marking import Marking, Waiting
+from grader.course.questions.rescoring import Rescoring
 from grader.course.questions.views import PaperView, SheetView
+from grader.web.addresses import Address
 from grader.web.api.routing import CurrentActor, CurrentAdmission, CurrentService, RowId, api_router, refusals
 
 router = api_router("questions")
@@ -16,18 +19,18 @@ router = api_router("questions")
 
 @router.get("/assignments/{assignment_id}/questions")
 def get_paper(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: Annotated[Id | None, Query()] = None
+    service: CurrentService, actor: CurrentActor, address: Address, user_id: Annotated[Id | None, Query()] = None
 ) -> PaperView:
     """Your questions, with your own numbers and your draft. Staff may name a student."""
     with service.database.read() as session:
-        return views.get_paper(session, service.settings, actor, assignment_id, user_id)
+        return views.get_paper(session, service.settings, actor, address, user_id)
 
 
 @router.patch("/assignments/{assignment_id}/questions")
-def save_draft(service: CurrentService, actor: CurrentActor, assignment_id: str, given: Answers) -> PaperView:
+def save_draft(service: CurrentService, actor: CurrentActor, address: Address, given: Answers) -> PaperView:
     """Uses no attempt. Each part of the reply says how its answer was read, or why it cannot be."""
-    _save(service, actor, assignment_id, given)
-    return get_paper(service, actor, assignment_id)
+    _save(service, actor, address, given)
+    return get_paper(service, actor, address)
 
 
 @router.post(
@@ -39,14 +42,14 @@ def hand_in_answers(
     service: CurrentService,
     actor: CurrentActor,
     admission: CurrentAdmission,
-    assignment_id: str,
+    address: Address,
     given: HandIn,
     reply: Response,
 ) -> SheetView:
     """Hand in your draft, with these changes. They are saved in the draft even if the rest is refused."""
-    _save(service, actor, assignment_id, given)
+    _save(service, actor, address, given)
     with service.database.write() as session:
-        receipt = answering.hand_in(session, service.settings, actor, assignment_id, given, admission.received_at)
+        receipt = answering.hand_in(session, service.settings, actor, address, given, admission.received_at)
     reply.status_code = 201 if receipt.new else 200
     return get_sheet(service, actor, receipt.sheet_id)
 
@@ -59,11 +62,11 @@ def get_sheet(service: CurrentService, actor: CurrentActor, sheet_id: RowId) -> 
 
 @router.get("/assignments/{assignment_id}/marking")
 def list_unmarked(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, part: str | None = None
+    service: CurrentService, actor: CurrentActor, address: Address, part: str | None = None
 ) -> list[Waiting]:
     """The explanations that wait for staff, oldest first."""
     with service.database.read() as session:
-        return marking.list_waiting(session, actor, assignment_id, part)
+        return marking.list_waiting(session, actor, address, part)
 
 
 @router.put("/answers/{sheet_id}/parts/{part_id}")
@@ -76,14 +79,27 @@ def mark_answer(
     return get_sheet(service, actor, sheet_id)
 
 
-@router.post("/assignments/{assignment_id}/rescore", status_code=204, response_class=Response)
-def rescore_answers(service: CurrentService, actor: CurrentActor, assignment_id: str, wanted: Rescoring) -> None:
+@router.post(
+    "/assignments/{assignment_id}/rescore",
+    status_code=204,
+    response_class=Response,
+    responses={202: {"description": "It has not ended yet. The course's queue shows how it goes on"}},
+)
+async def rescore_answers(
+    service: CurrentService, actor: CurrentActor, admission: CurrentAdmission, address: Address, wanted: Rescoring
+) -> Response:
     """Score every sheet by another version's key. The audit log lists each grade that changed."""
-    with service.database.write() as session:
-        marking.rescore(session, service.settings, actor, assignment_id, wanted)
+
+    def start() -> int:
+        with service.database.write() as session:
+            return rescoring.start_rescoring(session, service.settings, actor, address, wanted).id
+
+    job_id = await run_in_threadpool(start)
+    await admission.release()
+    return Response(status_code=204 if await service.wait_for_job(job_id) else 202)
 
 
-def _save(service: CurrentService, actor: CurrentActor, assignment_id: str, given: Answers) -> None:
+def _save(service: CurrentService, actor: CurrentActor, address: str, given: Answers) -> None:
     with service.database.write() as session:
-        unknown = answering.save_draft(session, service.settings, actor, assignment_id, given)
+        unknown = answering.save_draft(session, service.settings, actor, address, given)
     answering.refuse_unknown(unknown)

@@ -26,7 +26,6 @@ def requeue_failed(service: CurrentService, actor: CurrentActor, course_id: str)
     """Grade again every file of the course whose run failed. Cancelled runs are left alone."""
     with service.database.write() as session:
         count = queue.requeue_failed(session, actor, course_id)
-    service.dispatcher.wake()
     return Requeued(count)
 
 
@@ -41,6 +40,4 @@ def cancel_run(service: CurrentService, actor: CurrentActor, run_id: RowId) -> R
 def requeue_run(service: CurrentService, actor: CurrentActor, run_id: RowId) -> RunView:
     """Grade the file of a failed or cancelled run again. The reply is the new run."""
     with service.database.write() as session:
-        run = queue.requeue_run(session, actor, run_id)
-    service.dispatcher.wake()
-    return run
+        return queue.requeue_run(session, actor, run_id)

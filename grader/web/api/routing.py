@@ -13,6 +13,7 @@ from grader.course.access import Actor
 from grader.course.accounts import tokens
 from grader.course.errors import NotSignedIn
 from grader.db.models import MAX_ID
+from grader.web.addresses import Router
 from grader.web.admission import Admission
 from grader.web.bodies import refuse_several_files
 from grader.web.errors import Error
@@ -92,7 +93,7 @@ async def _only_file(request: Request, file: UploadFile) -> UploadFile:
 
 
 def api_router(tag: str, *, public: bool = False) -> APIRouter:
-    return APIRouter(
+    return Router(
         prefix="/api/v1",
         tags=[tag],
         route_class=_PublicRoute if public else _TokenRoute,

@@ -9,10 +9,11 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from grader.course.inputs import Id, TypedTime
-from grader.course.submissions import results, uploads
+from grader.course.submissions import comments, results, uploads
 from grader.course.submissions.results import AttemptView, Result, Status
 from grader.course.submissions.uploads import Commit, Origin, Receipt, Repository, Upload
 from grader.judge.report import Report
+from grader.web.addresses import Address
 from grader.web.api.routing import (
     CurrentActor,
     CurrentAdmission,
@@ -44,7 +45,9 @@ class Submission:
     report: Report | None
     feedback_withheld: bool
     error: str | None
+    outage: str | None  # Why it is still queued, while nothing can be graded.
     url: str
+    course: str
     assignment: str
     user_id: int
     filename: str
@@ -96,7 +99,7 @@ _RECEIPTS: dict[int | str, dict[str, Any]] = {
 async def submit(
     service: CurrentService,
     actor: CurrentActor,
-    assignment_id: str,
+    address: Address,
     admission: CurrentAdmission,
     file: OnlyFile,
     repository: Annotated[Repository | None, Form()] = None,
@@ -115,9 +118,7 @@ async def submit(
     def store() -> Receipt:
         upload = Upload(file.filename or "", file.file.read(), origin, confirm, admission.received_at)
         with service.database.write() as session:
-            receipt = uploads.submit(session, actor, assignment_id, upload)
-        service.dispatcher.wake()
-        return receipt
+            return uploads.submit(session, actor, address, upload)
 
     receipt = await run_in_threadpool(store)
     await admission.release()
@@ -133,7 +134,7 @@ async def submit(
 async def submit_for_student(
     service: CurrentService,
     actor: CurrentActor,
-    assignment_id: str,
+    address: Address,
     user_id: RowId,
     admission: CurrentAdmission,
     file: OnlyFile,
@@ -145,9 +146,7 @@ async def submit_for_student(
     def store() -> Receipt:
         upload = Upload(file.filename or "", file.file.read(), received_at=admission.received_at)
         with service.database.write() as session:
-            receipt = uploads.submit_for(session, actor, assignment_id, user_id, upload, received_at)
-        service.dispatcher.wake()
-        return receipt
+            return uploads.submit_for(session, actor, address, user_id, upload, received_at)
 
     receipt = await run_in_threadpool(store)
     await admission.release()
@@ -163,11 +162,11 @@ async def get_submission(
 
 @router.get("/assignments/{assignment_id}/submissions")
 def list_submissions(
-    service: CurrentService, actor: CurrentActor, assignment_id: str, user_id: Id | None = None
+    service: CurrentService, actor: CurrentActor, address: Address, user_id: Id | None = None
 ) -> list[SubmissionSummary]:
     """Your own or, as staff, one student's. Oldest first."""
     with service.database.read() as session:
-        found = results.list_submissions(session, actor, assignment_id, user_id)
+        found = results.list_submissions(session, actor, address, user_id)
         return [SubmissionSummary.model_validate(submission) for submission in found]
 
 
@@ -182,13 +181,15 @@ def get_file(service: CurrentService, actor: CurrentActor, submission_id: RowId)
 @router.get("/submissions/{submission_id}/comments")
 def list_comments(service: CurrentService, actor: CurrentActor, submission_id: RowId) -> list[Comment]:
     with service.database.read() as session:
-        return [Comment.model_validate(comment) for comment in results.list_comments(session, actor, submission_id)]
+        return [Comment.model_validate(comment) for comment in comments.list_comments(session, actor, submission_id)]
 
 
 @router.post("/submissions/{submission_id}/comments", status_code=201)
-def add_comment(service: CurrentService, actor: CurrentActor, submission_id: RowId, new: results.NewComment) -> Comment:
+def add_comment(
+    service: CurrentService, actor: CurrentActor, submission_id: RowId, new: comments.NewComment
+) -> Comment:
     with service.database.write() as session:
-        return Comment.model_validate(results.add_comment(session, actor, submission_id, new))
+        return Comment.model_validate(comments.add_comment(session, actor, submission_id, new))
 
 
 def _receipt(service: Service, receipt: Receipt, result: Result) -> Response:
@@ -204,8 +205,10 @@ def _submission(service: Service, result: Result) -> Submission:
         report=result.report,
         feedback_withheld=result.feedback_withheld,
         error=result.error,
+        outage=result.outage,
         url=f"{service.settings.public_url}/submissions/{row.id}",
-        assignment=row.assignment_id,
+        course=row.assignment.course_id,
+        assignment=row.assignment.slug,
         user_id=row.user_id,
         filename=row.filename,
         file_hash=row.file_hash,

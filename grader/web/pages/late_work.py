@@ -20,14 +20,14 @@ def may_lower_grade(counts: Counts, earlier: Iterable[results.AttemptView], pena
 
 
 def require_accepted_penalty(
-    session: Session, actor: access.Actor, assignment_id: str, attempt_id: int, typed: Mapping[str, str]
+    session: Session, actor: access.Actor, address: str, attempt_id: int, typed: Mapping[str, str]
 ) -> None:
     """Call it in the transaction that has stored the new attempt, which a refusal undoes."""
     accepted = typed.get("accepted_penalty")
-    assignment = access.assignment_for(session, actor, assignment_id)
+    assignment = access.assignment_for(session, actor, address)
     if assignment.counts is not Counts.LATEST or access.is_staff(session, actor, assignment.course_id):
         return
-    attempts = results.get_grade(session, actor, assignment_id).attempts
+    attempts = results.get_grade(session, actor, address).attempts
     place = [attempt.id for attempt in attempts].index(attempt_id)
     penalty = attempts[place].penalty_percent
     if may_lower_grade(assignment.counts, attempts[:place], penalty) and accepted != f"{penalty:g}":

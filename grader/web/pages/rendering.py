@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse
 from grader.course.times import show_time
 from grader.db.types import utcnow
 from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES, TOO_LARGE
+from grader.web.addresses import page_path
 from grader.web.pages.assets import asset
 from grader.web.pages.charts import plot
 from grader.web.pages.late_work import may_lower_grade
@@ -80,7 +81,13 @@ _TEMPLATES.globals.update(
     PYTHON_VERSION=f"{sys.version_info.major}.{sys.version_info.minor}",  # The sandbox runs the service's Python.
 )
 _TEMPLATES.filters.update(
-    points=points, plural=plural, from_now=from_now, when=_when, typed_time=typed_time, markdown=render_markdown
+    page_path=page_path,
+    points=points,
+    plural=plural,
+    from_now=from_now,
+    when=_when,
+    typed_time=typed_time,
+    markdown=render_markdown,
 )
 
 

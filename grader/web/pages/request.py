@@ -19,7 +19,7 @@ from grader.course import access
 from grader.course.access import Actor
 from grader.course.accounts import accounts, tokens
 from grader.course.errors import Conflict, Invalid, NotSignedIn
-from grader.db.models import Course, Role, TokenKind
+from grader.db.models import Course, TokenKind
 from grader.web.admission import Admission
 from grader.web.bodies import refuse_several_files
 from grader.web.errors import Failure
@@ -46,6 +46,7 @@ class PageRequest:
     def __init__(self, request: Request) -> None:
         self.request, self.service = request, service_of(request)
         self.settings = self.service.settings
+        self.path = request.url.path
         self.cookies = Cookies(request)
         self.from_script = "hx-request" in request.headers
         self.name = ""  # Of whoever is signed in.
@@ -168,11 +169,11 @@ class PageRequest:
         self.form_page = partial(show, self, *arguments)
 
     def posted_form(self) -> Form:
-        return Form(self.request.url.path, texts_of(self._posted), self.problems)
+        return Form(self.path, texts_of(self._posted), self.problems)
 
     def form(self, action: str) -> Form:
         """For a template."""
-        if action != self.request.url.path:
+        if action != self.path:
             return Form(action)
         return self._posted_form or (self.posted_form() if self.failure else Form(action))
 
@@ -187,9 +188,9 @@ class PageRequest:
 
     def render_in(self, session: Session, course: Course, template: str, **context: Any) -> Response:
         """A page of a course. `staff` and `instructor` choose the links that it offers, and guard nothing."""
-        role = access.role_in(session, self.actor, course.id)
+        instructor = access.is_instructor(session, self.actor, course.id)
         staff = access.is_staff(session, self.actor, course.id)
-        return self.render(template, course=course, staff=staff, instructor=role is Role.INSTRUCTOR, **context)
+        return self.render(template, course=course, staff=staff, instructor=instructor, **context)
 
     def redirect(self, path: str, flash: str = "", tone: str = "") -> Response:
         """`flash` is shown once, at the top of the next page."""

@@ -13,8 +13,10 @@ from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.routing import Match
 
+from grader.course import access
 from grader.course.errors import CourseError, Forbidden, NotSignedIn
 from grader.errors import Refused
+from grader.web import addresses
 from grader.web.admission import Admission
 from grader.web.errors import Error, Failure, as_json, failure_of
 from grader.web.pages.forms import problems_of
@@ -113,7 +115,7 @@ def _offer_again(page: PageRequest, refusal: Refused) -> Response:
 
 
 def page_router(*, public: bool = False) -> APIRouter:
-    return APIRouter(route_class=_PublicRoute if public else _SignedInRoute, include_in_schema=False)
+    return addresses.Router(route_class=_PublicRoute if public else _SignedInRoute, include_in_schema=False)
 
 
 def show_failure(request: Request, failure: Failure) -> Response:
@@ -145,3 +147,20 @@ async def _page_request(request: Request) -> PageRequest:
 
 
 Page = Annotated[PageRequest, Depends(_page_request)]
+
+
+async def _full_address(page: Page, address: addresses.Address) -> str:
+    """A page that was asked for by its short address is drawn as if by the full one, which its links and forms have."""
+
+    def look_up() -> str:
+        with page.read() as session:
+            return access.assignment_for(session, page.actor, address).address
+
+    if "/" in address:
+        return address
+    full = await run_in_threadpool(look_up)
+    page.path = addresses.page_path(full) + page.path.removeprefix(f"/assignments/{address}")
+    return full
+
+
+Address = Annotated[str, Depends(_full_address)]

@@ -77,7 +77,7 @@ RULES = {
     f"GET {STUDENT}": Rule(OWNER_AND_STAFF),
     f"POST {STUDENT}/submissions": Rule(STAFF, FILE),
     f"PUT {STUDENT}/extension": Rule(STAFF, body(extra_attempts=1)),
-    f"PUT {STUDENT}/override": Rule(STAFF, body(score=100, reason="Walked")),
+    f"PUT {STUDENT}/override": Rule(STAFF, body(score=100, reason="Walked", confirm=True)),
     f"PUT {STUDENT}/excusal": Rule(STAFF, body()),
     f"GET {SUBMISSION}": Rule(OWNER_AND_STAFF | {"owner_ci"}),
     f"GET {SUBMISSION}/file": Rule(OWNER_AND_STAFF),

@@ -1,4 +1,4 @@
-"""Keeps a database of this release, and what the API said about it. Run it once for each release, and never again:
+"""Keeps databases of this release, and what the API said about them. Run it once for each release, and never again:
 
 python -m tests.db.released.make
 """
@@ -55,12 +55,52 @@ def run_a_term(site):
     ]
 
 
-def main():
-    stem = Path(__file__).with_name(version("grader"))
+def run_a_troubled_term(site):
+    """Failures, requeues, voids and regrades in the orders in which a migration could change what stands."""
+    course, newer = Course(site), site.add_lab(adds_two=["five"])
+    teacher, ada, bob = course.instructor, course.student, course.member()
+    site.person(ada.email, "session").put("me/password", new=PASSWORD)
+    site.person(ada.email, "ci")
+    labs, uploads = [course.assignment(counts="latest", max_attempts=3) for _ in range(4)], []
+    for lab, action in zip(labs, ["apply", "apply_gains", "discard", None], strict=True):
+        uploads += [course.hand_in(lab, file_scoring(100), by=by) for by in (ada, bob, teacher)]
+        uploads += [course.hand_in(lab, file_scoring(75), by=by, graded=False) for by in (ada, bob)]
+        site.fail()
+        regrade = teacher.post(f"assignments/{lab}/regrades", lab_version_id=newer)["id"]
+        site.grade()
+        failed = teacher.get(f"courses/{course.id}/queue")["failed"]["runs"]
+        teacher.post(f"runs/{next(run for run in failed if run['submission_id'] == uploads[-1])['id']}/requeue")
+        site.grade()
+        if action:
+            teacher.post(f"regrades/{regrade}/decision", action=action)
+    for_bob = f"assignments/{labs[2]}/students/{bob.id}/submissions"
+    uploads.append(course.ta.call("POST", for_bob, files={"file": ("late.py", file_scoring(80))})["id"])
+    site.grade()
+    teacher.patch(f"assignments/{labs[2]}/checks", points={"sums.twenty": 0, "sums.two": 4.5})
+
+    paper, sheets = questions_assignment(course, points=20), []
+    for person, changes in [(ada, {}), (ada, {"half.third": "0.5"}), (bob, {"half.third": ""}), (teacher, {})]:
+        answers = right_answers(person, paper, changes)
+        sheets.append(person.post(f"assignments/{paper}/answers", answers=answers, allow_blanks=True)["id"])
+    course.ta.put(f"answers/{sheets[0]}/parts/why.text", met=[1], comment="Only an example")
+    course.ta.put(f"answers/{sheets[1]}/parts/half.third", points=0.5)
+
+    return course, [
+        *(f"assignments/{each}/students/{student.id}" for each in [*labs, paper] for student in (ada, bob)),
+        *(f"courses/{course.id}/{part}" for part in ("gradebook", "gradebook.csv", "audit")),
+        *(f"assignments/{labs[2]}/{part}" for part in ("checks", "statistics", f"submissions?user_id={bob.id}")),
+        *(f"submissions/{upload}" for upload in uploads[3::5] + uploads[4::5] + uploads[-1:]),
+        *(f"answers/{sheet}" for sheet in sheets),
+        *(f"assignments/{paper}/{part}" for part in ("marking", f"questions?user_id={ada.id}")),
+    ]
+
+
+def keep(name, term):
+    stem = Path(__file__).with_name(name)
     with tempfile.TemporaryDirectory() as scratch, Slot("local") as slot:
         folders = SimpleNamespace(mktemp=lambda _: Path(tempfile.mkdtemp(dir=scratch)))
         with open_site(None, slot, folders) as site:
-            course, paths = run_a_term(site)
+            course, paths = term(site)
             replies = {path: course.instructor.call("GET", path) for path in paths}
             with open(f"{stem}.db.gz", "xb") as output:
                 back_up(site.settings, output, Path(scratch))
@@ -70,4 +110,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    keep(version("grader"), run_a_term)
+    keep(f"{version('grader')}-troubled", run_a_troubled_term)

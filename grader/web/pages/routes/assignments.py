@@ -10,50 +10,51 @@ from grader.course.assignments import assignments
 from grader.course.errors import Forbidden
 from grader.course.submissions import results, uploads
 from grader.course.submissions.upload_preview import preview_upload
-from grader.db.models import AssignmentKind
+from grader.db.models import PartKind
 from grader.reports.workflows import render_workflows
+from grader.web.addresses import page_path
 from grader.web.api import assignments as api
 from grader.web.bodies import MAX_UPLOAD_BODY
 from grader.web.pages.late_work import require_accepted_penalty
 from grader.web.pages.request import PageRequest
-from grader.web.pages.routing import Page, page_router
+from grader.web.pages.routing import Address, Page, page_router
 
 router = page_router()
 
 
 @router.get("/assignments/{assignment_id}")
-def assignment_page(page: Page, assignment_id: str) -> Response:
+def assignment_page(page: Page, address: Address) -> Response:
     with page.read() as session:
-        assignment = access.assignment_for(session, page.actor, assignment_id)
-        if assignment.kind is AssignmentKind.QUESTIONS:
-            return page.redirect(f"/assignments/{assignment_id}/questions")
+        assignment = access.assignment_for(session, page.actor, address)
+        if assignment.kind is PartKind.QUESTIONS:
+            return page.redirect(f"{page_path(address)}/questions")
         lab = None
         with suppress(Forbidden):  # Until it opens, the page has only its times.
-            lab = assignments.open_lab(session, page.settings, page.actor, assignment_id)
+            lab = assignments.open_lab(session, page.settings, page.actor, address)
         return page.render_in(
             session,
             assignment.course,
             "assignment/handout.html",
             assignment=assignment,
             lab=lab,
-            grade=results.get_grade(session, page.actor, assignment_id),
-            upload_preview=preview_upload(session, page.actor, assignment_id),
+            grade=results.get_grade(session, page.actor, address),
+            upload_preview=preview_upload(session, page.actor, address),
         )
 
 
 @router.get("/assignments/{assignment_id}/starter")
-def download_starter(page: Page, assignment_id: str) -> Response:
-    return api.get_starter(page.service, page.actor, assignment_id)
+def download_starter(page: Page, address: Address) -> Response:
+    return api.get_starter(page.service, page.actor, address)
 
 
 @router.post("/assignments/{assignment_id}/submissions", max_body_size=MAX_UPLOAD_BODY)
-def hand_in(page: Page, assignment_id: str) -> Response:
-    page.sent_from(assignment_page, assignment_id)
+def hand_in(page: Page, address: Address) -> Response:
+    page.sent_from(assignment_page, address)
     upload = posted_upload(page)
     with page.write() as session:
-        receipt = uploads.submit(session, page.actor, assignment_id, upload)
+        receipt = uploads.submit(session, page.actor, address, upload)
         if receipt.new:
-            require_accepted_penalty(session, page.actor, assignment_id, receipt.submission.id, page.typed)
+            require_accepted_penalty(session, page.actor, address, receipt.submission.id, page.typed)
     return to_receipt(page, receipt)
 
 
@@ -62,30 +63,29 @@ def posted_upload(page: PageRequest) -> uploads.Upload:
 
 
 def to_receipt(page: PageRequest, receipt: uploads.Receipt) -> Response:
-    page.service.dispatcher.wake()
     repeat = "" if receipt.new else "That is the same file as last time, so here is its result. No attempt was used."
     return page.redirect(f"/submissions/{receipt.submission.id}", repeat)
 
 
 @router.get("/assignments/{assignment_id}/ci")
-def ci_page(page: Page, assignment_id: str) -> Response:
-    return _ci(page, assignment_id)
+def ci_page(page: Page, address: Address) -> Response:
+    return _ci(page, address)
 
 
-def _ci(page: PageRequest, assignment_id: str, secret: str | None = None) -> Response:
+def _ci(page: PageRequest, address: str, secret: str | None = None) -> Response:
     with page.read() as session:
-        assignment, settings = access.assignment_for(session, page.actor, assignment_id), page.settings
+        assignment, settings = access.assignment_for(session, page.actor, address), page.settings
         filename = assignment.lab_version.filename
-        workflows = render_workflows(settings.public_url, assignment_id, filename, settings.ci_action)
+        workflows = render_workflows(settings.public_url, address, filename, settings.ci_action)
         return page.render_in(
             session, assignment.course, "assignment/ci.html", assignment=assignment, workflows=workflows, secret=secret
         )
 
 
 @router.post("/assignments/{assignment_id}/ci")
-def create_ci_token(page: Page, assignment_id: str) -> Response:
-    page.sent_from(ci_page, assignment_id)
+def create_ci_token(page: Page, address: Address) -> Response:
+    page.sent_from(ci_page, address)
     with page.write() as session:
-        access.assignment_for(session, page.actor, assignment_id)
-        _, secret = tokens.create_token(session, page.actor, tokens.NewToken(name=assignment_id, kind="ci"))
-    return _ci(page, assignment_id, secret)
+        access.assignment_for(session, page.actor, address)
+        _, secret = tokens.create_token(session, page.actor, tokens.NewToken(name=address, kind="ci"))
+    return _ci(page, address, secret)

@@ -54,7 +54,7 @@ def audit_page(
 ) -> Response:
     with page.read() as session:
         entries = audit.list_entries(
-            session, page.actor, course_id, assignment_id=assignment, student_id=user_id, before_id=before
+            session, page.actor, course_id, assignment_slug=assignment, student_id=user_id, before_id=before
         )
         return page.render_in(
             session,
@@ -80,7 +80,6 @@ def queue_page(page: Page, course_id: str) -> Response:
 def requeue_failed(page: Page, course_id: str) -> Response:
     with page.write() as session:
         count = queue.requeue_failed(session, page.actor, course_id)
-    page.service.dispatcher.wake()
     return page.redirect(f"/courses/{course_id}/queue", f"Runs requeued: {count}.")
 
 
@@ -88,14 +87,11 @@ def requeue_failed(page: Page, course_id: str) -> Response:
 def cancel_run(page: Page, run_id: RowId) -> Response:
     with page.write() as session:
         run = queue.cancel_run(session, page.actor, run_id)
-        course_id = access.assignment_for(session, page.actor, run.assignment).course_id
-    return page.redirect(f"/courses/{course_id}/queue", "Cancelled. The upload is kept, and uses no attempt.")
+    return page.redirect(f"/courses/{run.course}/queue", "Cancelled. The upload is kept, and uses no attempt.")
 
 
 @router.post("/runs/{run_id}/requeue")
 def requeue_run(page: Page, run_id: RowId) -> Response:
     with page.write() as session:
         run = queue.requeue_run(session, page.actor, run_id)
-        course_id = access.assignment_for(session, page.actor, run.assignment).course_id
-    page.service.dispatcher.wake()
-    return page.redirect(f"/courses/{course_id}/queue", "Requeued.")
+    return page.redirect(f"/courses/{run.course}/queue", "Requeued.")

@@ -10,11 +10,12 @@ from grader.course.courses.lms import Layout
 from grader.course.grading import adjustments, gradebook, statistics
 from grader.course.submissions import results, uploads
 from grader.db.models import Role
+from grader.web.addresses import page_path
 from grader.web.api import grades as api
 from grader.web.api.routing import RowId
 from grader.web.bodies import MAX_UPLOAD_BODY
 from grader.web.pages.routes.assignments import posted_upload, to_receipt
-from grader.web.pages.routing import Page, page_router
+from grader.web.pages.routing import Address, Page, page_router
 
 router = page_router()
 
@@ -63,16 +64,16 @@ def download_grades(
 
 
 @router.get("/assignments/{assignment_id}/files.zip")
-def download_files(page: Page, assignment_id: str, every_attempt: bool = False) -> Response:
-    return api.get_files(page.service, page.actor, assignment_id, every_attempt)
+def download_files(page: Page, address: Address, every_attempt: bool = False) -> Response:
+    return api.get_files(page.service, page.actor, address, every_attempt)
 
 
 @router.get("/assignments/{assignment_id}/statistics")
-def statistics_page(page: Page, assignment_id: str, section: str = "", only: str = "") -> Response:
+def statistics_page(page: Page, address: Address, section: str = "", only: str = "") -> Response:
     """`only` narrows the list of students to those behind one figure of the page."""
     with page.read() as session:
-        found = statistics.get_statistics(session, page.actor, assignment_id, section)
-        assignment = access.assignment_for(session, page.actor, assignment_id)
+        found = statistics.get_statistics(session, page.actor, address, section)
+        assignment = access.assignment_for(session, page.actor, address)
         caption, user_ids = _groups(found).get(only, ("", []))
         wanted = set(user_ids)
         return page.render_in(
@@ -92,56 +93,57 @@ def _groups(found: statistics.Statistics) -> dict[str, tuple[str, list[int]]]:
     groups = {f"bin:{n}": (f"Scored {b.low:g} to {b.high:g}", b.user_ids) for n, b in enumerate(found.histogram)}
     groups |= {f"check:{check.id}": (f"Failed: {check.title}", check.failed_user_ids) for check in found.checks}
     groups |= {f"mistake:{named.id}": (named.message, named.user_ids) for named in found.diagnoses}
+    groups["late"] = ("Late", found.late_user_ids)
     for status in found.statuses:
         groups[f"status:{status}"] = (status.capitalize(), [s.user_id for s in found.students if s.status is status])
     return groups
 
 
 @router.get(_STUDENT)
-def student_page(page: Page, assignment_id: str, user_id: RowId) -> Response:
+def student_page(page: Page, address: Address, user_id: RowId) -> Response:
     with page.read() as session:
-        assignment = access.assignment_for(session, page.actor, assignment_id)
+        assignment = access.assignment_for(session, page.actor, address)
         return page.render_in(
             session,
             assignment.course,
             "assignment/student.html",
             assignment=assignment,
             member=access.member_for(session, page.actor, assignment.course_id, user_id, Role.TA),
-            grade=results.get_grade(session, page.actor, assignment_id, user_id),
-            uploads={each.id: each for each in results.list_submissions(session, page.actor, assignment_id, user_id)},
+            grade=results.get_grade(session, page.actor, address, user_id),
+            uploads={each.id: each for each in results.list_submissions(session, page.actor, address, user_id)},
         )
 
 
 @router.post(f"{_STUDENT}/extension")
-def set_extension(page: Page, assignment_id: str, user_id: RowId) -> Response:
-    page.sent_from(student_page, assignment_id, user_id)
+def set_extension(page: Page, address: Address, user_id: RowId) -> Response:
+    page.sent_from(student_page, address, user_id)
     with page.write() as session:
-        adjustments.extend(session, page.actor, assignment_id, user_id, page.input(adjustments.Extension))
-    return page.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), "The extension is saved.")
+        adjustments.extend(session, page.actor, address, user_id, page.input(adjustments.Extension))
+    return page.redirect(f"{page_path(address)}/students/{user_id}", "The extension is saved.")
 
 
 @router.post(f"{_STUDENT}/override")
-def set_override(page: Page, assignment_id: str, user_id: RowId) -> Response:
-    page.sent_from(student_page, assignment_id, user_id)
+def set_override(page: Page, address: Address, user_id: RowId) -> Response:
+    page.sent_from(student_page, address, user_id)
     wanted = page.input(adjustments.Override)
     with page.write() as session:
-        adjustments.override(session, page.actor, assignment_id, user_id, wanted)
+        adjustments.override(session, page.actor, address, user_id, wanted)
     said = "There is no override now." if wanted.score is None else "The override is saved."
-    return page.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), said)
+    return page.redirect(f"{page_path(address)}/students/{user_id}", said)
 
 
 @router.post(f"{_STUDENT}/excusal")
-def set_excusal(page: Page, assignment_id: str, user_id: RowId) -> Response:
-    page.sent_from(student_page, assignment_id, user_id)
+def set_excusal(page: Page, address: Address, user_id: RowId) -> Response:
+    page.sent_from(student_page, address, user_id)
     with page.write() as session:
-        adjustments.excuse(session, page.actor, assignment_id, user_id, page.input(adjustments.Excusal))
-    return page.redirect(_STUDENT.format(assignment_id=assignment_id, user_id=user_id), "Saved.")
+        adjustments.excuse(session, page.actor, address, user_id, page.input(adjustments.Excusal))
+    return page.redirect(f"{page_path(address)}/students/{user_id}", "Saved.")
 
 
 @router.post(f"{_STUDENT}/submissions", max_body_size=MAX_UPLOAD_BODY)
-def hand_in_for_student(page: Page, assignment_id: str, user_id: RowId) -> Response:
-    page.sent_from(student_page, assignment_id, user_id)
+def hand_in_for_student(page: Page, address: Address, user_id: RowId) -> Response:
+    page.sent_from(student_page, address, user_id)
     upload, received_at = posted_upload(page), page.typed.get("received_at", "").strip()[:100]
     with page.write() as session:
-        receipt = uploads.submit_for(session, page.actor, assignment_id, user_id, upload, received_at)
+        receipt = uploads.submit_for(session, page.actor, address, user_id, upload, received_at)
     return to_receipt(page, receipt)

@@ -5,11 +5,12 @@ from pydantic import TypeAdapter
 
 from grader.course import access
 from grader.course.assignments import assignments
-from grader.course.grading import regrades, weights
+from grader.course.grading import regrade_preview, regrades, weights
 from grader.course.inputs import Points
 from grader.db.models import Role
+from grader.web.addresses import page_path
 from grader.web.api.routing import RowId
-from grader.web.pages.routing import Page, page_router
+from grader.web.pages.routing import Address, Page, page_router
 
 router = page_router()
 
@@ -17,7 +18,7 @@ _CHECK = "check:"  # Starts the name of each field that holds a check's points.
 _POINTS = TypeAdapter(dict[str, Points | None])
 
 
-@router.get("/courses/{course_id}/assignments/new")
+@router.get("/courses/{course_id}/new-assignment")
 def new_assignment_page(page: Page, course_id: str) -> Response:
     with page.read() as session:
         return page.render_in(
@@ -29,18 +30,18 @@ def new_assignment_page(page: Page, course_id: str) -> Response:
         )
 
 
-@router.post("/courses/{course_id}/assignments/new")
+@router.post("/courses/{course_id}/new-assignment")
 def create_assignment(page: Page, course_id: str) -> Response:
     page.sent_from(new_assignment_page, course_id)
     with page.write() as session:
         made = assignments.create_assignment(session, page.actor, course_id, page.input(assignments.NewAssignment))
-    return page.redirect(f"/assignments/{made.id}", "The assignment is made.")
+    return page.redirect(page_path(made.address), "The assignment is made.")
 
 
 @router.get("/assignments/{assignment_id}/settings")
-def assignment_settings_page(page: Page, assignment_id: str) -> Response:
+def assignment_settings_page(page: Page, address: Address) -> Response:
     with page.read() as session:
-        assignment = access.assignment_for(session, page.actor, assignment_id, Role.INSTRUCTOR)
+        assignment = access.assignment_for(session, page.actor, address, Role.INSTRUCTOR)
         versions = assignments.list_lab_versions(session, page.actor)
         return page.render_in(
             session, assignment.course, "assignment/settings.html", assignment=assignment, versions=versions
@@ -48,48 +49,48 @@ def assignment_settings_page(page: Page, assignment_id: str) -> Response:
 
 
 @router.post("/assignments/{assignment_id}/settings")
-def change_assignment(page: Page, assignment_id: str) -> Response:
-    page.sent_from(assignment_settings_page, assignment_id)
+def change_assignment(page: Page, address: Address) -> Response:
+    page.sent_from(assignment_settings_page, address)
     with page.write() as session:
-        assignments.change_assignment(session, page.actor, assignment_id, page.input(assignments.AssignmentChange))
-    return page.redirect(f"/assignments/{assignment_id}/settings", "Saved. Grades follow at once.")
+        assignments.change_assignment(session, page.actor, address, page.input(assignments.AssignmentChange))
+    return page.redirect(f"{page_path(address)}/settings", "Saved. Grades follow at once.")
 
 
 @router.post("/assignments/{assignment_id}/delete")
-def delete_assignment(page: Page, assignment_id: str) -> Response:
-    page.sent_from(assignment_settings_page, assignment_id)
+def delete_assignment(page: Page, address: Address) -> Response:
+    page.sent_from(assignment_settings_page, address)
     with page.write() as session:
-        course_id = access.assignment_for(session, page.actor, assignment_id).course_id
-        assignments.delete_assignment(session, page.actor, assignment_id)
-    return page.redirect(f"/courses/{course_id}", f"{assignment_id} is deleted.")
+        assignments.delete_assignment(session, page.actor, address)
+    course_id, _, slug = address.partition("/")
+    return page.redirect(f"/courses/{course_id}", f"{slug} is deleted.")
 
 
 @router.get("/assignments/{assignment_id}/checks")
-def checks_page(page: Page, assignment_id: str) -> Response:
+def checks_page(page: Page, address: Address) -> Response:
     with page.read() as session:
-        checks = weights.list_checks(session, page.actor, assignment_id)
-        assignment = access.assignment_for(session, page.actor, assignment_id)
+        checks = weights.list_checks(session, page.actor, address)
+        assignment = access.assignment_for(session, page.actor, address)
         return page.render_in(
             session, assignment.course, "assignment/checks.html", assignment=assignment, checks=checks, prefix=_CHECK
         )
 
 
 @router.post("/assignments/{assignment_id}/checks")
-def set_weights(page: Page, assignment_id: str) -> Response:
-    page.sent_from(checks_page, assignment_id)
+def set_weights(page: Page, address: Address) -> Response:
+    page.sent_from(checks_page, address)
     typed = _POINTS.validate_python({k: v.strip() or None for k, v in page.typed.items() if k.startswith(_CHECK)})
     wanted = page.input(weights.Weights, points={k.removeprefix(_CHECK): v for k, v in typed.items()})
     with page.write() as session:
-        weights.set_weights(session, page.actor, assignment_id, wanted)
-    return page.redirect(f"/assignments/{assignment_id}/checks", "Saved. Grades follow at once.")
+        weights.set_weights(session, page.actor, address, wanted)
+    return page.redirect(f"{page_path(address)}/checks", "Saved. Grades follow at once.")
 
 
 @router.get("/assignments/{assignment_id}/regrades")
-def regrades_page(page: Page, assignment_id: str) -> Response:
+def regrades_page(page: Page, address: Address) -> Response:
     with page.read() as session:
-        listed = regrades.list_regrades(session, page.actor, assignment_id)
-        assignment = access.assignment_for(session, page.actor, assignment_id)
-        teaches = access.role_in(session, page.actor, assignment.course_id) is Role.INSTRUCTOR
+        listed = regrades.list_regrades(session, page.actor, address)
+        assignment = access.assignment_for(session, page.actor, address)
+        teaches = access.is_instructor(session, page.actor, assignment.course_id)
         return page.render_in(
             session,
             assignment.course,
@@ -101,18 +102,17 @@ def regrades_page(page: Page, assignment_id: str) -> Response:
 
 
 @router.post("/assignments/{assignment_id}/regrades")
-def start_regrade(page: Page, assignment_id: str) -> Response:
-    page.sent_from(regrades_page, assignment_id)
+def start_regrade(page: Page, address: Address) -> Response:
+    page.sent_from(regrades_page, address)
     with page.write() as session:
-        regrade = regrades.start_regrade(session, page.actor, assignment_id, page.input(regrades.NewRegrade))
-    page.service.dispatcher.wake()
+        regrade = regrades.start_regrade(session, page.actor, address, page.input(regrades.NewRegrade))
     return page.redirect(f"/regrades/{regrade.id}")
 
 
 @router.get("/regrades/{regrade_id}")
 def regrade_page(page: Page, regrade_id: RowId) -> Response:
     with page.read() as session:
-        preview = regrades.get_preview(session, page.actor, regrade_id)
+        preview = regrade_preview.get_preview(session, page.actor, regrade_id)
         regrade = access.regrade_for(session, page.actor, regrade_id, Role.TA)
         assignment = regrade.assignment
         return page.render_in(

@@ -7,23 +7,25 @@ from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import Query, Response
+from starlette.concurrency import run_in_threadpool
 
 from grader.course import access
 from grader.course.assignments import assignments
 from grader.course.errors import Conflict, Forbidden, NotFound
 from grader.course.grading import gradebook
 from grader.course.inputs import Id
-from grader.course.questions import answering, marking, papers, views
+from grader.course.questions import answering, marking, papers, rescoring, views
 from grader.course.questions.answering import Answers, HandIn
 from grader.course.questions.views import PartView, QuestionView
 from grader.course.submissions import results
 from grader.course.submissions.upload_preview import preview_upload
 from grader.db.models import Role
+from grader.web.addresses import page_path
 from grader.web.api.routing import RowId
 from grader.web.errors import Error
 from grader.web.pages.late_work import require_accepted_penalty
 from grader.web.pages.request import PageRequest
-from grader.web.pages.routing import Page, page_router
+from grader.web.pages.routing import Address, Page, page_router
 from grader.web.pages.send_once import repeatable
 
 _LISTED = 50
@@ -40,15 +42,15 @@ router = page_router()
 
 
 @router.get("/assignments/{assignment_id}/questions")
-def paper_page(page: Page, assignment_id: str, user_id: Annotated[Id | None, Query()] = None) -> Response:
+def paper_page(page: Page, address: Address, user_id: Annotated[Id | None, Query()] = None) -> Response:
     if page.failure and page.failure.error.code == "unreadable_answer":
         said = f"{answering.DRAFT_KEPT} Correct what is marked below."
         page.failure = replace(page.failure, error=Error(said, "unreadable_answer"))
     with page.read() as session:
-        assignment, paper = papers.assignment_for(session, page.actor, assignment_id), None
-        grade = results.get_grade(session, page.actor, assignment_id, user_id)
+        assignment, paper = papers.assignment_for(session, page.actor, address), None
+        grade = results.get_grade(session, page.actor, address, user_id)
         with suppress(Forbidden):  # Until it opens, the page has only its times.
-            paper = views.get_paper(session, page.settings, page.actor, assignment_id, user_id)
+            paper = views.get_paper(session, page.settings, page.actor, address, user_id)
         is_own = grade.user_id == page.actor.user_id
         owner = None if is_own else access.member_for(session, page.actor, assignment.course_id, grade.user_id, Role.TA)
         return page.render_in(
@@ -59,52 +61,52 @@ def paper_page(page: Page, assignment_id: str, user_id: Annotated[Id | None, Que
             paper=paper,
             grade=grade,
             owner=owner,
-            upload_preview=preview_upload(session, page.actor, assignment_id),
+            upload_preview=preview_upload(session, page.actor, address),
         )
 
 
 @router.post("/assignments/{assignment_id}/questions")
-def send_answers(page: Page, assignment_id: str) -> Response:
-    page.if_refused(paper_page, assignment_id)
-    draft = _save_draft(page, assignment_id)
+def send_answers(page: Page, address: Address) -> Response:
+    page.if_refused(paper_page, address)
+    draft = _save_draft(page, address)
     if "hand_in" not in page.typed:
-        return page.redirect(f"/assignments/{assignment_id}/questions", "Your draft is saved. It is not handed in.")
+        return page.redirect(f"{page_path(address)}/questions", "Your draft is saved. It is not handed in.")
     if any(page.typed.get(id, text).strip() != text.strip() for id, text in draft.items()):
         raise Conflict(_NEWER_DRAFT, "stale_form")
     given = page.input(HandIn, answers=draft)
     with page.write() as session:
-        receipt = answering.hand_in(session, page.settings, page.actor, assignment_id, given, page.received_at)
+        receipt = answering.hand_in(session, page.settings, page.actor, address, given, page.received_at)
         if receipt.new:
-            require_accepted_penalty(session, page.actor, assignment_id, receipt.sheet_id, page.typed)
+            require_accepted_penalty(session, page.actor, address, receipt.sheet_id, page.typed)
     said = "Your answers are handed in." if receipt.new else "These are the same as last time. No attempt was used."
     return page.redirect(f"/answers/{receipt.sheet_id}", said)
 
 
 @router.post("/assignments/{assignment_id}/draft")
 @repeatable
-def save_while_typing(page: Page, assignment_id: str) -> Response:
+def save_while_typing(page: Page, address: Address) -> Response:
     """Takes one field, and answers with the note beneath it."""
-    draft = _save_draft(page, assignment_id)
+    draft = _save_draft(page, address)
     part_id = next((id for id in draft if id in page.typed), "")
     with page.read() as session:
-        paper = views.get_paper(session, page.settings, page.actor, assignment_id)
+        paper = views.get_paper(session, page.settings, page.actor, address)
     _, answer = _find(paper.questions, part_id)
     return page.render("questions/saved.html", answer=answer)
 
 
-def _save_draft(page: PageRequest, assignment_id: str) -> dict[str, str]:
+def _save_draft(page: PageRequest, address: str) -> dict[str, str]:
     """Saves each changed answer that has no conflict, and gives the whole draft.
 
     A class saves every few seconds, so this merges by itself: `sent_from` would render the page twice each time.
     """
     form = page.posted_form()
     with page.write() as session:
-        saved = answering.lock_draft(session, page.settings, page.actor, assignment_id)
+        saved = answering.lock_draft(session, page.settings, page.actor, address)
         draft = {id: form.value(id, text) for id, text in saved.items()}
         changes = Answers(
             answers={id: draft[id] for id in saved if draft[id] != saved[id] and id not in form.conflicts}
         )
-        answering.save_draft(session, page.settings, page.actor, assignment_id, changes)
+        answering.save_draft(session, page.settings, page.actor, address, changes)
     if form.conflicts:
         raise Conflict(_TWO_VERSIONS, "stale_form")
     return draft
@@ -113,21 +115,24 @@ def _save_draft(page: PageRequest, assignment_id: str) -> dict[str, str]:
 @router.get("/answers/{sheet_id}")
 def sheet_page(page: Page, sheet_id: RowId) -> Response:
     with page.read() as session:
+        submission = access.sheet_for(session, page.actor, sheet_id)
         sheet = views.get_sheet(session, page.actor, sheet_id)
-        assignment = papers.assignment_for(session, page.actor, sheet.assignment)
-        grade = results.get_grade(session, page.actor, assignment.id, sheet.user_id)
+        assignment = submission.assignment
+        grade = results.get_grade(
+            session, page.actor, assignment.address, access.viewed_as(session, page.actor, submission)
+        )
         return page.render_in(
             session, assignment.course, "questions/sheet.html", assignment=assignment, sheet=sheet, grade=grade
         )
 
 
 @router.get("/assignments/{assignment_id}/marking")
-def marking_page(page: Page, assignment_id: str) -> Response:
+def marking_page(page: Page, address: Address) -> Response:
     with page.read() as session:
-        waiting = marking.list_waiting(session, page.actor, assignment_id)
-        assignment = papers.assignment_for(session, page.actor, assignment_id)
+        waiting = marking.list_waiting(session, page.actor, address)
+        assignment = papers.assignment_for(session, page.actor, address)
         others = []
-        if access.role_in(session, page.actor, assignment.course_id) is Role.INSTRUCTOR:
+        if access.is_instructor(session, page.actor, assignment.course_id):
             pinned, versions = assignment.lab_version, assignments.list_lab_versions(session, page.actor)
             others = [version for version in versions if version.lab_id == pinned.lab_id and version is not pinned]
         return page.render_in(
@@ -135,7 +140,7 @@ def marking_page(page: Page, assignment_id: str) -> Response:
             assignment.course,
             "questions/queue.html",
             assignment=assignment,
-            questions=views.get_paper(session, page.settings, page.actor, assignment_id).questions,
+            questions=views.get_paper(session, page.settings, page.actor, address).questions,
             waiting=waiting[:_LISTED],
             counts=Counter(entry.part for entry in waiting),
             oldest={entry.part: entry for entry in reversed(waiting)},
@@ -147,7 +152,7 @@ def marking_page(page: Page, assignment_id: str) -> Response:
 @router.get("/answers/{sheet_id}/parts/{part_id}")
 def answer_page(page: Page, sheet_id: RowId, part_id: str) -> Response:
     with page.read() as session:
-        assignment, _ = papers.sheet_for(session, page.actor, sheet_id, Role.TA)
+        assignment = access.sheet_for(session, page.actor, sheet_id, Role.TA).assignment
         sheet = views.get_sheet(session, page.actor, sheet_id)
         question, answer = _find(sheet.questions, part_id)
         return page.render_in(
@@ -158,7 +163,7 @@ def answer_page(page: Page, sheet_id: RowId, part_id: str) -> Response:
             sheet=sheet,
             question=question,
             answer=answer,
-            left=len(marking.list_waiting(session, page.actor, assignment.id, part_id)),
+            left=len(marking.list_waiting(session, page.actor, assignment.address, part_id)),
         )
 
 
@@ -172,22 +177,29 @@ def mark_and_go_on(page: Page, sheet_id: RowId, part_id: str) -> Response:
     if "next" not in page.typed:
         return page.redirect(f"/answers/{sheet_id}", "The mark is saved.")
     with page.read() as session:
-        assignment, _ = papers.sheet_for(session, page.actor, sheet_id, Role.TA)
-        waiting = marking.list_waiting(session, page.actor, assignment.id, part_id)
+        assignment = access.sheet_for(session, page.actor, sheet_id, Role.TA).assignment
+        waiting = marking.list_waiting(session, page.actor, assignment.address, part_id)
         if not waiting:
-            return page.redirect(f"/assignments/{assignment.id}/marking", "Saved. That was the last of this part.")
+            return page.redirect(f"{page_path(assignment.address)}/marking", "Saved. That was the last of this part.")
     # Going on from here, and not from the oldest, keeps apart two markers who began at different places.
     following = next((entry for entry in waiting if entry.sheet_id > sheet_id), waiting[0])
     return page.redirect(f"/answers/{following.sheet_id}/parts/{part_id}", "Saved. Here is the next.")
 
 
 @router.post("/assignments/{assignment_id}/rescore")
-def rescore_class(page: Page, assignment_id: str) -> Response:
-    page.sent_from(marking_page, assignment_id)
-    with page.write() as session:
-        course_id = papers.assignment_for(session, page.actor, assignment_id, Role.INSTRUCTOR).course_id
-        marking.rescore(session, page.settings, page.actor, assignment_id, page.input(marking.Rescoring))
-    audit = f"/courses/{course_id}/audit?{urlencode({'assignment': assignment_id})}"
+async def rescore_class(page: Page, address: Address) -> Response:
+    def start() -> int:
+        page.sent_from(marking_page, address)
+        with page.write() as session:
+            wanted = page.input(rescoring.Rescoring)
+            return rescoring.start_rescoring(session, page.settings, page.actor, address, wanted).id
+
+    job_id = await run_in_threadpool(start)
+    await page.admission.release()
+    course_id, _, slug = address.partition("/")
+    if not await page.service.wait_for_job(job_id):
+        return page.redirect(f"/courses/{course_id}/queue", "The rescoring has not ended yet. It is listed below.")
+    audit = f"/courses/{course_id}/audit?{urlencode({'assignment': slug})}"
     return page.redirect(audit, "Every sheet is rescored. Each grade that changed is listed here.")
 
 

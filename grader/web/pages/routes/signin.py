@@ -74,5 +74,5 @@ def ask_for_reset(page: Page) -> Response:
     page.sent_from(forgot_password_page)
     someone = page.input(Someone)
     response = page.redirect("/sign-in", "If that account exists, a link to reset its password is on its way.")
-    response.background = BackgroundTask(links.mail_reset_link, page.service.database, page.settings, someone.email)
+    response.background = BackgroundTask(links.ask_for_reset, page.service.database, page.settings, someone.email)
     return response

@@ -6,9 +6,10 @@ from fastapi import Query, Response
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
+from grader.course import access
 from grader.course.errors import NotFound
 from grader.course.grading import queue
-from grader.course.submissions import results
+from grader.course.submissions import comments, results
 from grader.course.submissions.results import Result
 from grader.judge.intake import Source, read_source
 from grader.web.api import submissions as api
@@ -51,7 +52,7 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
             causes=causes,
             listing=listing_of(source, feedback.remarks_of(causes)),
             progress=feedback.progress_between(before, report) if before and report else None,
-            comments=results.list_comments(session, page.actor, submission_id),
+            comments=comments.list_comments(session, page.actor, submission_id),
             **about,
         )
 
@@ -79,13 +80,14 @@ def download_file(page: Page, submission_id: RowId) -> Response:
 def add_comment(page: Page, submission_id: RowId) -> Response:
     page.sent_from(_submission, submission_id)
     with page.write() as session:
-        results.add_comment(session, page.actor, submission_id, page.input(results.NewComment))
+        comments.add_comment(session, page.actor, submission_id, page.input(comments.NewComment))
     return page.redirect(f"/submissions/{submission_id}", "Your comment is added.")
 
 
 def _about(page: PageRequest, session: Session, result: Result) -> dict[str, Any]:
     submission = result.submission
-    grade = results.get_grade(session, page.actor, submission.assignment_id, submission.user_id)
+    user_id = access.viewed_as(session, page.actor, submission)
+    grade = results.get_grade(session, page.actor, submission.assignment.address, user_id)
     earlier = [attempt.id for attempt in grade.attempts].index(submission.id)
     return {
         "result": result,
@@ -94,7 +96,7 @@ def _about(page: PageRequest, session: Session, result: Result) -> dict[str, Any
         "grade": grade,
         "number": earlier + 1,
         "previous": grade.attempts[earlier - 1] if earlier else None,
-        "own": submission.user_id == page.actor.user_id,
+        "own": user_id == page.actor.user_id,
     }
 
 

@@ -1,4 +1,4 @@
-"""The one job: grade a claimed run in a slot, and store what came of it."""
+"""A worker grades a claimed run in its slot, and stores what came of it."""
 
 import logging
 import threading
@@ -19,6 +19,8 @@ from grader.workers.leases import Claim, Leases
 
 log = logging.getLogger(__name__)
 
+UNTESTED = "The sandbox has not been tested yet."
+
 
 class Interruption(Enum):
     PREEMPTED = auto()
@@ -31,7 +33,7 @@ class Worker:
 
     def __init__(self, slot: Slot, leases: Leases, labs: Labs, closing: threading.Event) -> None:
         self.slot = slot
-        self.trouble: str | None = "The sandbox has not been tested yet."
+        self.trouble: str | None = UNTESTED
         self.claim: Claim | None = None
         self.warmed: set[int] = set()
         self._leases, self._labs, self._closing = leases, labs, closing

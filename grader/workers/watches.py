@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from grader.db import Database
-from grader.db.models import Priority, Run, RunStatus
+from grader.db.models import Evaluation, Priority, Run, RunStatus
 
 _POLL_SECONDS = 1.0
 
@@ -31,7 +31,7 @@ class Watch:
             self._loop.call_soon_threadsafe(self._changed.set)
 
 
-class Changes:
+class Watches:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._lock = threading.Lock()
@@ -64,8 +64,10 @@ class Changes:
 
     def _poll(self) -> None:
         """An announcement can be lost, or made where we do not hear it. One query makes up for that, for everybody."""
-        unfinished = select(Run.submission_id).where(
-            Run.status.in_([RunStatus.QUEUED, RunStatus.RUNNING]), Run.priority == Priority.LIVE
+        unfinished = (
+            select(Evaluation.submission_id)
+            .join_from(Run, Evaluation)
+            .where(Run.status.in_([RunStatus.QUEUED, RunStatus.RUNNING]), Run.priority == Priority.LIVE)
         )
         while not self._closing.wait(_POLL_SECONDS):
             with self._lock:

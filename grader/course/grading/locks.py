@@ -1,0 +1,58 @@
+"""The locks on grades, which are always taken in this order: the course, its students by user id, then rows.
+
+A change for the whole class holds the course alone. Any other shares the course, and holds the students of one team.
+"""
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session, aliased
+
+from grader.course import access
+from grader.course.errors import NotFound
+from grader.db.database import advisory_lock, has_concurrent_writers
+from grader.db.models import Assignment, TeamMember
+
+_mate = aliased(TeamMember)
+_TEAM = (
+    select(_mate.user_id)
+    .join_from(TeamMember, _mate, _mate.team_id == TeamMember.team_id)
+    .where(TeamMember.assignment_id == bindparam("assignment"), TeamMember.user_id == bindparam("user"))
+    .order_by(_mate.user_id)
+)
+_AGAIN = select(Assignment).where(Assignment.id == bindparam("id")).options(*access.WHOLE_ASSIGNMENT)
+
+
+def team_of(session: Session, assignment_id: int, user_id: int) -> list[int]:
+    """The user ids of the student and their teammates."""
+    members = session.connection().scalars(_TEAM, {"assignment": assignment_id, "user": user_id})
+    return list(members) or [user_id]
+
+
+def lock_course(session: Session, course_id: str) -> None:
+    """Wait for every change under way in the course, and hold new ones back. What was read before is read again."""
+    if has_concurrent_writers(session):
+        advisory_lock(session, f"course {course_id}")
+        session.flush()
+        session.expire_all()
+
+
+def lock_team(session: Session, course_id: str, assignment_id: int, user_id: int) -> None:
+    """For a session that has read nothing yet. Who is in a team changes only under `lock_course`."""
+    if has_concurrent_writers(session):
+        advisory_lock(session, f"course {course_id}", shared=True)
+        for member in team_of(session, assignment_id, user_id):
+            advisory_lock(session, f"student {course_id} {member}")
+
+
+def lock_for_change(session: Session, assignment: Assignment, user_id: int | None = None) -> None:
+    """Before changing one team's work or grades, or with no `user_id` everyone's. What was read is read again."""
+    if has_concurrent_writers(session):
+        id, address = assignment.id, assignment.address
+        if user_id:
+            lock_team(session, assignment.course_id, id, user_id)
+            session.flush()
+            session.expire_all()
+        else:
+            lock_course(session, assignment.course_id)
+        if not session.scalars(_AGAIN, {"id": id}).unique().all():
+            raise NotFound(f"The assignment {address} has just been deleted.")
+    access.require_unarchived(assignment.course)

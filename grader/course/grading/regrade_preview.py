@@ -1,0 +1,135 @@
+"""How far a regrade is, and every grade as it would be under each way of applying it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Row, select
+from sqlalchemy.orm import Session
+
+from grader.course import access
+from grader.course.access import Actor
+from grader.course.grading.changes import preview_grades
+from grader.course.grading.gradebook import Student, list_students
+from grader.course.grading.grades import Grades, load_grades
+from grader.course.grading.policy import Grade
+from grader.course.grading.regrades import apply_regrade
+from grader.course.grading.scoring import CheckScoring, key_of
+from grader.course.inputs import rounded
+from grader.db.models import APPLIED, Evaluation, Regrade, RegradeStatus, Role, Run, RunStatus, Submission
+
+
+@dataclass(frozen=True)
+class GradeChange(Student):
+    """`before` and `after` are of the automatic score. The three grades are final, with any override or excusal."""
+
+    before: float | None
+    after: float | None
+    gains: bool  # As a share of the maximum, which the new version may change.
+    grade_now: float | None
+    grade_if_applied: float | None
+    grade_if_gains_applied: float | None
+    overridden: bool
+    submission_id: int | None
+    checks_gained: list[str]  # Titles.
+    checks_lost: list[str]
+
+
+@dataclass(frozen=True)
+class FailedRun:
+    id: int
+    submission_id: int
+    user_id: int
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Preview:
+    id: int
+    assignment: str
+    lab_version_id: int
+    status: RegradeStatus
+    created_at: datetime
+    total: int
+    finished: int
+    failed: list[FailedRun]  # These submissions keep the score that they had.
+    max_score_before: float
+    max_score_after: float
+    changes: list[GradeChange]  # Empty once it is decided: the audit log has them then.
+
+
+def get_preview(session: Session, actor: Actor, regrade_id: int) -> Preview:
+    regrade = access.regrade_for(session, actor, regrade_id, Role.TA)
+    assignment = regrade.assignment
+    now = applied = load_grades(session, [assignment])[assignment.id]
+    changes = []
+    if regrade.status is RegradeStatus.PREVIEW:
+        applied, gains = (
+            preview_grades(session, assignment, partial(apply_regrade, session, regrade, status)) for status in APPLIED
+        )
+        changes = _changes(session, regrade, now, applied, gains)
+    runs = _newest_runs(session, regrade)
+    return Preview(
+        id=regrade.id,
+        assignment=assignment.slug,
+        lab_version_id=regrade.lab_version_id,
+        status=regrade.status,
+        created_at=regrade.created_at,
+        total=len(runs),
+        finished=sum(run.status not in (RunStatus.QUEUED, RunStatus.RUNNING) for run in runs),
+        failed=[FailedRun(r.id, r.submission_id, r.user_id, r.error) for r in runs if r.status is RunStatus.FAILED],
+        max_score_before=rounded(now.policy.max_score),
+        max_score_after=rounded(applied.policy.max_score),
+        changes=changes,
+    )
+
+
+def _newest_runs(session: Session, regrade: Regrade) -> list[Row[*tuple[Any, ...]]]:
+    query = select(Run.id, Evaluation.submission_id, Run.user_id, Run.error, Run.status).join_from(Evaluation, Run)
+    runs = session.execute(query.where(Evaluation.regrade_id == regrade.id).order_by(Run.id))
+    return list({run.submission_id: run for run in runs}.values())
+
+
+def _changes(session: Session, regrade: Regrade, now: Grades, applied: Grades, gains: Grades) -> list[GradeChange]:
+    scoring = CheckScoring(session, regrade.part)
+    query = select(Evaluation.id, Evaluation.lab_version_id, Evaluation.shares).join(Submission)
+    found = session.execute(query.where(Submission.assignment_id == regrade.assignment.id))
+    evaluations = {id: (version_id, shares) for id, version_id, shares in found if shares}
+
+    def failed_checks(grade: Grade) -> dict[str, str]:
+        """Titles by key. A check that only one version has matters when it is failed."""
+        shares = scoring.shares_by_check(*evaluations[grade.counted.evaluation_id]) if grade.counted else []
+        return {key_of(check): check["title"] for check, share in shares if share < 1}
+
+    changes = []
+    for student in list_students(session, regrade.assignment.course_id):
+        old, new, kinder = (grades[student.user_id] for grades in (now, applied, gains))
+        if _share(old) == _share(new) and old.score == new.score == kinder.score:
+            continue
+        was, will = failed_checks(old), failed_checks(new)
+        changes.append(
+            GradeChange(
+                **vars(student),
+                before=_shown(old.automatic),
+                after=_shown(new.automatic),
+                gains=_share(new) > _share(old),
+                grade_now=_shown(old.score),
+                grade_if_applied=_shown(new.score),
+                grade_if_gains_applied=_shown(kinder.score),
+                overridden=old.overridden,
+                submission_id=new.counted.id if new.counted else None,
+                checks_gained=[title for key, title in was.items() if key not in will],
+                checks_lost=[title for key, title in will.items() if key not in was],
+            )
+        )
+    return changes
+
+
+def _share(grade: Grade) -> Fraction:
+    return Fraction(-1) if grade.automatic is None else grade.automatic / grade.policy.max_score
+
+
+def _shown(score: Fraction | None) -> float | None:
+    return None if score is None else rounded(score)

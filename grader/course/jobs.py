@@ -1,0 +1,50 @@
+"""Slow work beside grading is stored as a job, in the transaction that asks for it. `grader.workers.jobs` does it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from grader.db.database import advisory_lock, news_of
+from grader.db.models import Job, JobKind, JobStatus
+
+
+@dataclass(frozen=True)
+class JobView:
+    id: int
+    kind: JobKind
+    description: str
+    status: JobStatus
+    tries: int
+    created_at: datetime
+    error: str | None
+
+
+def latest_job(session: Session, kind: JobKind, subject: str) -> Job | None:
+    return session.scalar(select(Job).filter_by(kind=kind, subject=subject))
+
+
+def add_job(
+    session: Session, kind: JobKind, subject: str, course_id: str | None, description: str, **arguments: Any
+) -> Job:
+    """Gives the job that already waits for this subject, if there is one. One that has ended is replaced."""
+    advisory_lock(session, f"job {kind} {subject}")
+    earlier = latest_job(session, kind, subject)
+    if earlier and earlier.status is JobStatus.WAITING:
+        return earlier
+    if earlier:
+        session.delete(earlier)
+    job = Job(kind=kind, subject=subject, course_id=course_id, description=description, arguments=arguments)
+    session.add(job)
+    session.flush()
+    news_of(session).jobs_queued = True
+    return job
+
+
+def list_unfinished(session: Session, course_id: str, limit: int) -> list[JobView]:
+    """Those with an error first. The caller has checked that the actor is on the course's staff."""
+    query = select(Job).where(Job.course_id == course_id, Job.status != JobStatus.DONE)
+    jobs = session.scalars(query.order_by(Job.error.is_(None), Job.id).limit(limit))
+    return [JobView(j.id, j.kind, j.description, j.status, j.tries, j.created_at, j.error) for j in jobs]

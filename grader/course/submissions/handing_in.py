@@ -1,0 +1,99 @@
+"""What files and written answers share when they are handed in: the rules of admission, and how they are stored."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from sqlalchemy import select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from grader.course import access
+from grader.course.access import Actor
+from grader.course.errors import Conflict, TooOften
+from grader.course.grading.policy import Grade
+from grader.course.times import show_time
+from grader.db.models import Assignment, File, Submission, SubmittedFile, Team, TeamMember
+
+_HOUR = timedelta(hours=1)
+_STORE_FILE = {
+    "sqlite": sqlite.insert(File).on_conflict_do_nothing(),
+    "postgresql": postgresql.insert(File).on_conflict_do_nothing(),
+}
+
+
+def check_window(assignment: Assignment, grade: Grade, at: datetime) -> None:
+    """Refuse work that comes before the assignment opens, after it closes, or with no attempt left."""
+    zone, policy = assignment.course.timezone, grade.policy
+    if assignment.opens_at and at < assignment.opens_at:
+        raise Conflict(f"This assignment opens on {show_time(assignment.opens_at, zone)}.", "not_open")
+    if policy.closes_at and policy.is_closed(at):
+        raise Conflict(f"This assignment closed on {show_time(policy.closes_at, zone)}.", "closed")
+    # Uploads that are still waiting do not count here: one of them may turn out to use no attempt.
+    if grade.attempts_left == 0:
+        raise Conflict(f"You have used all your attempts ({policy.max_attempts}).", "no_attempts_left")
+
+
+def admit(assignment: Assignment, grade: Grade, at: datetime) -> None:
+    check_window(assignment, grade, at)
+    if limit := assignment.max_per_hour:
+        recent = [a.received_at for a in grade.attempts if a.received_at > at - _HOUR and not (a.free or a.by_staff)]
+        if len(recent) >= limit:
+            raise TooOften(f"This assignment's limit of uploads in an hour is {limit}.", recent[-limit] + _HOUR - at)
+
+
+def hashes_of(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}
+
+
+def joint_hash(hashes: Mapping[str, str]) -> str:
+    """A lone file's own SHA-256, which a student can check against the receipt."""
+    if len(hashes) == 1:
+        return next(iter(hashes.values()))
+    return hashlib.sha256(json.dumps(sorted(hashes.items())).encode()).hexdigest()
+
+
+def add_submission(
+    session: Session,
+    actor: Actor,
+    assignment: Assignment,
+    user_id: int,
+    files: Mapping[str, bytes],
+    received_at: datetime,
+    filename: str = "",
+) -> Submission:
+    """Store files by path as the work of `user_id`'s team. The caller holds that team's lock, and adds evaluations."""
+    hashes, connection = hashes_of(files), session.connection()
+    # In one order, so that two teams with some of the same files cannot wait for each other.
+    rows = [{"hash": hashes[path], "content": files[path]} for path in sorted(files, key=hashes.__getitem__)]
+    connection.execute(_STORE_FILE[connection.dialect.name], rows)
+    submission = Submission(
+        assignment=assignment,
+        team_id=_team_id(session, assignment, user_id),
+        user_id=user_id,
+        uploaded_by_id=actor.user_id,
+        by_staff=user_id != actor.user_id,
+        trial=user_id == actor.user_id and access.is_on_staff(session, actor, assignment.course_id),
+        received_at=received_at,
+        filename=filename,
+        file_hash=joint_hash(hashes),
+        files=[SubmittedFile(path=path, file_hash=file_hash) for path, file_hash in hashes.items()],
+    )
+    session.add(submission)
+    return submission
+
+
+def read_files(session: Session, submission_id: int) -> dict[str, bytes]:
+    """By path. The caller has checked access."""
+    query = select(SubmittedFile.path, File.content).join_from(SubmittedFile, File)
+    return dict(session.execute(query.where(SubmittedFile.submission_id == submission_id)).all())
+
+
+def _team_id(session: Session, assignment: Assignment, user_id: int) -> int:
+    if member := session.get(TeamMember, (assignment.id, user_id)):
+        return member.team_id
+    team = Team(assignment_id=assignment.id, members=[TeamMember(assignment_id=assignment.id, user_id=user_id)])
+    session.add(team)
+    session.flush()
+    return team.id
