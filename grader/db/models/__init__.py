@@ -15,9 +15,9 @@ from grader.db.models.assignments import (
 )
 from grader.db.models.audit import AuditEntry
 from grader.db.models.base import MAX_ID, Base, Instance
-from grader.db.models.forms import SentForm
 from grader.db.models.courses import Course, Enrollment, Role
 from grader.db.models.evaluations import Evaluation, EvaluationStatus, Item
+from grader.db.models.forms import SentForm
 from grader.db.models.jobs import Job, JobKind, JobStatus
 from grader.db.models.labs import CheckSpec, LabVersion
 from grader.db.models.runs import Priority, Run, RunStatus, WorkerStatus
