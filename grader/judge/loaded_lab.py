@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import importlib
 import os
 import sys
 import traceback
@@ -126,6 +127,8 @@ class LoadedLab:
     def warm(self) -> Report:
         """Do now what the first faulty file would otherwise wait for, and give a report with nothing run."""
         self.launcher.prepare()
+        if self.lab.mentions(r"(np|numpy)\.testing"):
+            importlib.import_module("numpy.testing")  # numpy loads it on first use, which would be in every fork.
         for variant in self.variants:
             _ = variant.solution
         gc.freeze()

@@ -9,7 +9,7 @@ from grader.judge.authoring.audit import audit
 from grader.judge.authoring.verify import verify_lab
 from tests.support.judging import make_lab, source
 
-SOLUTION = "def total(values): return sum(values)"
+SOLUTION = "def total(values): return sum(values)\ndef clear(values): values[0] = 0"
 IMPORTS = """\
 import builtins, contextlib, decimal, functools, io, logging, math, os, random, sys, unittest, warnings
 from unittest import mock
@@ -151,11 +151,11 @@ def test_a_lab_that_says_stateless_and_is_not(tmp_path):
         def test_default(student, seen=[]): seen.append(student.total([1]))
         class TestShared:
             def test_it(self, student): TestShared.last = student.total([1])
-        def test_argument(student): assert student.total(VALUES) == 3
-        def test_view(student): assert student.total(TABLE[0]) == 2
+        def test_argument(student): student.clear(VALUES)
+        def test_view(student): student.clear(TABLE[0])
         def test_generator(student): assert student.total([DRAWS.random()])
         @pytest.mark.parametrize("values", [[1]])
-        def test_parameter(student, values): assert student.total(values) == 1
+        def test_parameter(student, values): student.clear(values)
         @functools.cache
         def result(): return sys.modules["work"].total([1])
         def test_cached(student): assert result() == 1
@@ -168,7 +168,8 @@ def test_a_lab_that_says_stateless_and_is_not(tmp_path):
         def anew(): return [5]
         def test_sound(student, anew):
             assert_matches(student.total, [(FIXED,), (table(),)])
-            assert student.total(list(FIXED)) + student.total(anew) == 8
+            assert student.total(FIXED) == 3
+            student.clear(anew)
     """
     words = ["RESULTS", "best", "test_default", "TestShared", "VALUES", "TABLE", "DRAWS", "parameter values", "cached"]
     assert_one_each(remarks(tmp_path, checks, "stateless = true", "kept"), words)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import traceback
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -27,7 +28,7 @@ from grader.judge.labs import Lab
 from grader.judge.loaded_lab import LoadedLab, load_reference, with_loaded_lab
 from grader.judge.server import sandbox_config
 from grader.judge.slot import judge_environment, stuck_seconds
-from grader_sandbox.arguments import containers
+from grader_sandbox.arguments import Watch
 
 _STAYS_OUTSIDE = (
     "but that does not reach into the sandbox. Pass a replacement as an argument, or make the change in prelude.py. "
@@ -68,7 +69,7 @@ class _Auditor:
         self._places: set[tuple[object, ...]] = set()
         self._ids: list[str] = []
         self._calls: list[str] = []  # The check that made each.
-        self._passed: list[tuple[str, object]] = []  # What the student's code was free to change.
+        self._changed: list[tuple[str, object]] = []  # Each argument that a call changed, with its check.
 
     def remark(self, kind: Kind, text: str) -> None:
         """Written at once, since this may be a forked process."""
@@ -103,9 +104,9 @@ class _Auditor:
         after = KeptState(self.lab, collected.items)
         for name in after.changed_since(before):
             self.remark("kept", f"Grading a file changes {name}, and the next file would meet it so. {_DROP_STATELESS}")
-        for check, value in self._passed:
+        for check, value in self._changed:
             if holder := after.holder_of(value):
-                changed = f"{check} passes {holder} to the student's code, which can change it for the next file."
+                changed = f"{check} passes {holder}, which all files share, to a function that changes it."
                 self.remark("kept", f"{changed} {_DROP_STATELESS}")
         for check in dict.fromkeys(calls[0]):
             if calls[1].count(check) < calls[0].count(check):
@@ -121,9 +122,13 @@ class _Auditor:
             for change in sorted(self._surroundings.changes()):
                 self.remark("ignored", f"{_name()} changes {change} for the student's code, {_STAYS_OUTSIDE}")
 
-    def on_arguments(self, arguments: list[object]) -> None:
-        if self.lab.manifest.stateless:
-            self._passed += [(_name(), value) for value in containers(arguments) if type(value) is not tuple]
+    @contextlib.contextmanager
+    def watching(self, arguments: list[object]) -> Iterator[None]:
+        watch = Watch(arguments if self.lab.manifest.stateless else [])
+        try:
+            yield
+        finally:
+            self._changed += [(_name(), watch.containers[number]) for number in watch.changed()]
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event != "open" or not str(arguments[0]).endswith(self.lab.filename):
@@ -150,8 +155,8 @@ class _WatchedProcess(Process):
         return super().names()
 
     def ask(self, label: str, operation: str, *args: Any, kwargs: dict[str, Any] | None = None) -> Any:
-        self.auditor.on_arguments([*args, *(kwargs or {}).values()])
-        return super().ask(label, operation, *args, kwargs=kwargs)
+        with self.auditor.watching([*args, *(kwargs or {}).values()]):
+            return super().ask(label, operation, *args, kwargs=kwargs)
 
 
 def _main(sandbox: str) -> None:

@@ -61,8 +61,6 @@ class KeptState:
 
     def holder_of(self, value: object) -> str | None:
         """The name that leads to this very object, or to the array that it is a view of."""
-        if isinstance(value, np.ndarray) and not value.flags.writeable:
-            return None
         kept = self._kept.get(id(value))
         if kept is None and isinstance(value, np.ndarray) and value.base is not None:
             kept = self._kept.get(id(value.base))

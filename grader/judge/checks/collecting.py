@@ -17,10 +17,12 @@ from grader.judge.labs import Lab
 
 _UNUSED_PLUGINS = """
     cacheprovider stepwise doctest junitxml pastebin faulthandler unraisableexception threadexception warnings
-    setuponly setupplan terminalprogress
+    setuponly setupplan terminalprogress reports
 """
+# Loading a plugin is a large part of collecting a suite for a file. These are loaded if the lab has use for them.
+_OPTIONAL_PLUGINS = {"logging": "caplog", "legacypath": "tmpdir|fspath|rootdir|startdir|invocation_dir"}
 # These are needed to collect, or by fixtures. Around each item they only prepare what pytest would print.
-_PRINTING_PLUGINS = ("terminalreporter", "session", "capturemanager", "assertion", "logging-plugin")
+_PRINTING_PLUGINS = ("terminalreporter", "session", "capturemanager", "assertion")
 _ITEM_HOOKS = ("protocol", "logstart", "setup", "call", "teardown", "logreport", "logfinish")
 
 
@@ -128,8 +130,7 @@ class Collected:
 def _leave_out_printing(session: pytest.Session) -> None:
     """Their hooks cost more than a small check does."""
     plugins = session.config.pluginmanager
-    reads_logs = any("caplog" in getattr(item, "fixturenames", ()) for item in session.items)
-    idle = [plugins.get_plugin(name) for name in _PRINTING_PLUGINS if not (name == "logging-plugin" and reads_logs)]
+    idle = [plugins.get_plugin(name) for name in _PRINTING_PLUGINS]
     for hook in (f"pytest_runtest_{name}" for name in _ITEM_HOOKS):
         setattr(session.config.hook, hook, plugins.subset_hook_caller(hook, idle))
 
@@ -140,6 +141,7 @@ def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:
     folder = lab.path / "checks"
     options = [
         *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split()),
+        *(f"-pno:{name}" for name, use in _OPTIONAL_PLUGINS.items() if not lab.mentions(use)),
         *("--disable-plugin-autoload", "--capture=no", "--tb=short", "--continue-on-collection-errors"),
         *("-qq", "--no-header", "--no-summary", "-c", "/dev/null", f"--rootdir={lab.path}", f"--confcutdir={lab.path}"),
         *("-o", f"python_files={' '.join(lab.check_patterns)}", f"--ignore={lab.path / lab.manifest.solution}"),

@@ -1,5 +1,6 @@
 """Keys, which name a check in every version of its lab. An id cannot, since it numbers a check's cases."""
 
+import gc
 import hashlib
 import re
 import types
@@ -13,7 +14,7 @@ import pytest
 _DIGITS = 12
 # Objects can hold each other in a circle.
 _MAX_DEPTH = 8
-_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+| id='\d+'")
 
 
 def keys_by_id(items: Mapping[str, pytest.Function], folder: Path) -> dict[str, str]:
@@ -56,7 +57,7 @@ def _parts(value: object) -> list[object] | None:
         case np.ndarray():
             return [value.tolist()]
         case types.FunctionType() if value.__name__ == "<lambda>" or value.__closure__:
-            return [value.__code__, value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ())]
+            return [value.__code__, value.__defaults__, *gc.get_referents(*value.__closure__ or ())]
         case types.CodeType():
             return [value.co_code, value.co_consts, value.co_names]
     if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
