@@ -1,6 +1,7 @@
 """What people may type. The API and the pages validate with the same models."""
 
 import re
+import unicodedata
 from fractions import Fraction
 from typing import Annotated, Any
 
@@ -10,6 +11,9 @@ from grader.db.models import MAX_ID
 
 EMAIL = re.compile(r'[^\s@,;:<>"()\[\]\\]{1,64}@(?:[\w-]{1,63}\.)+[\w-]{2,63}')
 _PLACES = 4
+# Letters that Unicode does not decompose, and apostrophes.
+_PLAIN_LETTERS = str.maketrans("øłđðħ\N{LATIN SMALL LETTER DOTLESS I}", "olddhi", "'\N{RIGHT SINGLE QUOTATION MARK}")
+_PLAIN_LETTERS_OF_TWO = str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 
 
 class Input(BaseModel):
@@ -37,6 +41,14 @@ def _decimal_comma(typed: object) -> object:
 
 def _percent_sign(typed: object) -> object:
     return _decimal_comma(typed.strip().removesuffix("%")) if isinstance(typed, str) else typed
+
+
+def searchable(text: str) -> str:
+    """Without case, accents or apostrophes, so that "nunez" finds Núñez."""
+    decomposed = unicodedata.normalize(
+        "NFKD", text.casefold().translate(_PLAIN_LETTERS).translate(_PLAIN_LETTERS_OF_TWO)
+    )
+    return "".join(character for character in decomposed if not unicodedata.combining(character))
 
 
 def exact(number: float) -> Fraction:

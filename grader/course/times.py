@@ -36,11 +36,21 @@ def zone_names() -> dict[str, str]:
 def zone_named(text: str) -> str:
     if name := zone_names().get(text.strip().lower().replace(" ", "_")):
         return name
-    raise Invalid(f'"{text}" is not a time zone. Give a name such as America/New_York.', "invalid_time")
+    raise Invalid(
+        f'"{text}" is not a time zone. Give a name such as America/New_York.', "invalid_time", field="timezone"
+    )
 
 
-def read_time(text: str, zone: str, *, deadline: bool) -> datetime:
+def read_time(text: str, zone: str, *, deadline: bool, field: str | None = None) -> datetime:
     """The instant, in UTC. As a deadline, a bare date or 23:59 lasts until that day's final second."""
+    try:
+        return _read_time(text, zone, deadline=deadline)
+    except Invalid as refusal:
+        refusal.field = field
+        raise
+
+
+def _read_time(text: str, zone: str, *, deadline: bool) -> datetime:
     tidy = " ".join(text.lower().replace(",", " ").split())
     for spelling, usual in _SPELLINGS.items():
         tidy = re.sub(spelling, usual, tidy)

@@ -14,11 +14,12 @@ from sqlalchemy import URL, Connection, func, select, text
 from sqlalchemy.exc import DatabaseError
 
 from grader.db.database import Database, revision_of
-from grader.db.models import Base, Course, Submission, User
+from grader.db.models import Base, Course, File, Submission, User
 from grader.errors import GraderFault, Refused
 from grader.settings import Settings
 
-_ROWS_AT_ONCE = 100  # A row can hold a whole upload.
+_ROWS_AT_ONCE = 100
+_FILES_AT_ONCE = 4  # Each may be a notebook of 50 MiB.
 
 
 def back_up(settings: Settings, output: IO[bytes], scratch: Path) -> str:
@@ -116,7 +117,8 @@ def _replace_rows(source: Database, target: Database) -> None:
         for table in reversed(Base.metadata.sorted_tables):
             writer.execute(table.delete())
         for table in Base.metadata.sorted_tables:
-            everything = table.select().order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
+            at_once = _FILES_AT_ONCE if table.name == File.__tablename__ else _ROWS_AT_ONCE
+            everything = table.select().order_by(*table.primary_key).execution_options(yield_per=at_once)
             for rows in reader.execute(everything).mappings().partitions():
                 writer.execute(table.insert(), [dict(row) for row in rows])
         if not target.is_sqlite:

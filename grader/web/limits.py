@@ -25,7 +25,7 @@ class Work(Enum):
     BACKGROUND = auto()  # What runs after the reply has been sent.
 
 
-AT_ONCE = {Work.WRITE: 8, Work.PASSWORD: 4, Work.LARGE_BODY: 2, Work.DOWNLOAD: 2, Work.BACKGROUND: 2}
+AT_ONCE = {Work.WRITE: 8, Work.PASSWORD: 2, Work.LARGE_BODY: 2, Work.DOWNLOAD: 2, Work.BACKGROUND: 2}
 LARGE_BODIES_PER_USER = 3
 
 _DECLARED: dict[Callable[..., Any], Work] = {}

@@ -12,6 +12,7 @@ from grader.course.accounts.links import mail_reset_link
 from grader.course.courses.invitations import mail_invitation
 from grader.course.errors import CourseError
 from grader.course.questions.rescoring import rescore
+from grader.course.submissions.comments import mail_about_comment
 from grader.db import Database
 from grader.db.models import Job, JobKind, JobStatus
 from grader.db.types import utcnow
@@ -26,8 +27,9 @@ HANDLERS: dict[JobKind, Callable[..., None]] = {
     JobKind.RESET_MAIL: mail_reset_link,
     JobKind.RESCORE: rescore,
     JobKind.INVITATION_MAIL: mail_invitation,
+    JobKind.COMMENT_MAIL: mail_about_comment,
 }
-MAIL = frozenset({JobKind.RESET_MAIL, JobKind.INVITATION_MAIL})
+MAIL = frozenset({JobKind.RESET_MAIL, JobKind.INVITATION_MAIL, JobKind.COMMENT_MAIL})
 RETRY_AFTER = [timedelta(seconds=seconds) for seconds in (5, 30, 120, 600, 3600, 4 * 3600)]
 
 _LEASE = timedelta(minutes=5)  # After this, a job whose worker died is taken again.

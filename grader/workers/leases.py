@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, aliased, joinedload
 
 from grader.course.grading.locks import lock_team
 from grader.course.grading.runs import end_run, record_report
+from grader.course.submissions.handing_in import CODE
 from grader.db import Database
 from grader.db.models import Assignment, Evaluation, File, Priority, Run, RunStatus, Submission, SubmittedFile
 from grader.db.types import UtcDateTime, utcnow
@@ -47,7 +48,7 @@ _FIRST_DUE = _first(_LIVE, _STUDENT_IS_FREE, ~Run.slow | (Run.turn_at <= _NOW))
 _FIRST_OF_ALL = _first()
 _WORK = (
     select(Evaluation.submission_id, Evaluation.lab_version_id, Assignment.course_id, Assignment.id)
-    .add_columns(SubmittedFile.path, File.content)
+    .add_columns(SubmittedFile.path, CODE)
     .join_from(Evaluation, Submission)
     .join(Assignment, Submission.assignment)
     .join(SubmittedFile)

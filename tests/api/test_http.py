@@ -59,7 +59,9 @@ def test_a_notebook_may_have_exactly_fifty_mebibytes(course):
         assert "50 MiB" in reply.json()["detail"]
     notebook = notebook_of_size(code, MAX_FILE_BYTES)
     id = course.student.upload(lab, notebook).json()["id"]
-    course.site.grade()
+    claim = course.site.claim()
+    assert len(claim.content) < MAX_CODE_BYTES, "a worker never loads the outputs"
+    course.site.finish(claim)
     assert course.grade_of(lab)["score"] == 100
     assert course.student.get(f"submissions/{id}/file") == notebook
 
@@ -68,7 +70,9 @@ def test_code_may_have_exactly_one_mebibyte(course):
     lab = course.assignment()
     assert course.student.upload(lab, padded(MAX_CODE_BYTES)).status_code == 202
     for size in (MAX_CODE_BYTES + 1, 5 * MAX_CODE_BYTES):
-        assert "limit of 1 MiB" in course.student.upload(lab, padded(size)).json()["detail"]
+        reply = course.student.upload(lab, padded(size))
+        assert (reply.status_code, reply.json()["code"]) == (413, "too_large")
+        assert "limit of 1 MiB" in reply.json()["detail"]
 
 
 def test_two_files_in_one_request_are_refused(course):

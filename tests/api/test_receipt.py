@@ -9,7 +9,7 @@ import anyio
 import pytest
 
 from grader.course.accounts import accounts, tokens
-from grader.course.submissions import uploads
+from grader.course.submissions import large_notebooks
 from grader.db.types import utcnow
 from grader.web import bodies
 from grader.web.limits import AT_ONCE, LARGE_BODIES_PER_USER, Work
@@ -149,7 +149,7 @@ def test_a_crowd_that_signs_in_holds_up_no_hand_in(site, course):
 
 def test_few_large_files_are_in_memory_at_once_and_small_ones_pass_them(site, course):
     lab, classmate = course.assignment(), course.member()
-    slow_parsing = blocked(uploads, "read_source", only=lambda content: len(content) > bodies.MAX_BODY)
+    slow_parsing = blocked(large_notebooks, "without_outputs", only=lambda content: len(content) > bodies.MAX_BODY)
     with ThreadPoolExecutor(LARGE_BODIES_PER_USER) as threads, slow_parsing as reading:
         large = [threads.submit(classmate.upload, lab, large_notebook(score)) for score in (70, 90, 100)]
         wait_for(lambda: waiting_for(site, Work.LARGE_BODY) == 1 and len(reading) == AT_ONCE[Work.LARGE_BODY])

@@ -150,3 +150,28 @@ def test_a_penalty_as_people_type_it(course, instructor, typed, saved):
     reply = instructor.post(f"/assignments/{lab}/settings", late_percent_per_day=typed)
     assert ('aria-invalid="true"' in reply.text) == (not saved)
     assert course.instructor.get(f"assignments/{lab}")["late_percent_per_day"] == saved
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"), [("José Núñez", "nunez jose"), ("Jose Nunez", "NÚÑEZ"), ("Søren O'Wałęsa", "soren owalesa")]
+)
+def test_the_search_ignores_accents(course, instructor, name, typed):
+    course.instructor.post(f"courses/{course.id}/members", email=f"found@{course.id}.edu", name=name)
+    page = instructor.read(f"/courses/{course.id}/gradebook?search={typed}")
+    assert ("1 student" in page, name in page) == (True, True)
+
+
+def test_a_refusal_is_marked_at_its_field(course, instructor):
+    home, lab = f"/courses/{course.id}", course.assignment()
+    page = course.page_of(lab)
+    for path, typed, field in [
+        (f"{page}/settings", {"due_at": "soon"}, "due_at"),
+        (f"{page}/settings", {"due_at": "2031-03-14", "closes_at": "2031-03-01"}, "closes_at"),
+        (f"{page}/students/{course.student.id}/extension", {"until": "01/02/2031"}, "until"),
+        (f"{page}/students/{course.student.id}/submissions", {"file": b"%PDF"}, "file"),
+        (f"{home}/settings", {"timezone": "Mars"}, "timezone"),
+        (f"{home}/people", {"email": course.student.email}, "email"),
+        (f"{home}/new-assignment", {"id": lab, "lab": "sums"}, "id"),
+    ]:
+        marked = re.findall(r'name="(\w+)"[^>]* aria-invalid="true"', instructor.post(path, **typed).text)
+        assert marked == [field], path

@@ -116,7 +116,7 @@ def change_password(database: Database, actor: Actor, change: PasswordChange, ad
 
 def require_password(database: Database, user: User, password: str, address: str) -> None:
     if _check_password(database, user.email or user.login or "", password, address) != user.id:
-        raise Forbidden("The current password is wrong.", "wrong_password")
+        raise Forbidden("The current password is wrong.", "wrong_password", field="current")
 
 
 def set_password(session: Session, user: User, password_hash: str, keep_token: int | None = None) -> None:
@@ -131,7 +131,7 @@ def set_administrator(session: Session, actor: Actor, wanted: Administrator) -> 
     access.require_admin(actor)
     user = find_or_add_user(session, wanted.email, wanted.name) if wanted.is_admin else find_user(session, wanted.email)
     if user is None:
-        raise NotFound(f"There is no account for {wanted.email}.")
+        raise NotFound(f"There is no account for {wanted.email}.", field="email")
     if user.id == actor.user_id and not wanted.is_admin:
         raise Conflict("Another administrator must do this, so that one always remains.")
     if wanted.is_admin and not user.is_admin:

@@ -21,4 +21,4 @@ def account_named(session: Session, actor: Actor, email_or_login: str) -> User:
     access.require_admin(actor)
     if user := accounts.find_user(session, email_or_login):
         return user
-    raise NotFound(f"There is no account for {email_or_login}.")
+    raise NotFound(f"There is no account for {email_or_login}.", field="email")

@@ -69,7 +69,7 @@ def redeem_link(database: Database, settings: Settings, secret: str, form: Redem
         link = find_link(session, secret)
         purpose, joining = link.purpose, link.user if only_joins(link) else None
     if purpose is not LinkPurpose.SIGN_IN and not form.password:
-        raise Invalid("Choose a password.")
+        raise Invalid("Choose a password.", field="password")
     if joining:
         accounts.require_password(database, joining, form.password or "", "an invitation")
     password_hash = accounts.hash_password(form.password) if form.password and not joining else None
@@ -141,7 +141,7 @@ def mail_link(
 
 def _first_administrator(session: Session, form: Redemption) -> User:
     if not form.email:
-        raise Invalid("Give your email address.")
+        raise Invalid("Give your email address.", field="email")
     session.execute(delete(Link).where(Link.purpose == LinkPurpose.SETUP))
     user = accounts.find_or_add_user(session, form.email, form.name)
     user.is_admin = True

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from fractions import Fraction
+from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -78,7 +79,7 @@ def create_assignment(session: Session, actor: Actor, course_id: str, new: NewAs
         Assignment.course_id == course_id, func.lower(Assignment.slug) == new.id.lower()
     )
     if taken := session.scalar(alike):
-        raise Conflict(f"This course already has an assignment {taken}.", "exists")
+        raise Conflict(f"This course already has an assignment {taken}.", "exists", field="id")
     version = labs.find_version(session, new.lab_version_id, new.lab)
     values = _stored(new.model_dump(exclude={"id", "kind", "lab", "lab_version_id"}), course.timezone)
     title = version.title if new.kind is PartKind.CHECKS else f"Written questions: {version.title}"
@@ -112,7 +113,9 @@ def change_assignment(session: Session, actor: Actor, address: str, wanted: Assi
 
 def _change_version(session: Session, assignment: Assignment, version: LabVersion) -> str:
     if trials.has_work(session, assignment):
-        raise Conflict("Work has been handed in, so move to another version with a regrade.", "has_work")
+        raise Conflict(
+            "Work has been handed in, so move to another version with a regrade.", "has_work", field="lab_version_id"
+        )
     part, before = assignment.main_part, assignment.lab_version
     trials.delete_trials(session, assignment)
     weights.move_to_version(part, version)
@@ -154,7 +157,8 @@ def _stored(typed: Mapping[str, Any], zone: str) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for field, value in typed.items():
         if field.endswith("_at"):
-            values[field] = read_time(value, zone, deadline=field != "opens_at") if value and value.strip() else None
+            is_blank = not (value and value.strip())
+            values[field] = None if is_blank else read_time(value, zone, deadline=field != "opens_at", field=field)
         elif field in ("points", "late_percent_per_day") and value is not None:
             values[field] = exact(value)
         elif value is not None or field not in ("title", "lab_version_id"):
@@ -167,13 +171,18 @@ def _check_kind(assignment: Assignment) -> None:
     if assignment.kind is PartKind.QUESTIONS:
         with zipfile.ZipFile(io.BytesIO(version.archive)) as files:
             if QUESTIONS_FILE not in files.namelist():
-                raise Invalid(f"{version.lab_id} v{version.number} has no written questions.", "wrong_kind")
+                raise Invalid(
+                    f"{version.lab_id} v{version.number} has no written questions.",
+                    "wrong_kind",
+                    field="lab_version_id",
+                )
 
 
 def _check_times(assignment: Assignment) -> None:
-    times = [time for time in (assignment.opens_at, assignment.due_at, assignment.closes_at) if time]
-    if times != sorted(times):
-        raise Invalid("An assignment must open, be due and close in that order.", "invalid_time")
+    times = {"opens_at": assignment.opens_at, "due_at": assignment.due_at, "closes_at": assignment.closes_at}
+    for (_, earlier), (field, later) in pairwise((field, time) for field, time in times.items() if time):
+        if later < earlier:
+            raise Invalid("An assignment must open, be due and close in that order.", "invalid_time", field=field)
 
 
 def _shown(value: object, zone: str) -> str:

@@ -49,7 +49,7 @@ def create_course(session: Session, actor: Actor, new: NewCourse) -> Course:
     access.require_admin(actor)
     advisory_lock(session, "courses")
     if taken := session.scalar(select(Course.id).where(func.lower(Course.id) == new.id.lower())):
-        raise Conflict(f"There already is a course {taken}.", "exists")
+        raise Conflict(f"There already is a course {taken}.", "exists", field="id")
     course = Course(id=new.id, title=new.title, timezone=zone_named(new.timezone))
     session.add(course)
     session.flush()
@@ -103,7 +103,7 @@ def add_member(session: Session, actor: Actor, course_id: str, new: NewMember) -
     access.course_for(session, actor, course_id, Role.INSTRUCTOR)
     user = accounts.find_or_add_user(session, new.email, new.name)
     if session.get(Enrollment, (course_id, user.id)):
-        raise Conflict(f"{new.email} is already on the roster. Change that entry instead.", "exists")
+        raise Conflict(f"{new.email} is already on the roster. Change that entry instead.", "exists", field="email")
     if new.role is not Role.STUDENT:
         address_verification.cancel_links(session, user)
     member = Enrollment(course_id=course_id, user=user, role=new.role, student_id=new.student_id, section=new.section)
@@ -124,11 +124,13 @@ def change_member(session: Session, actor: Actor, course_id: str, user_id: int, 
         if value == getattr(holder, field):
             continue
         if field in ("role", "dropped") and user_id == actor.user_id and not actor.is_admin:
-            raise Conflict("Another instructor must do this, so that the course always has one.")
+            raise Conflict("Another instructor must do this, so that the course always has one.", field=field)
         if holder is member.user and user_id not in access.accounts_in_care(session, actor, [member.user]):
-            raise Forbidden("This account has rights beyond your students', so only an administrator can change it.")
+            raise Forbidden(
+                "This account has rights beyond your students', so only an administrator can change it.", field=field
+            )
         if field == "email" and accounts.find_user(session, value):
-            raise Conflict(f"Another account has the address {value}.", "exists")
+            raise Conflict(f"Another account has the address {value}.", "exists", field=field)
         if field in ("email", "role"):
             address_verification.cancel_links(session, member.user)
         if field == "email":

@@ -42,7 +42,7 @@ class Excusal(Input):
 def extend(session: Session, actor: Actor, address: str, user_id: int, extension: Extension) -> None:
     with _adjusting(session, actor, address, user_id, "extension", extension.reason) as (change, adjustment):
         assignment, zone = change.assignment, change.assignment.course.timezone
-        until = read_time(extension.until, zone, deadline=True) if extension.until else None
+        until = read_time(extension.until, zone, deadline=True, field="until") if extension.until else None
         if until and until != adjustment.extended_to and not extension.confirm:
             _question_extension(assignment, until)
         before = _describe_extension(adjustment, zone)

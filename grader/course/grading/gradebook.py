@@ -11,7 +11,7 @@ from grader.course import access
 from grader.course.access import Actor
 from grader.course.grading.grades import load_grades
 from grader.course.grading.policy import Grade, GradeStatus
-from grader.course.inputs import rounded
+from grader.course.inputs import rounded, searchable
 from grader.db.models import Assignment, Enrollment, PartKind, Role, Submission, TeamMember, User
 
 _EXCUSED = GradeStatus.EXCUSED
@@ -91,11 +91,11 @@ def get_gradebook(
     book = {assignment.slug: grades[assignment.id] for assignment in listed}
     columns = [Column(a.slug, a.title, rounded(book[a.slug].policy.max_score)) for a in listed]
     files = {assignment.slug: assignment.kind is PartKind.CHECKS for assignment in listed}
-    words = search.casefold().split()
+    words = searchable(search).split()
     lines = []
     for student in everyone:
-        text = f"{student.name} {student.email or ''} {student.login or ''} {student.student_id}".casefold()
-        if (not section or student.section == section) and all(word in text for word in words):
+        text = f"{student.name} {student.email or ''} {student.login or ''} {student.student_id}"
+        if (not section or student.section == section) and all(word in searchable(text) for word in words):
             cells = {id: _cell(grades[student.user_id], files[id]) for id, grades in book.items()}
             total = round(sum(cell.score or 0.0 for cell in cells.values()), 4)
             most = round(sum(c.max_score for c in columns if cells[c.id].status is not _EXCUSED), 4)

@@ -89,7 +89,7 @@ def _mark(item: Item, part: QuestionPart, most: float, marking: Marking) -> None
     if not set(marking.met) <= set(range(len(criteria))):
         raise Invalid(f"This part's rubric has {len(criteria)} criteria, counted from 0.")
     if marking.points is not None and marking.points > most:
-        raise Invalid(f"This part is worth {most:g} points.")
+        raise Invalid(f"This part is worth {most:g} points.", field="points")
     item.met = [text for place, text in enumerate(criteria) if place in marking.met]
     item.given_share = None if marking.points is None else exact(marking.points) / (exact(most) or 1)
     item.comment, item.revision = marking.comment, item.revision + 1

@@ -33,7 +33,7 @@ def write_files(session: Session, actor: Actor, address: str, target: IO[bytes],
         .where(Submission.assignment_id == assignment.id)
     )
     with zipfile.ZipFile(target, "w") as archive:
-        for id, received_at, path, content in session.execute(files.execution_options(yield_per=50)):
+        for id, received_at, path, content in session.execute(files.execution_options(yield_per=2)):
             for folder in folders[id]:
                 entry = zipfile.ZipInfo(f"{folder}/{_name_in_zip(path, content)}", received_at.timetuple()[:6])
                 entry.external_attr = 0o644 << 16

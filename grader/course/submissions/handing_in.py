@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -21,6 +21,7 @@ _STORE_FILE = {
     "sqlite": sqlite.insert(File).on_conflict_do_nothing(),
     "postgresql": postgresql.insert(File).on_conflict_do_nothing(),
 }
+CODE = func.coalesce(File.without_outputs, File.content).label("content")
 
 
 def check_window(assignment: Assignment, grade: Grade, at: datetime) -> None:
@@ -62,11 +63,15 @@ def add_submission(
     files: Mapping[str, bytes],
     received_at: datetime,
     filename: str = "",
+    without_outputs: Mapping[str, bytes | None] | None = None,
 ) -> Submission:
     """Store files by path as the work of `user_id`'s team. The caller holds that team's lock, and adds evaluations."""
     hashes, connection = hashes_of(files), session.connection()
     # In one order, so that two teams with some of the same files cannot wait for each other.
-    rows = [{"hash": hashes[path], "content": files[path]} for path in sorted(files, key=hashes.__getitem__)]
+    rows = [
+        {"hash": hashes[path], "content": files[path], "without_outputs": (without_outputs or {}).get(path)}
+        for path in sorted(files, key=hashes.__getitem__)
+    ]
     connection.execute(_STORE_FILE[connection.dialect.name], rows)
     submission = Submission(
         assignment=assignment,
@@ -84,9 +89,9 @@ def add_submission(
     return submission
 
 
-def read_files(session: Session, submission_id: int) -> dict[str, bytes]:
-    """By path. The caller has checked access."""
-    query = select(SubmittedFile.path, File.content).join_from(SubmittedFile, File)
+def read_files(session: Session, submission_id: int, *, outputs: bool = True) -> dict[str, bytes]:
+    """By path. The caller has checked access. Without `outputs`, a large notebook comes with only its code."""
+    query = select(SubmittedFile.path, File.content if outputs else CODE).join_from(SubmittedFile, File)
     return dict(session.execute(query.where(SubmittedFile.submission_id == submission_id)).all())
 
 

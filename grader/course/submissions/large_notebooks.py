@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 
 from grader.errors import GraderFault, Refused
-from grader.judge.intake import MAX_CODE_BYTES, Source, read_source
+from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES, Source, read_source
 
 _REFUSED = 3  # The child's exit status, with the reason as its output.
 _SECONDS = 120
@@ -17,7 +17,7 @@ _SECONDS = 120
 
 def without_outputs(content: bytes) -> bytes | None:
     """Refuses what `read_source` refuses. None where the file is small enough to read as it is."""
-    if len(content) <= MAX_CODE_BYTES:
+    if not MAX_CODE_BYTES < len(content) <= MAX_FILE_BYTES:
         read_source(content)
         return None
     command = [sys.executable, "-P", "-m", __name__]

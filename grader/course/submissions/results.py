@@ -17,6 +17,7 @@ from grader.course.inputs import rounded
 from grader.course.submissions import handing_in
 from grader.db.models import Assignment, Evaluation, PartKind, Run, RunStatus, Submission, TeamMember
 from grader.db.types import utcnow
+from grader.judge.intake import Source, read_source
 from grader.judge.report import Report
 
 Status = Literal["queued", "running", "graded", "failed"]
@@ -117,10 +118,16 @@ def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
 
 
 def get_file(session: Session, actor: Actor, submission_id: int) -> tuple[str, bytes]:
-    """The name and bytes of an upload of one file. `read_source` accepted them on upload."""
+    """The name and bytes of an upload of one file."""
     submission = access.submission_for(session, actor, submission_id)
     (content,) = handing_in.read_files(session, submission_id).values()
     return submission.filename, content
+
+
+def get_source(session: Session, actor: Actor, submission_id: int) -> Source:
+    access.submission_for(session, actor, submission_id)
+    (content,) = handing_in.read_files(session, submission_id, outputs=False).values()
+    return read_source(content)
 
 
 def get_grade(session: Session, actor: Actor, address: str, user_id: int | None = None) -> GradeView:

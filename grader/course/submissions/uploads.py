@@ -21,7 +21,7 @@ from grader.course.grading.policy import Attempt, Grade, Standing
 from grader.course.grading.regrades import open_regrade
 from grader.course.grading.runs import add_run, run_again
 from grader.course.inputs import Id, Input
-from grader.course.submissions import handing_in
+from grader.course.submissions import handing_in, large_notebooks
 from grader.course.times import read_time, show_time
 from grader.db.models import (
     Assignment,
@@ -34,7 +34,7 @@ from grader.db.models import (
 )
 from grader.db.types import utcnow
 from grader.errors import Refused
-from grader.judge.intake import MAX_FILE_BYTES, TOO_LARGE, read_source
+from grader.judge.intake import TOO_LARGE, TOO_MUCH_CODE
 
 _MAY_USE_AN_ATTEMPT = (Standing.SCORED, Standing.PENDING, Standing.UNDECIDED)
 
@@ -57,23 +57,24 @@ class Origin(Input):
     pull_request: Id | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Upload:
-    """Make this as soon as the body has arrived, before any transaction: it checks the file and notes the time."""
+    """Make this before any transaction, since it reads the file. A route gives it the request's time of receipt."""
 
     filename: str
     content: bytes
     origin: Origin = field(default_factory=Origin)
     confirm: bool = False
     received_at: datetime = field(default_factory=utcnow)
+    without_outputs: bytes | None = field(init=False)
 
     def __post_init__(self) -> None:
-        if len(self.content) > MAX_FILE_BYTES:
-            raise TooLarge(TOO_LARGE)
         try:
-            read_source(self.content)
+            self.without_outputs = large_notebooks.without_outputs(self.content)
         except Refused as error:
-            raise Invalid(str(error), "unreadable_file") from None
+            if str(error) in (TOO_LARGE, TOO_MUCH_CODE):
+                raise TooLarge(str(error), field="file") from None
+            raise Invalid(str(error), "unreadable_file", field="file") from None
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,9 @@ def submit_for(
     assignment = access.assignment_for(session, actor, address, Role.TA)
     access.member_for(session, actor, assignment.course_id, user_id, Role.TA)
     zone = assignment.course.timezone
-    when = read_time(received_at, zone, deadline=False) if received_at else upload.received_at
+    when = read_time(received_at, zone, deadline=False, field="received_at") if received_at else upload.received_at
     if when > utcnow():
-        raise Invalid("The time of receipt is in the future.", "invalid_time")
+        raise Invalid("The time of receipt is in the future.", "invalid_time", field="received_at")
     with change_grades(session, assignment, actor.user_id, "upload", student_id=user_id) as change:
         receipt = _take(session, actor, assignment, user_id, upload, when)
         if receipt.new:
@@ -126,7 +127,8 @@ def _take(
     else:
         _admit(session, actor, assignment, grade, upload)
         name = _display_name(upload.filename) or assignment.lab_version.filename
-        submission = handing_in.add_submission(session, actor, assignment, user_id, files, at, name)
+        without_outputs = dict.fromkeys(files, upload.without_outputs)
+        submission = handing_in.add_submission(session, actor, assignment, user_id, files, at, name, without_outputs)
         submission.repeats_id = next((id for id in reversed(earlier) if id in commits), None)
         _queue(session, submission)
         if backdated:

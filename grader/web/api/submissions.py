@@ -80,6 +80,7 @@ class Comment(Out):
     id: int
     author: Person
     at: datetime
+    edited_at: datetime | None
     text: str
 
 
@@ -189,7 +190,17 @@ def add_comment(
     service: CurrentService, actor: CurrentActor, submission_id: RowId, new: comments.NewComment
 ) -> Comment:
     with service.database.write() as session:
-        return Comment.model_validate(comments.add_comment(session, actor, submission_id, new))
+        return Comment.model_validate(comments.add_comment(session, service.settings, actor, submission_id, new))
+
+
+@router.patch("/submissions/{submission_id}/comments/{comment_id}")
+def edit_comment(
+    service: CurrentService, actor: CurrentActor, submission_id: RowId, comment_id: RowId, new: comments.NewComment
+) -> Comment:
+    """As its author, or as an instructor."""
+    with service.database.write() as session:
+        comment = comments.edit_comment(session, service.settings, actor, submission_id, comment_id, new)
+        return Comment.model_validate(comment)
 
 
 def _receipt(service: Service, receipt: Receipt, result: Result) -> Response:

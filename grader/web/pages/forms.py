@@ -62,7 +62,8 @@ class Form:
         return self._has_changed(name)
 
     def require_no_conflict(self) -> None:
-        if self.conflicts or self._premise_changed:
+        has_gone = bool(self._shown) and not self.saved  # Its page no longer has this form.
+        if self.conflicts or self._premise_changed or has_gone:
             raise Conflict(_STALE, "stale_form")
 
     def merged(self) -> dict[str, str]:

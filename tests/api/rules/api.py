@@ -14,6 +14,8 @@ def body(**json):
 
 def prepare(scene):
     scene.values["secret"] = "spent"
+    comments = f"submissions/{scene.values['submission_id']}/comments"
+    scene.values["comment_id"] = scene.course.instructor.post(comments, text="Hm")["id"]
 
 
 def send(scene, person, method, url, **request):
@@ -83,6 +85,7 @@ RULES = {
     f"GET {SUBMISSION}/file": Rule(OWNER_AND_STAFF),
     f"GET {SUBMISSION}/comments": Rule(OWNER_AND_STAFF),
     f"POST {SUBMISSION}/comments": Rule(STAFF, body(text="Walked")),
+    f"PATCH {SUBMISSION}/comments/{{comment_id}}": Rule(INSTRUCTORS, body(text="Edited")),
     "GET /api/v1/regrades/{regrade_id}": Rule(STAFF),
     "POST /api/v1/regrades/{regrade_id}/decision": Rule(INSTRUCTORS, body(action="discard"), also=(409,)),
 }

@@ -20,6 +20,7 @@ def prepare(scene):
     course, values = scene.course, scene.values
     values["secret"] = "spent"
     values["submission_id"] = course.hand_in(values["assignment_id"], file_scoring(75))
+    values["comment_id"] = course.instructor.post(f"submissions/{values['submission_id']}/comments", text="Hm")["id"]
     course.hand_in(values["assignment_id"], file_scoring(70), graded=False)
     values["run_id"] = course.ta.get(f"courses/{course.id}/queue")["queued"]["runs"][0]["id"]
 
@@ -93,4 +94,5 @@ RULES = {
     f"GET {SUBMISSION}/changes": Rule(OWNER_AND_STAFF),
     f"GET {SUBMISSION}/file": Rule(OWNER_AND_STAFF),
     f"POST {SUBMISSION}/comments": Rule(STAFF, form(text="Well done")),
+    f"POST {SUBMISSION}/comments/{{comment_id}}": Rule(INSTRUCTORS, form(text="Edited")),
 }

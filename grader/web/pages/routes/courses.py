@@ -7,6 +7,7 @@ from grader.course.courses import courses
 from grader.course.grading import queue
 from grader.course.inputs import Id
 from grader.course.submissions import results
+from grader.course.submissions.comments import list_own_comments
 from grader.course.times import zone_names
 from grader.db.models import Role
 from grader.web.api.routing import RowId
@@ -30,7 +31,8 @@ def course_page(page: Page, course_id: str) -> Response:
     with page.read() as session:
         course = access.course_for(session, page.actor, course_id)
         grades = results.own_grades(session, page.actor, course_id)
-        return page.render_in(session, course, "course/home.html", grades=grades)
+        comments = list_own_comments(session, page.actor, course_id)
+        return page.render_in(session, course, "course/home.html", grades=grades, comments=comments)
 
 
 @router.get("/courses/{course_id}/settings")

@@ -11,7 +11,6 @@ from grader.course.errors import NotFound
 from grader.course.grading import queue
 from grader.course.submissions import comments, results
 from grader.course.submissions.results import Result
-from grader.judge.intake import Source, read_source
 from grader.web.api import submissions as api
 from grader.web.api.routing import RowId
 from grader.web.limits import Work, limited_as
@@ -40,7 +39,7 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
         if result.waits_on:
             place = result.run_id and queue.place_in_queue(session, result.run_id)
             return page.render_in(session, course, "submission/waiting.html", place=place, **about)
-        source, report = _source(page, session, submission_id), result.report
+        source, report = results.get_source(session, page.actor, submission_id), result.report
         causes = feedback.causes_of(report) if report else []
         before = about["previous"] and results.get_result(session, page.actor, about["previous"].id).report
         return page.render_in(
@@ -64,7 +63,7 @@ def changes_page(page: Page, submission_id: RowId) -> Response:
         about = _about(page, session, result)
         if about["previous"] is None:
             raise NotFound("This is the first upload, so there is nothing to compare it with.")
-        before, after = (_source(page, session, id) for id in (about["previous"].id, submission_id))
+        before, after = (results.get_source(session, page.actor, id) for id in (about["previous"].id, submission_id))
         hunks, shortened = feedback.hunks_between(before, after)
         course = result.submission.assignment.course
         return page.render_in(session, course, "submission/changes.html", hunks=hunks, shortened=shortened, **about)
@@ -80,8 +79,17 @@ def download_file(page: Page, submission_id: RowId) -> Response:
 def add_comment(page: Page, submission_id: RowId) -> Response:
     page.sent_from(_submission, submission_id)
     with page.write() as session:
-        comments.add_comment(session, page.actor, submission_id, page.input(comments.NewComment))
+        comments.add_comment(session, page.settings, page.actor, submission_id, page.input(comments.NewComment))
     return page.redirect(f"/submissions/{submission_id}", "Your comment is added.")
+
+
+@router.post("/submissions/{submission_id}/comments/{comment_id}")
+def edit_comment(page: Page, submission_id: RowId, comment_id: RowId) -> Response:
+    page.sent_from(_submission, submission_id)
+    wanted = page.input(comments.NewComment)
+    with page.write() as session:
+        comments.edit_comment(session, page.settings, page.actor, submission_id, comment_id, wanted)
+    return page.redirect(f"/submissions/{submission_id}", "The comment is saved.")
 
 
 def _about(page: PageRequest, session: Session, result: Result) -> dict[str, Any]:
@@ -98,7 +106,3 @@ def _about(page: PageRequest, session: Session, result: Result) -> dict[str, Any
         "previous": grade.attempts[earlier - 1] if earlier else None,
         "own": user_id == page.actor.user_id,
     }
-
-
-def _source(page: PageRequest, session: Session, submission_id: int) -> Source:
-    return read_source(results.get_file(session, page.actor, submission_id)[1])
