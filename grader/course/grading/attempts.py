@@ -15,6 +15,7 @@ from grader.course.grading.scoring import Scoring
 from grader.db.models import APPLIED, EvaluationStatus, RegradeStatus
 
 _SCORED, _FAILED = Standing.SCORED, Standing.FAILED
+_GAINS = RegradeStatus.GAINS_APPLIED
 _UNMARKED = EvaluationStatus.UNMARKED.value
 _STANDING: dict[str, Standing] = {
     EvaluationStatus.QUEUED: Standing.PENDING,
@@ -49,8 +50,7 @@ def fold_evaluations(
         version,
         shares,
     ) in rows:
-        decision = status_of(regrade) if regrade else None
-        if decision and decision not in APPLIED:
+        if regrade and status_of(regrade) not in APPLIED:
             continue
         standing, units = (_SCORED, units_of[part](version, shares)) if shares else (_STANDING[status], 0)
         if attempt is None or id != last_id or user != last_user or part != last_part:
@@ -58,9 +58,10 @@ def fold_evaluations(
             received_at = datetime.fromisoformat(at) if type(at) is str else at
             free = standing is _FAILED
             attempt = Attempt(id, received_at, standing, units, evaluation, bool(by_staff), free, repeats, replaced)
-            attempt.unmarked = status == _UNMARKED
+            if status:
+                attempt.unmarked = status == _UNMARKED
             attempts[assignment][user].append(attempt)
-        elif _replaces(attempt, standing, units, gains := decision is RegradeStatus.GAINS_APPLIED):
+        elif _replaces(attempt, standing, units, gains := bool(regrade) and status_of(regrade) is _GAINS):
             attempt.only_if_better = gains and (attempt.only_if_better or attempt.standing is not _SCORED)
             attempt.standing, attempt.units, attempt.evaluation_id = standing, units, evaluation
             attempt.unmarked = status == _UNMARKED

@@ -98,7 +98,7 @@ def get_gradebook(
         if (not section or student.section == section) and all(word in searchable(text) for word in words):
             cells = {id: _cell(grades[student.user_id], files[id]) for id, grades in book.items()}
             total = round(sum(cell.score or 0.0 for cell in cells.values()), 4)
-            most = round(sum(c.max_score for c in columns if cells[c.id].status is not _EXCUSED), 4)
+            most = round(sum([c.max_score for c in columns if cells[c.id].status is not _EXCUSED]), 4)
             lines.append(Line(**vars(student), total=total, max_total=most, grades=cells))
     _sort(lines, sort, book.keys())
     return Gradebook(

@@ -5,11 +5,12 @@ session's objects, so a change to them shows in the grades before it is flushed.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import BindParameter, Select, bindparam, select
+from sqlalchemy import BindParameter, Select, bindparam, case, select
 from sqlalchemy.orm import Session
 
 from grader.course.grading.attempts import fold_evaluations
@@ -58,8 +59,10 @@ def load_grades(session: Session, assignments: Sequence[Assignment], user_id: in
     adjustments: dict[int, dict[int, Adjustment]] = defaultdict(dict)
     for adjustment in session.scalars(_adjustments(*scope), values):
         adjustments[adjustment.assignment_id][adjustment.user_id] = adjustment
-    rows = _plain(session.connection().execute(_evaluations(*scope), values))
-    attempts = fold_evaluations(rows, scorings, _RegradeStatuses(session, assignments).__getitem__)
+    with session.connection().execute(_evaluations(*scope), values) as result:
+        # The driver's own tuples: making a `Row` of each would take as long as deriving the grades.
+        rows = chain.from_iterable(iter(partial(result.cursor.fetchmany, 500), []))
+        attempts = fold_evaluations(rows, scorings, _RegradeStatuses(session, assignments).__getitem__)
 
     columns = [(book[id], attempts[id], adjustments[id]) for id in ids]
     for user in set().union(*attempts.values(), *adjustments.values()):
@@ -67,13 +70,6 @@ def load_grades(session: Session, assignments: Sequence[Assignment], user_id: in
         for grades, grade in zip(book.values(), derive_grades(work), strict=True):
             grades[user] = grade
     return book
-
-
-def _plain(result: Any) -> Iterator[Sequence[Any]]:
-    """The driver's own tuples: making a `Row` of each would take as long as deriving the grades."""
-    with result:
-        while rows := result.cursor.fetchmany(500):
-            yield from rows
 
 
 def _within(
@@ -104,7 +100,7 @@ def _evaluations(one_assignment: bool, one_user: bool) -> Select[*tuple[Any, ...
             Evaluation.part_id,
             Evaluation.regrade_id,
             Evaluation.id,
-            Evaluation.status,
+            case((Evaluation.shares.is_(None), Evaluation.status)),  # Most are scored, and null is quicker to read.
             Evaluation.lab_version_id,
             Evaluation.shares,
         )

@@ -1,9 +1,10 @@
 """From attempts to a grade. `derive_grades` is the only place where one is worked out; nothing here does any I/O."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from fractions import Fraction
+from functools import lru_cache
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -47,6 +48,11 @@ class Attempt(Struct, gc=False):
     only_if_better: bool = False  # Its only score is from a regrade of which only the gains were applied.
 
 
+@lru_cache(maxsize=4096)
+def _end_of_late_day(due_at: datetime, zone: ZoneInfo, days: int) -> datetime:
+    return (due_at.astimezone(zone) + timedelta(days)).astimezone(UTC)
+
+
 class Policy(Struct, frozen=True, gc=False):
     """An assignment's rules as they hold for one student."""
 
@@ -88,9 +94,8 @@ class Policy(Struct, frozen=True, gc=False):
         """Each late day ends at the deadline's time on the course's clocks, so one may last 23 or 25 hours."""
         if self.due_at is None or received_at <= self.due_at or (moment := received_at - self.grace) <= self.due_at:
             return 0
-        local_due = self.due_at.astimezone(self.zone)
         days = max(1, (moment - self.due_at).days - 1)
-        while moment > local_due + timedelta(days):
+        while moment > _end_of_late_day(self.due_at, self.zone, days):
             days += 1
         return days
 
@@ -115,8 +120,16 @@ class Policy(Struct, frozen=True, gc=False):
         return Fraction(attempt.units * self.unit.numerator, self.unit.denominator)
 
     def score(self, attempt: Attempt) -> Fraction:
-        raw = self.raw_score(attempt)
-        return raw * (1 - self.penalty_percent(attempt.late_days) / 100) if attempt.late_days else raw
+        if not attempt.late_days:
+            return self.raw_score(attempt)
+        kept, whole = _kept_share(self.late_percent_per_day, attempt.late_days)
+        return Fraction(attempt.units * self.unit.numerator * kept, self.unit.denominator * whole)
+
+
+def _kept_share(percent_per_day: Fraction, late_days: int) -> tuple[int, int]:
+    """What the penalty leaves of a score, as a numerator and a denominator: fractions would take far longer."""
+    whole = 100 * percent_per_day.denominator
+    return max(0, whole - percent_per_day.numerator * late_days), whole
 
 
 class Grade(Struct, gc=False):
@@ -207,13 +220,13 @@ def _apply_limits(policy: Policy, attempts: list[Attempt]) -> tuple[int, bool]:
 
 def _choose(policy: Policy, attempts: list[Attempt]) -> Attempt | None:
     """The attempt that counts: the latest, or the first of the best after any penalty."""
-    rate, whole = policy.late_percent_per_day.numerator, 100 * policy.late_percent_per_day.denominator
+    rate, whole = policy.late_percent_per_day, 100 * policy.late_percent_per_day.denominator
     latest_counts, counted = policy.counts is _LATEST, None
     best: int | Fraction = -1
     for attempt in attempts:
         if attempt.standing is _SCORED:
             candidate = _replacement(attempt, attempts) if attempt.replaced_by_id else attempt
-            worth = candidate.units * (max(0, whole - rate * candidate.late_days) if candidate.late_days else whole)
+            worth = candidate.units * (_kept_share(rate, candidate.late_days)[0] if candidate.late_days else whole)
             if worth > best or (latest_counts and not candidate.only_if_better):
                 counted, best = candidate, worth
     return counted

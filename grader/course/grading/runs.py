@@ -20,7 +20,7 @@ from grader.db.models import (
     Submission,
 )
 from grader.db.types import utcnow
-from grader.judge.report import Report
+from grader.judge.report import CheckResult, Report
 from grader.judge.seeds import file_seed
 
 
@@ -84,8 +84,7 @@ def record_report(session: Session, run: Run, report: Report) -> None:
 def _finish(run: Run, report: Report) -> None:
     evaluation = run.evaluation
     learn_checks(evaluation.lab_version, report)
-    # Whether a check that requires a failed one counts depends on what staff void, so each keeps its own merit.
-    shares = {check.id: int(check.passed or bool(check.merit)) for check in report.checks()}
+    results = {check.id: check for check in report.checks()}
     known = [check["id"] for check in evaluation.lab_version.checks or []]
     run.sandbox, run.image = report.sandbox, report.image
     run.diagnosis_ids = [diagnosis.id for diagnosis in report.diagnoses]
@@ -94,10 +93,16 @@ def _finish(run: Run, report: Report) -> None:
         end_run(run, RunStatus.FAILED, report.fault)
     elif report.unreadable:
         end_run(run, RunStatus.GRADED)
-    elif known and shares.keys() == set(known):
-        end_run(run, RunStatus.GRADED, shares=pack_shares([shares[id] for id in known]))
+    elif known and results.keys() == set(known):
+        end_run(run, RunStatus.GRADED, shares=_shares([results[id] for id in known]))
     else:
         end_run(run, RunStatus.FAILED, "The lab gave no checks, or other checks than it did before.")
+
+
+def _shares(checks: list[CheckResult]) -> str:
+    """A check that a failed requirement held back keeps its merit, which counts if staff void that requirement."""
+    held_back = {place for place, check in enumerate(checks) if check.merit}
+    return pack_shares([int(check.passed or bool(check.merit)) for check in checks], held_back)
 
 
 def end_run(run: Run, status: RunStatus, error: str | None = None, *, shares: str | None = None) -> None:

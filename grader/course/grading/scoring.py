@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -17,15 +17,14 @@ DEFAULT_POINTS = Fraction(100)
 Share = int | Fraction  # Of an item's points, from 0 to 1.
 
 
-def pack_shares(shares: Sequence[Share]) -> str:
-    """A hexadecimal bit for each whole share, then `place:share` for the partial ones, in the order of the checks."""
-    whole = sum(1 << place for place, share in enumerate(shares) if share == 1)
-    return " ".join([f"{whole:x}", *(f"{place}:{share}" for place, share in enumerate(shares) if 0 < share < 1)])
+def pack_shares(shares: Sequence[Share], held_back: Container[int] = ()) -> str:
+    """In the order of the checks: a hexadecimal bit for each that counted in full, then `place:share` for the rest.
 
-
-def _unpack_shares(packed: str) -> tuple[int, dict[int, Fraction]]:
-    whole, *partial = packed.split()
-    return int(whole, 16), {int(place): Fraction(share) for place, share in (each.split(":") for each in partial)}
+    The rest are partial shares, and the shares that checks `held_back` by a failed requirement earned on their merit.
+    """
+    whole = {place for place, share in enumerate(shares) if share == 1 and place not in held_back}
+    rest = [f"{place}:{share}" for place, share in enumerate(shares) if share and place not in whole]
+    return " ".join([f"{sum(1 << place for place in whole):x}", *rest])
 
 
 def weight_of(check: CheckSpec, weights: Sequence[Weight]) -> Weight | None:
@@ -33,7 +32,7 @@ def weight_of(check: CheckSpec, weights: Sequence[Weight]) -> Weight | None:
     return next((w for w in weights if (w["key"] == key if key and w["key"] else w["id"] == check["id"])), None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Scale:
     """One lab version's checks under one set of weights. Sets of checks are bits, and worths are whole units."""
 
@@ -41,39 +40,46 @@ class _Scale:
     total_units: int
     units: tuple[int, ...]  # By place.
     groups: tuple[tuple[int, int], ...]  # A worth, and the checks that have it.
-    gates: tuple[tuple[int, int], ...]  # A check, and those that it requires, in the lab's order.
+    requires: tuple[tuple[int, ...], ...]  # By place, the earlier places that must count in full.
 
-    def blocked(self, passed: int) -> int:
-        """The checks that earn nothing because one that they require did not count."""
-        blocked = 0
-        for check, required in self.gates:
-            if required & (~passed | blocked):
-                blocked |= check
-        return blocked
+    def counted(self, packed: str) -> list[Share]:
+        """Each check's share, which is none if one that it requires has not counted in full."""
+        whole, *rest = packed.split()
+        bits = int(whole, 16)
+        shares: list[Share] = [bits >> place & 1 for place in range(len(self.units))]
+        for place, share in (each.split(":") for each in rest):
+            if all(shares[required] == 1 for required in self.requires[int(place)]):
+                shares[int(place)] = 1 if share == "1" else Fraction(share)
+        return shares
 
 
 @lru_cache(maxsize=1024)
-def _scale(points: tuple[str, ...], gates: tuple[tuple[int, int], ...]) -> _Scale:
+def _scale(points: tuple[str, ...], requires: tuple[tuple[int, ...], ...]) -> _Scale:
     worths = [Fraction(each) for each in points]
     denominator = math.lcm(*(worth.denominator for worth in worths))
     units = tuple(int(worth * denominator) for worth in worths)
     groups: dict[int, int] = defaultdict(int)
     for place, worth in enumerate(units):
         groups[worth] |= 1 << place
-    return _Scale(sum(worths, Fraction()), sum(units), units, tuple(groups.items()), gates)
+    return _Scale(sum(worths, Fraction()), sum(units), units, tuple(groups.items()), requires)
 
 
 def _scale_of(version: LabVersion, weights: Sequence[Weight]) -> _Scale:
-    points, gates = [], []
-    bits: dict[str | None, int] = {}
+    points, requires = [], []
+    places: dict[str | None, int] = {}
     for place, check in enumerate(version.checks or []):
         weight = weight_of(check, weights) if weights else None
         points.append((weight or check)["points"])
-        if required := sum(bits.get(key, 0) for key in set(check.get("requires", ()))):
-            gates.append((1 << place, required))
+        required = check.get("requires")
+        requires.append(tuple(places[key] for key in required if key in places) if required else ())
         if not (weight and weight["points"] == "0"):  # A void check holds no other back.
-            bits[check.get("key")] = 1 << place
-    return _scale(tuple(points), tuple(gates))
+            places[check.get("key")] = place
+    return _scale(tuple(points), tuple(requires))
+
+
+@lru_cache(maxsize=16_384)  # A class makes the same few mistakes.
+def _units_one_by_one(scale: _Scale, packed: str) -> int | Fraction:
+    return sum(worth * share for worth, share in zip(scale.units, scale.counted(packed), strict=True))
 
 
 class CheckScoring:
@@ -90,14 +96,13 @@ class CheckScoring:
     def units(self, version_id: int, packed: str) -> int | Fraction:
         """An evaluation by another version earns the same share of today's maximum as it did of its own."""
         scale = self._scales.get(version_id) or self._load(version_id)
-        passed, partial = _unpack_shares(packed) if " " in packed else (int(packed, 16), None)
-        blocked = scale.blocked(passed) if scale.gates else 0
-        passed &= ~blocked
         earned: int | Fraction = 0
-        for worth, group in scale.groups:
-            earned += worth * (passed & group).bit_count()
-        if partial:
-            earned += sum(share * scale.units[place] for place, share in partial.items() if not blocked >> place & 1)
+        if " " in packed:
+            earned = _units_one_by_one(scale, packed)
+        else:
+            bits = int(packed, 16)
+            for worth, group in scale.groups:
+                earned += worth * (bits & group).bit_count()
         if scale.total_units == self.total_units or not earned:
             return earned
         return Fraction(earned * self.total_units, scale.total_units)
@@ -105,12 +110,7 @@ class CheckScoring:
     def shares_by_check(self, version_id: int, packed: str) -> list[tuple[CheckSpec, Share]]:
         """Each check of that version, with the share of its points that counts."""
         scale = self._scales.get(version_id) or self._load(version_id)
-        passed, partial = _unpack_shares(packed)
-        blocked = scale.blocked(passed)
-        return [
-            (check, 0 if blocked >> place & 1 else partial.get(place, passed >> place & 1))
-            for place, check in enumerate(self._versions[version_id].checks or [])
-        ]
+        return list(zip(self._versions[version_id].checks or [], scale.counted(packed), strict=True))
 
     def shares(self, version_id: int, packed: str) -> dict[str, Share]:
         """By the id that each check has in the part's own version. A check that this one lacks is left out."""
