@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from grader.db.database import advisory_lock, news_of
 from grader.db.models import Job, JobKind, JobStatus
+from grader.db.types import utcnow
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,12 @@ def add_job(
     session: Session, kind: JobKind, subject: str, course_id: str | None, description: str, **arguments: Any
 ) -> Job:
     """Gives the job that already waits for this subject, if there is one. One that has ended is replaced."""
-    advisory_lock(session, f"job {kind} {subject}")
+    advisory_lock(session, f"jobs {kind} {course_id}")  # One for each subject could be thousands in a transaction.
     earlier = latest_job(session, kind, subject)
     if earlier and earlier.status is JobStatus.WAITING:
+        if earlier.error:  # Whoever asks again has probably mended the cause.
+            earlier.due_at, earlier.description = utcnow(), description
+            news_of(session).jobs_queued = True
         return earlier
     if earlier:
         session.delete(earlier)

@@ -114,6 +114,12 @@ def test_it_imports_none_of_the_servers_libraries(submit):
     assert not imported & {"numpy", "pytest", "pydantic_settings", "fastapi", "sqlalchemy", "celery", "docker"}
 
 
+def test_an_assignment_can_be_named_with_its_course(submit):
+    with replying((200, GRADED)) as (url, requests):
+        submit(url, "--assignment", "spring/lab")
+    assert requests[0].path.startswith("/api/v1/courses/spring/assignments/lab/submissions?")
+
+
 def test_a_gitlab_job_sends_where_the_file_came_from(submit):
     job = {
         "GITLAB_CI": "true",

@@ -2,10 +2,13 @@
 
 import pytest
 
+from grader.course import labs
+from grader.course.errors import Conflict
 from grader.db.models import Course as StoredCourse
 from grader.db.types import utcnow
+from grader.judge.labs import Lab
 from tests.support.course import Course
-from tests.support.course_lab import file_scoring
+from tests.support.course_lab import file_scoring, write_lab
 from tests.support.pages import Reader, words
 from tests.support.questions import questions_assignment
 
@@ -87,3 +90,10 @@ def test_one_id_in_two_terms_draws_other_questions(course, next_term):
         questions_assignment(each, id="paper")
     papers = [course.student.get(f"/api/v1{each.page_of('paper')}/questions") for each in (course, next_term)]
     assert papers[0]["questions"][0]["text"] != papers[1]["questions"][0]["text"]
+
+
+def test_a_lab_whose_id_differs_only_in_case_is_refused(site, tmp_path):
+    manifest = write_lab(tmp_path).path / "lab.toml"
+    manifest.write_text(manifest.read_text().replace('"sums"', '"Sums"'))
+    with pytest.raises(Conflict, match="only in case"), site.database.write() as session:
+        labs.add_lab_version(session, Lab.load(tmp_path))

@@ -153,6 +153,9 @@ def test_with_no_sandbox_uploads_wait_and_are_graded_once_there_is_one(tmp_path,
             wait_for(lambda: any("sandbox does not work" in event["message"] for event in web.events()))
             status, reply = web.upload(classroom.tokens[classroom.students[0]], RIGHT, wait=1)
             assert (status, reply["status"], classroom.run_of(reply["id"]).tries) == (202, "queued", 0)
+            with web.client("instructor0@example.edu") as staff:
+                outage = wait_for(lambda: staff.get("/api/v1/courses/course/queue").json()["outage"])
+            assert outage.startswith("The sandbox does not work: ")
         with classroom.server():
             assert classroom.wait_until(reply["id"]).report["score"] == 10
 
