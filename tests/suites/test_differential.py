@@ -29,8 +29,9 @@ class Verdicts:
     def __init__(self, only):
         self.only, self.ids, self.passed = only, {}, {}
 
+    @staticmethod
     @pytest.fixture(scope="session")
-    def student(self):
+    def student():
         return importlib.import_module("hw")
 
     @pytest.hookimpl(trylast=True)
