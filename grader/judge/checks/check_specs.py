@@ -71,7 +71,8 @@ def check_specs(lab: Lab, items: Sequence[pytest.Item]) -> list[CheckSpec]:
     if not wanted:
         raise Refused("No check was collected. Checks go in checks/, or in files named test_*.py.")
     keys = keys_by_id(wanted, lab.path)
-    draws_globally = lab.mentions("rand")
+    # `getfixturevalue` can fetch a generator as the check runs.
+    draws_globally = lab.mentions(r"random|\brand|getfixturevalue")
     checks: list[CheckSpec] = []
     for id, item in wanted.items():
         checks.append(_check(lab, id, keys[id], item, _inputs(item, draws_globally), checks))
@@ -154,8 +155,7 @@ def _inputs(item: pytest.Function, draws_globally: bool) -> Inputs:
         return Inputs.SHARED
     if "rng" in item.fixturenames:
         return Inputs.OWN
-    # With `request`, it can ask for a generator as it runs.
-    return Inputs.SHARED if draws_globally or "request" in item.fixturenames else Inputs.FIXED
+    return Inputs.SHARED if draws_globally else Inputs.FIXED
 
 
 def _marked(item: pytest.Item, name: str, default: Any) -> Any:
