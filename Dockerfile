@@ -1,5 +1,5 @@
 # The service: `grader serve` and `grader worker`. Students' files run in another image, sandbox/Dockerfile.
-ARG BASE_IMAGE=python:3.11-slim
+ARG BASE_IMAGE=python:3.13-slim
 
 FROM $BASE_IMAGE AS build
 RUN python3 -m venv /opt/grader

@@ -47,7 +47,7 @@ services:
     build:
       context: .
       args:
-        BASE_IMAGE: ${GRADER_BASE_IMAGE:-python:3.11-slim}
+        BASE_IMAGE: ${GRADER_BASE_IMAGE:-python:3.13-slim}
     environment:
       GRADER_SECRETS_DIR: /secrets
     volumes: [secrets:/secrets:ro]
@@ -69,8 +69,13 @@ services:
     environment:
       GRADER_SECRETS_DIR: /secrets
       GRADER_SANDBOX: docker
+      GRADER_CACHE_DIR: /cache
+      UV_PYTHON_INSTALL_DIR: /cache/python
+    # It downloads the labs' packages.
+    networks: [inside, outside]
     volumes:
       - secrets:/secrets:ro
+      - cache:/cache
       - ${GRADER_DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
     # The file is fresh while the database answers and the sandbox passes its self-test.
     healthcheck:
@@ -113,5 +118,6 @@ networks:
   outside: {}
 
 volumes:
+  cache: {}
   database: {}
   secrets: {}

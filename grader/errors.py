@@ -7,3 +7,7 @@ class Refused(Exception):
 
 class GraderFault(Exception):
     """We are at fault, so no score may come of it. Commands exit with status 3."""
+
+
+class BuildFailed(GraderFault):
+    """A lab's environment cannot be built, and trying again will not help. The message has the installer's reason."""

@@ -1,6 +1,6 @@
 # Where students' files run: the runner and the labs' allowed packages, and no check or reference.
 # `grader image` builds it, and supplies requirements.txt, wheels/ and grader_sandbox/.
-ARG BASE_IMAGE=python:3.11-slim
+ARG BASE_IMAGE=python:3.13-slim
 
 FROM $BASE_IMAGE AS build
 RUN python3 -m venv /opt/sandbox

@@ -13,6 +13,8 @@ import typer
 
 from grader.cli.output import Format, FormatOption, MinScoreOption, Printer, tell
 from grader.errors import GraderFault, Refused
+from grader.isolation import launchers
+from grader.judge import lab_environment
 from grader.judge.intake import MAX_FILE_BYTES, Source, read_source
 from grader.judge.labs import Lab, builtin_labs, find_lab
 from grader.judge.parallel import on_all_cores
@@ -50,6 +52,8 @@ def grade(
 ) -> None:
     """Grade files in a sandbox on this machine."""
     named, builtin = find_lab(lab) if lab else None, builtin_labs()
+    if named and named.manifest.environment:
+        lab_environment.prepare(named, launchers.choose(sandbox))
 
     def grade_file(slot: Slot, path: Path) -> tuple[Source | None, Report]:
         return _grade_file(slot, named or _suggested(path, builtin), path, seed, alone=len(files) == 1)

@@ -12,7 +12,9 @@ from typing import Annotated
 import typer
 
 from grader.cli.grade import SandboxKind, SandboxOption, progress
+from grader.environments.spec import LOCK_FILE
 from grader.errors import Refused
+from grader.judge.lab_environment import locked, to_terminal
 from grader.judge.labs import Lab, builtin_labs, find_lab
 from grader.judge.report import Report
 
@@ -53,7 +55,24 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its name bec
 @lab_app.command()
 def verify(lab: LabArgument, seeds: SeedsOption = None, sandbox: SandboxOption = SandboxKind.AUTO) -> None:
     """Prove a lab before students meet it. Exits with status 1 if it has a problem."""
-    _verified(_named(lab), seeds, sandbox)
+    found = _named(lab)
+    _verified(found, seeds, sandbox, found.path)
+
+
+@lab_app.command()
+def lock(lab: LabArgument) -> None:
+    """Choose versions of a lab's requirements anew, and write them to lab.lock in its folder."""
+    from grader.environments.building import renew
+
+    found = _named(lab)
+    if not found.manifest.environment:
+        raise Refused(f"{found.id} names no requirements and no python, so there is nothing to lock.")
+    renewed, file = renew(found.manifest.environment, to_terminal), found.path / LOCK_FILE
+    try:
+        file.write_bytes(renewed.to_bytes())
+    except OSError as error:
+        raise Refused(f"Cannot write {file}: {error.strerror}.") from None
+    typer.echo(f"Wrote {file}: Python {renewed.python}, {', '.join(renewed.versions)}")
 
 
 @lab_app.command()
@@ -63,14 +82,14 @@ def add(lab: LabArgument, seeds: SeedsOption = None, sandbox: SandboxOption = Sa
     from grader.db import Database
     from grader.settings import load_settings
 
-    settings, found = load_settings(), _named(lab)
+    settings, named = load_settings(), _named(lab)
     # Opening would make an empty database, and the lab would seem to vanish.
     if not settings.database_url and not any(settings.data_dir.glob("*.db")):
         raise Refused(
             f"No server keeps its data in {settings.data_dir.resolve()}. Set GRADER_DATA_DIR as the server's."
         )
-    with closing(Database.open(settings)) as database:
-        blank = _verified(found, seeds, sandbox)
+    with closing(Database.open(settings)) as database, locked(named) as found:
+        blank = _verified(found, seeds, sandbox, named.path)
         if Lab.load(found.path).digest != found.digest:
             raise Refused("The lab's files changed while it was verified, by an edit or by its own checks.")
         with database.write() as session:
@@ -87,7 +106,7 @@ def _named(name: str) -> Lab:
     return Lab.load(Path(name)) if Path(name, "lab.toml").is_file() else find_lab(name)
 
 
-def _verified(lab: Lab, seeds: int | None, sandbox: str) -> Report:
+def _verified(lab: Lab, seeds: int | None, sandbox: str, folder: Path) -> Report:
     from grader.judge.authoring.verify import Verdict, verify_lab
     from grader.questions import VERIFIED_PAPERS, has_questions, problems_of_questions
 
@@ -102,7 +121,7 @@ def _verified(lab: Lab, seeds: int | None, sandbox: str) -> Report:
             typer.echo(textwrap.indent(problem, "    "))
     if count := sum(len(verdict.problems) for verdict in verdicts):
         typer.echo(f"\n{lab.id} is not ready: {count} problem{'s' * (count > 1)}.")
-        typer.echo(f"To debug a check: pytest {lab.path} [--student FILE] [--lab-seed SEED]")
+        typer.echo(f"To debug a check: pytest {folder} [--student FILE] [--lab-seed SEED]")
         raise typer.Exit(1)
     typer.echo(f"\n{lab.id} is ready.")
     return blank

@@ -11,6 +11,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from grader.environments.environment import current
+from grader.environments.spec import Spec
 from grader.errors import Refused
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
@@ -41,12 +43,33 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     points: Positive | None = None  # Scale the checks so that they add up to this.
     public: bool = False  # Give full feedback even for checks that take no `rng`.
     stateless: bool = False  # The checks keep nothing from one file to the next, so the judge need not fork for each.
-    packages: tuple[str, ...] = ("numpy",)
+    python: str = ""
+    requirements: tuple[str, ...] = ()
+    # What students may import, as lab.toml has it. Use `packages`.
+    listed_packages: tuple[str, ...] | None = msgspec.field(default=None, name="packages")
     data: list[str] = []  # Files that the student's code finds in its working folder during secret checks.
     public_data: list[str] = []  # The same during all checks. Feedback can quote them, so they are no secret.
     limits: Limits = Limits()
     sections: dict[str, str] = {}  # Ids and titles, in the order of the report.
     functions: dict[str, Function] = {}
+
+    @property
+    def environment(self) -> Spec | None:
+        """None for a lab that runs in the service's own."""
+        return Spec(self.python, self.requirements) if self.python or self.requirements else None
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The modules that students may import. Those of `requirements` are known only in the lab's environment."""
+        if self.listed_packages is not None:
+            return self.listed_packages
+        built = current()
+        return tuple(dict.fromkeys(["numpy", *(built.modules if built else ())]))
+
+    @property
+    def allowed_requirements(self) -> tuple[str, ...]:
+        """A lab that lists `packages` keeps its other requirements for the checks."""
+        return self.requirements if self.listed_packages is None else ()
 
     @property
     def all_data(self) -> list[str]:
@@ -80,7 +103,7 @@ def read_manifest(text: str) -> Manifest:
 
 
 def _misplaced_keys(settings: dict[str, Any]) -> Iterator[str]:
-    top = Manifest.__struct_fields__
+    top = Manifest.__struct_encode_fields__
     for table in ("limits", "sections", "functions"):
         if isinstance(entries := settings.get(table), dict):
             # A section or a function may well be called `data`; a setting is told by what it is set to.
@@ -113,6 +136,7 @@ def _bad_values(manifest: Manifest) -> Iterator[str]:
         yield f"{name} is under both data and public_data. List it once."
     if manifest.solution in manifest.public_data:
         yield "public_data lists the solution, which every student could then read."
+    yield from Spec(manifest.python, manifest.requirements).problems()
     for name in manifest.packages:
         if not all(part.isidentifier() for part in name.split(".")):
             yield f"packages takes the names that code imports, such as sklearn, with no version. {name!r} is not one."

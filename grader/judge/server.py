@@ -22,6 +22,7 @@ from grader.isolation.remote.termination import Stopped
 from grader.judge.labs import Lab
 from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
 from grader.judge.report import Report
+from grader.judge.slot import broken_report
 from grader_sandbox.config import NICENESS, Config
 
 # The judge's memory is limited, so a check that tries to expand a crafted reply gets a MemoryError.
@@ -41,6 +42,7 @@ def sandbox_config(lab: Lab, guards_off: Sequence[str] = ()) -> Config:
         hidden=[str(path) for path in (lab.path, Path(bundled.__file__).parent, bundled.LABS, Path.cwd())],
         filename=lab.filename,
         guards_off=list(guards_off),
+        requirements=list(lab.manifest.allowed_requirements),
     )
 
 
@@ -84,12 +86,8 @@ def _judge(slot: Connection, lab: Lab, launcher: launchers.Launcher) -> None:
     try:
         with_loaded_lab(lab, launcher, lambda loaded: _serve(slot, lab, lambda request: grade(loaded, request)))
     except Refused as error:
-        report = _broken(lab, error)
+        report = broken_report(lab, error)
         _serve(slot, lab, lambda _: report)
-
-
-def _broken(lab: Lab, error: Refused) -> Report:
-    return Report(lab.id, max_score=float(lab.manifest.points or 0), fault=str(error)[:10_000])
 
 
 def _serve(slot: Connection, lab: Lab, answer: Callable[[Warm | Grade], Report]) -> None:
@@ -98,7 +96,7 @@ def _serve(slot: Connection, lab: Lab, answer: Callable[[Warm | Grade], Report])
         try:
             reply = Response(answer(request))
         except Refused as error:
-            reply = Response(_broken(lab, error))
+            reply = Response(broken_report(lab, error))
         except GraderFault as error:
             reply = Response(fault=str(error))
         except (Exception, Stopped):

@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -13,7 +12,8 @@ from typing import Self
 
 import msgspec
 
-from grader.errors import GraderFault
+from grader.errors import BuildFailed, GraderFault
+from grader.judge import lab_environment
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
@@ -31,8 +31,14 @@ def stuck_seconds(lab: Lab) -> float:
     return _STUCK_FACTOR * max(lab.manifest.limits.total_seconds, 30)
 
 
-def judge_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")} | ENVIRONMENT
+def judge_python(lab: Lab) -> lab_environment.Python:
+    executable, variables = lab_environment.python_for(lab)
+    kept = {name: value for name, value in variables.items() if not name.startswith("PYTEST_")}
+    return lab_environment.Python(executable, kept | ENVIRONMENT)
+
+
+def broken_report(lab: Lab, error: Exception) -> Report:
+    return Report(lab.id, max_score=float(lab.manifest.points or 0), fault=str(error)[:10_000])
 
 
 class Slot:
@@ -87,9 +93,15 @@ class Slot:
             judge.close()
             judge = None
         if judge is None:
+            try:
+                lab_environment.prepare(lab, self._launcher_name())
+            except BuildFailed as error:
+                return broken_report(lab, error)
             if len(self._judges) >= MAX_WARM_LABS:
                 self._judges.pop(next(iter(self._judges))).close()
-            judge = _Judge(Start(str(lab.path), self._launcher_name(), self._instance, self._guards_off))
+            judge = _Judge(
+                Start(str(lab.path), self._launcher_name(), self._instance, self._guards_off), judge_python(lab)
+            )
         self._busy = judge
         try:
             report = judge.ask(request, stuck_seconds(lab))
@@ -105,13 +117,13 @@ class Slot:
 
 
 class _Judge:
-    def __init__(self, start: Start) -> None:
+    def __init__(self, start: Start, python: lab_environment.Python) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "grader.judge.server"],
+                [python.executable, "-P", "-m", "grader.judge.server"],
                 stdin=theirs.fileno(),
-                env=judge_environment(),
+                env=python.variables,
                 process_group=0,
             )
         self._connection = Connection(ours.detach())

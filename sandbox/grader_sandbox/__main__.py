@@ -28,7 +28,7 @@ def run() -> None:
         # Imported after the fork, to run beside the template's own imports and stay out of its memory.
         from grader_sandbox.packages import package_paths
 
-        landlock = template.ready(package_paths([*config.packages, "IPython"]))
+        landlock = template.ready(package_paths([*config.packages, "IPython"], config.requirements))
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
         write_all(TO_JUDGE, command(["ready", landlock]))
         Supervisor(config, template, root / "scratch").serve()

@@ -46,6 +46,7 @@ class Config:
     filename: str = ""  # The student's file. Made in advance, so that storing it leaves the folder's time alone.
     contained: bool = False  # A container is the file boundary, so Landlock may be missing.
     guards_off: list[str] = field(default_factory=list)  # Lets tests prove that they can fail. No setting reaches it.
+    requirements: list[str] = field(default_factory=list)  # Allowed like `packages`, but named as for pip.
 
     @property
     def reply_bytes(self) -> int:

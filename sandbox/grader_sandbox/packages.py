@@ -13,28 +13,38 @@ class MissingPackage(Exception):
     pass
 
 
-def package_paths(modules: Iterable[str]) -> set[Path]:
-    """The top-level entries of site-packages that importing these modules may need."""
+def package_paths(modules: Iterable[str], requirements: Iterable[str] = ()) -> set[Path]:
+    """The top-level entries of site-packages that importing these modules, or using these requirements, may need."""
     paths: set[Path] = set()
-    wanted: list[str] = []
+    wanted = list(requirements)
     for name in {module.partition(".")[0] for module in modules}:
         spec = importlib.util.find_spec(name)
         if spec is None:
             raise MissingPackage(
                 f"The lab allows the package {name}, which is not installed in the sandbox. "
-                "Install it beside the grader, or add it to Docker's image with `grader image --package NAME`."
+                "Name it under `requirements` in lab.toml, as pip knows it."
             )
         paths.update(map(Path, spec.submodule_search_locations or [spec.origin or ""]))
         wanted += distributions_of(name)
+    for distribution in with_requirements(wanted):
+        paths.update(_top_level(distribution))
+    return {path for path in paths if path.is_absolute() and path.exists()}
+
+
+def with_requirements(names: Iterable[str]) -> Iterator[importlib.metadata.Distribution]:
+    """Those of the distributions that are installed, and all that they require. A name may have extras."""
+    wanted = [Requirement(name) for name in names]
     seen = set()
     while wanted:
-        distribution = _distribution(wanted.pop())
-        if distribution and distribution.name not in seen:
-            seen.add(distribution.name)
-            paths.update(_top_level(distribution))
-            requirements = map(Requirement, distribution.requires or [])
-            wanted += [r.name for r in requirements if not r.marker or r.marker.evaluate({"extra": ""})]
-    return {path for path in paths if path.is_absolute() and path.exists()}
+        requirement = wanted.pop()
+        distribution = _distribution(requirement.name)
+        for extra in ("", *requirement.extras):
+            if distribution and (distribution.name, extra) not in seen:
+                seen.add((distribution.name, extra))
+                if not extra:
+                    yield distribution
+                requirements = map(Requirement, distribution.requires or [])
+                wanted += [r for r in requirements if not r.marker or r.marker.evaluate({"extra": extra})]
 
 
 def distributions_of(module: str) -> list[str]:

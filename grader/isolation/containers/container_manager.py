@@ -15,9 +15,12 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import docker
+import msgspec
 
+from grader.environments.environment import Environment
 from grader.errors import GraderFault
 from grader.isolation.containers import engine
+from grader.isolation.containers.environment_image import EnvironmentImage
 from grader.isolation.containers.image import Recipe
 from grader_sandbox.config import ENVIRONMENT, MAX_CHILDREN, MAX_THREADS, Config, Guard
 
@@ -31,9 +34,9 @@ _ABANDONED_SECONDS = 5 * engine.ANSWER_SECONDS
 
 
 class ContainerManager:
-    def __init__(self, launcher: Connection, config: Config, instance: str) -> None:
+    def __init__(self, launcher: Connection, config: Config, instance: str, environment: Environment | None) -> None:
         self._launcher, self._config, self._instance = launcher, config, instance
-        self._recipe = Recipe()
+        self._recipe = EnvironmentImage(environment) if environment else Recipe()
         self._names: set[str] = set()
         self._attached: dict[str, int] = {}  # Kept open, since macOS can lose a descriptor that is closed in transit.
         self._hangup = select.poll()
@@ -58,7 +61,7 @@ class ContainerManager:
         name = f"grader-sandbox-{uuid.uuid4().hex[:12]}"
         try:
             with engine.connected() as api:
-                image = self._recipe.ensure(api, self._config.packages, self._show)
+                image = self._image(api)
                 sweep(api, self._instance, time.time() - _ABANDONED_SECONDS)
                 self._names.add(name)
                 self._attached[name] = self._start(api, name, image)
@@ -69,6 +72,11 @@ class ContainerManager:
         self._launcher.send((name, image, None))
         with socket.socket(fileno=os.dup(self._launcher.fileno())) as channel:
             socket.send_fds(channel, [b"\0"], [self._attached[name]])
+
+    def _image(self, api: docker.APIClient) -> str:
+        if isinstance(self._recipe, EnvironmentImage):
+            return self._recipe.ensure(api, self._show)
+        return self._recipe.ensure(api, self._config.packages, self._show)
 
     def _start(self, api: docker.APIClient, name: str, image: str) -> int:
         # Docker closes the container's input when our attachment to it closes, and that ends the runner.
@@ -143,6 +151,11 @@ def _confinement(config: Config) -> dict[str, Any]:
     return settings
 
 
+def _main(config: str, instance: str, environment: str) -> None:
+    decoded = msgspec.json.decode(environment, type=Environment | None)
+    ContainerManager(Connection(0), Config.from_argument(config), instance, decoded).serve()
+
+
 if __name__ == "__main__":
     with contextlib.suppress(EOFError, ConnectionError):
-        ContainerManager(Connection(0), Config.from_argument(sys.argv[1]), sys.argv[2]).serve()
+        _main(*sys.argv[1:])

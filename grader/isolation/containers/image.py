@@ -6,10 +6,9 @@ import importlib.metadata
 import io
 import json
 import os
-import sys
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +19,9 @@ from packaging.utils import canonicalize_name
 
 import grader_sandbox
 from grader import bundled
+from grader.environments.cache import Progress
+from grader.environments.indexes import wheel_folder
+from grader.environments.spec import OWN_PYTHON
 from grader.errors import GraderFault
 from grader_sandbox.packages import distributions_of
 
@@ -28,18 +30,12 @@ REPOSITORY = "grader-sandbox"
 _ALWAYS = ("ipython", "msgpack", "numpy", "packaging", "py-landlock", "pyseccomp", "xxhash")
 _ADDED_LABEL = "grader.packages"
 
-Progress = Callable[[str], None]
-
 
 class Recipe:
     def __init__(self) -> None:
-        # The same Python as the judge's, so that both launchers accept the same syntax.
-        default = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
-        self._base = os.environ.get("GRADER_BASE_IMAGE") or default
+        self._base = base_image(OWN_PYTHON)
         self._wheels = os.environ.get("GRADER_WHEELS")
-        runner = Path(grader_sandbox.__file__).parent
-        self._files = {str(file.relative_to(runner.parent)): file.read_text() for file in sorted(runner.rglob("*.py"))}
-        self._files["Dockerfile"] = bundled.DOCKERFILE.read_text()
+        self._files = runner_files() | {"Dockerfile": bundled.DOCKERFILE.read_text()}
         content = json.dumps([self._base, self._files, [_pinned(name) for name in _ALWAYS]])
         self.tag = f"{REPOSITORY}:{hashlib.sha256(content.encode()).hexdigest()[:16]}"
 
@@ -58,31 +54,10 @@ class Recipe:
     def build(self, api: docker.APIClient, added: Iterable[str], progress: Progress) -> str:
         """Of two requirements for one package, the later counts."""
         packages = sorted({_name(requirement): requirement for requirement in added}.values())
-        image = ""
-        log: list[str] = []
         with tempfile.TemporaryFile() as context:
             self._pack(context, packages)
-            for event in api.build(
-                fileobj=context,
-                custom_context=True,
-                tag=self.tag,
-                buildargs={"BASE_IMAGE": self._base},
-                labels={_ADDED_LABEL: json.dumps(packages)},
-                forcerm=True,
-                decode=True,
-            ):
-                if "error" in event:
-                    reason = "\n".join([*log[-6:], event["error"]])
-                    raise GraderFault(f"The sandbox's image could not be built from {self._base}:\n{reason}")
-                image = event.get("aux", {}).get("ID", image)
-                text = event.get("stream") or ("" if "progress" in event else event.get("status", ""))
-                for line in text.splitlines():
-                    if line.strip() and not line.startswith((" ---> ", "Removing intermediate")):
-                        log.append(line)
-                        progress(f"  {line[:110]}")
-        if not image:
-            raise GraderFault("Docker stopped before it had built the sandbox's image.")
-        return image
+            labels = {_ADDED_LABEL: json.dumps(packages)}
+            return build_image(api, context, self.tag, {"BASE_IMAGE": self._base}, labels, progress)
 
     def _find(self, api: docker.APIClient, needed: set[str]) -> str | None:
         try:
@@ -95,17 +70,57 @@ class Recipe:
     def _pack(self, context: IO[bytes], packages: list[str]) -> None:
         requirements = "\n".join(map(_pinned, [*_ALWAYS, *packages]))
         with tarfile.open(fileobj=context, mode="w", dereference=True) as archive:
-            for name, text in {**self._files, "requirements.txt": requirements, "wheels/.keep": ""}.items():
-                entry = tarfile.TarInfo(name)
-                entry.size = len(text.encode())
-                archive.addfile(entry, io.BytesIO(text.encode()))
+            add_texts(archive, self._files | {"requirements.txt": requirements, "wheels/.keep": ""})
             if self._wheels:
-                wheels = sorted(Path(self._wheels).glob("*.whl"))
-                if not wheels:
-                    raise GraderFault(f"GRADER_WHEELS names {self._wheels}, which holds no wheel.")
-                for wheel in wheels:
+                for wheel in sorted(wheel_folder(self._wheels).glob("*.whl")):
                     archive.add(wheel, f"wheels/{wheel.name}")
         context.seek(0)
+
+
+def base_image(python: str) -> str:
+    """It has the same Python as the judge, so that both launchers accept the same syntax."""
+    named = os.environ.get("GRADER_BASE_IMAGE")
+    return named if named and python == OWN_PYTHON else f"python:{python}-slim"
+
+
+def runner_files() -> dict[str, str]:
+    runner = Path(grader_sandbox.__file__).parent
+    return {str(file.relative_to(runner.parent)): file.read_text() for file in sorted(runner.rglob("*.py"))}
+
+
+def add_texts(archive: tarfile.TarFile, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        entry = tarfile.TarInfo(name)
+        entry.size = len(text.encode())
+        archive.addfile(entry, io.BytesIO(text.encode()))
+
+
+def build_image(
+    api: docker.APIClient,
+    context: IO[bytes],
+    tag: str,
+    arguments: dict[str, str],
+    labels: dict[str, str],
+    progress: Progress,
+) -> str:
+    """Gives the new image's id."""
+    image = ""
+    log: list[str] = []
+    for event in api.build(
+        fileobj=context, custom_context=True, tag=tag, buildargs=arguments, labels=labels, forcerm=True, decode=True
+    ):
+        if "error" in event:
+            reason = "\n".join([*log[-6:], event["error"]])
+            raise GraderFault(f"The sandbox's image could not be built from {arguments['BASE_IMAGE']}:\n{reason}")
+        image = event.get("aux", {}).get("ID", image)
+        text = event.get("stream") or ("" if "progress" in event else event.get("status", ""))
+        for line in text.splitlines():
+            if line.strip() and not line.startswith((" ---> ", "Removing intermediate")):
+                log.append(line)
+                progress(f"  {line[:110]}")
+    if not image:
+        raise GraderFault("Docker stopped before it had built the sandbox's image.")
+    return image
 
 
 def added_packages(api: docker.APIClient) -> list[str]:

@@ -10,6 +10,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
+import msgspec
+
+from grader.environments.environment import current
 from grader.errors import GraderFault
 from grader.isolation.connection import Incoming, Sandbox
 from grader_sandbox.config import Config, Guard
@@ -73,13 +76,15 @@ class DockerLauncher:
         self._reply_bytes = config.reply_bytes
         # The host's paths mean nothing in a container.
         config = replace(config, contained=True, hidden=[] if config.guards(Guard.CONTAINER) else config.hidden)
+        environment = current()
         self._command = [
-            sys.executable,
+            environment.service_executable if environment else sys.executable,
             "-P",
             "-m",
             "grader.isolation.containers.container_manager",
             config.to_argument(),
             instance,
+            msgspec.json.encode(environment).decode(),
         ]
         self._folder = os.getcwd()  # Which relative paths in the settings start from.
         self._current: tuple[Sandbox, ContainerTransport] | None = None

@@ -27,7 +27,7 @@ from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.loaded_lab import LoadedLab, load_reference, with_loaded_lab
 from grader.judge.server import sandbox_config
-from grader.judge.slot import judge_environment, stuck_seconds
+from grader.judge.slot import judge_python, stuck_seconds
 from grader_sandbox.arguments import Watch
 
 _STAYS_OUTSIDE = (
@@ -45,11 +45,12 @@ class Remark(msgspec.Struct, frozen=True):
 
 
 def audit(lab: Lab, sandbox: str) -> list[Remark]:
+    python = judge_python(lab)
     try:
         ran = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, sandbox],
+            [python.executable, "-P", "-m", __name__, launchers.choose(sandbox)],
             cwd=lab.path,
-            env=judge_environment(),
+            env=python.variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=stuck_seconds(lab),
@@ -162,7 +163,7 @@ class _WatchedProcess(Process):
 def _main(sandbox: str) -> None:
     lab, output = Lab.load(Path.cwd()), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # The checks may print.
-    with contextlib.closing(launchers.start(launchers.choose(sandbox), sandbox_config(lab), "")) as launcher:
+    with contextlib.closing(launchers.start(sandbox, sandbox_config(lab), "")) as launcher:
         # What these two change is so in the sandbox too.
         for package in lab.manifest.packages:
             with contextlib.suppress(ImportError):

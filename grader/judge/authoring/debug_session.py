@@ -5,13 +5,16 @@ import os
 import sys
 from collections.abc import Generator
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 
+from grader.environments.environment import current
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
 from grader.isolation.remote.session import raised_by
 from grader.isolation.remote.termination import Stopped
+from grader.judge import lab_environment
 from grader.judge.checks import fixtures
 from grader.judge.checks.check_specs import CheckSpec, by_id
 from grader.judge.checks.collecting import Collected
@@ -35,6 +38,8 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
         content = file.read_bytes()
         source = read_source(content)
         kind = launchers.choose(os.environ.get("GRADER_SANDBOX") or "auto")
+        if lab.manifest.environment and not current():
+            _restart_in_environment(config, lab, kind)
         launcher = stack.enter_context(contextlib.closing(launchers.start(kind, sandbox_config(lab), "")))
         loaded_labs: list[LoadedLab] = []
         with contextlib.chdir(lab.path):
@@ -56,6 +61,16 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
     for name, module in list(sys.modules.items()):
         if name.startswith(("grader.judge.", "grader.isolation.")):
             vars(module)["__tracebackhide__"] = True  # Tracebacks then end in the check.
+
+
+def _restart_in_environment(config: pytest.Config, lab: Lab, launcher: str) -> NoReturn:
+    """Replace this process with the same pytest command in the lab's environment."""
+    if capture := config.pluginmanager.get_plugin("capturemanager"):
+        capture.suspend_global_capture(in_=True)
+    lab_environment.prepare(lab, launcher)
+    executable, variables = lab_environment.python_for(lab)
+    command = [executable, "-P", "-m", "pytest", "-p", "grader.judge.authoring.debugging"]
+    os.execve(executable, [*command, *config.invocation_params.args], variables | {"GRADER_SANDBOX": launcher})
 
 
 class DebugSession:

@@ -6,16 +6,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+from grader.judge.lab_environment import python_for
 from grader.judge.labs import Lab
 
 
 def passes_unsandboxed(lab: Lab) -> set[str]:
     """The ids of the checks that pass. Those that take the `student` fixture need the sandbox, so they never do."""
-    command = [sys.executable, "-BP", "-m", __name__]
+    python = python_for(lab)
+    command = [python.executable, "-BP", "-m", __name__]
     try:
         ran = subprocess.run(
             command,
             cwd=lab.path,
+            env=python.variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -1,0 +1,1 @@
+from tests.support.environments import index, runtime_wheels, wheels  # noqa: F401
