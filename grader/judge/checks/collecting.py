@@ -19,8 +19,14 @@ _UNUSED_PLUGINS = """
     cacheprovider stepwise doctest junitxml pastebin faulthandler unraisableexception threadexception warnings
     setuponly setupplan terminalprogress reports
 """
-# Loading a plugin is a large part of collecting a suite for a file. These are loaded if the lab has use for them.
-_OPTIONAL_PLUGINS = {"logging": "caplog", "legacypath": "tmpdir|fspath|rootdir|startdir|invocation_dir"}
+# Each plugin costs time when a suite is collected, and around every check. These are loaded if the lab has use for them.
+_OPTIONAL_PLUGINS = {
+    "logging": "caplog",
+    "legacypath": "tmpdir|fspath|rootdir|startdir|invocation_dir",
+    "tmpdir": "tmpdir|tmp_path",
+    "skipping": "skip|xfail",
+    "unittest": "unittest|TestCase|SkipTest",
+}
 # These are needed to collect, or by fixtures. Around each item they only prepare what pytest would print.
 _PRINTING_PLUGINS = ("terminalreporter", "session", "capturemanager", "assertion")
 _ITEM_HOOKS = ("protocol", "logstart", "setup", "call", "teardown", "logreport", "logfinish")
