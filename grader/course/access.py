@@ -230,7 +230,8 @@ def require_open(session: Session, actor: Actor, assignment: Assignment, now: da
 
 def require_unarchived(course: Course) -> None:
     if course.archived_at:
-        raise Conflict(f"{course.title} is archived, so nothing in it can be changed.", "archived")
+        message = f"{course.title} ({course.id}) is archived, so nothing can be handed in or changed there."
+        raise Conflict(message, "archived")
 
 
 def accounts_in_care(session: Session, actor: Actor, users: Collection[User]) -> set[int]:
@@ -303,8 +304,12 @@ class Visible:
 
 
 def visible_to(session: Session, actor: Actor, assignment: Assignment, progress: Progress) -> Visible:
-    staff, now = is_staff(session, actor, assignment.course_id), utcnow()
-    return Visible(assignment, staff, progress.is_past_due(now), progress.is_finished(now))
+    return replace(visible_to_student(assignment, progress), staff_notes=is_staff(session, actor, assignment.course_id))
+
+
+def visible_to_student(assignment: Assignment, progress: Progress) -> Visible:
+    now = utcnow()
+    return Visible(assignment, False, progress.is_past_due(now), progress.is_finished(now))
 
 
 def _taught_by(session: Session, actor: Actor) -> list[str]:

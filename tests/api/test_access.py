@@ -5,14 +5,10 @@ from pathlib import Path
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from tests.support.course_access import STAFF, Scene, load_area
+from tests.support.course_access import STAFF, Scene, by_token, load_area
 from tests.support.course_lab import MARKER
 
 AREAS = {file.stem: load_area(file) for file in sorted(Path(__file__).with_name("rules").glob("*.py"))}
-
-
-def by_token(scene, person, method, url, **request):
-    return person.send(method, url, **request) if person else scene.site.client.request(method, url, **request)
 
 
 def test_every_route_has_a_rule_and_every_rule_a_route(site):

@@ -5,10 +5,9 @@ import json
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from grader.db.models import Base, SentForm
 from grader.web.pages.send_once import REPEATABLE
 from tests.support import ROOT
-from tests.support.course_access import Scene, load_area
+from tests.support.course_access import Scene, load_area, stored
 from tests.support.pages import Browser, forms, words
 
 AREAS = {name: load_area(ROOT / f"tests/api/rules/{name}.py") for name in ("pages", "questions")}
@@ -20,12 +19,6 @@ def page_rules(area, method):
         for route, rule in area["RULES"].items()
         if route.startswith(f"{method} ") and " /api/" not in route
     }
-
-
-def stored(site):
-    with site.database.read() as session:
-        tables = [table for table in Base.metadata.sorted_tables if table is not SentForm.__table__]
-        return {table.name: session.execute(table.select()).all() for table in tables}
 
 
 def posts_of(site):

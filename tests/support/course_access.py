@@ -7,6 +7,7 @@ what its paths need, and `send(scene, person, method, url, **request)`, where a 
 import runpy
 from dataclasses import dataclass, field
 
+from grader.db.models import Base, SentForm
 from tests.support.course import Course
 from tests.support.course_lab import file_scoring
 
@@ -35,6 +36,17 @@ def load_area(file):
     for route, rule in short.items():
         area["RULES"][route.replace("/assignments/", "/courses/{course_id}/assignments/")] = rule
     return area
+
+
+def by_token(scene, person, method, url, **request):
+    return person.send(method, url, **request) if person else scene.site.client.request(method, url, **request)
+
+
+def stored(site):
+    """Every row, to show that a request changed none."""
+    with site.database.read() as session:
+        tables = [table for table in Base.metadata.sorted_tables if table is not SentForm.__table__]
+        return {table.name: session.execute(table.select()).all() for table in tables}
 
 
 class Scene:

@@ -72,8 +72,7 @@ def list_lab_versions(session: Session, actor: Actor) -> Sequence[LabVersion]:
 
 
 def create_assignment(session: Session, actor: Actor, course_id: str, new: NewAssignment) -> Assignment:
-    course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
-    locks.lock_course(session, course_id)
+    course = locks.lock_as_instructor(session, actor, course_id)
     access.require_unarchived(course)
     alike = select(Assignment.slug).where(
         Assignment.course_id == course_id, func.lower(Assignment.slug) == new.id.lower()

@@ -14,7 +14,7 @@ from grader.course.grading import changes, locks
 from grader.course.inputs import Email, Input, Line, Slug, Title
 from grader.course.times import zone_named
 from grader.db.database import advisory_lock
-from grader.db.models import Course, Enrollment, ExternalIdentity, Role
+from grader.db.models import Course, Enrollment, ExternalIdentity, Role, User
 
 
 class NewCourse(Input):
@@ -46,38 +46,43 @@ class MemberChange(Input):
 
 
 def create_course(session: Session, actor: Actor, new: NewCourse) -> Course:
-    access.require_admin(actor)
     advisory_lock(session, "courses")
-    if taken := session.scalar(select(Course.id).where(func.lower(Course.id) == new.id.lower())):
-        raise Conflict(f"There already is a course {taken}.", "exists", field="id")
-    course = Course(id=new.id, title=new.title, timezone=zone_named(new.timezone))
+    course = check_new_course(session, actor, new)
     session.add(course)
     session.flush()
     return course
 
 
-def list_courses(session: Session, actor: Actor) -> list[tuple[Course, Role]]:
-    """The actor's courses, newest first, each with their role in it."""
+def check_new_course(session: Session, actor: Actor, new: NewCourse) -> Course:
+    """The course that `create_course` would store."""
+    access.require_admin(actor)
+    if taken := session.scalar(select(Course.id).where(func.lower(Course.id) == new.id.lower())):
+        raise Conflict(f"There already is a course {taken}.", "exists", field="id")
+    return Course(id=new.id, title=new.title, timezone=zone_named(new.timezone))
+
+
+def list_courses(session: Session, actor: Actor, *, archived: bool = False) -> list[tuple[Course, Role]]:
+    """The actor's current or archived courses, newest first, each with their role in it."""
     access.require_person(actor)
-    newest = (Course.created_at.desc(), Course.id)
+    every = select(Course).where(Course.archived_at.is_not(None) if archived else Course.archived_at.is_(None))
+    every = every.order_by(Course.created_at.desc(), Course.id)
     if actor.is_admin:
-        return [(course, Role.INSTRUCTOR) for course in session.scalars(select(Course).order_by(*newest))]
-    own = select(Course, Enrollment.role).join(Enrollment).where(Enrollment.user_id == actor.user_id, access.ADMITTED)
-    return [(course, role) for course, role in session.execute(own.order_by(*newest))]
+        return [(course, Role.INSTRUCTOR) for course in session.scalars(every)]
+    own = every.join(Enrollment).where(Enrollment.user_id == actor.user_id, access.ADMITTED)
+    return [(course, role) for course, role in session.execute(own.add_columns(Enrollment.role))]
 
 
 def count_unconfirmed(session: Session, actor: Actor) -> int:
-    """How many courses the actor cannot open before using their invitation."""
+    """How many courses the actor cannot open before using their invitation. An archived one sends none."""
     waiting = select(func.count()).where(
-        Enrollment.user_id == actor.user_id, Enrollment.unconfirmed, ~Enrollment.dropped
+        Enrollment.user_id == actor.user_id, Enrollment.unconfirmed, ~Enrollment.dropped, Course.archived_at.is_(None)
     )
-    return session.execute(waiting).scalar_one()
+    return session.execute(waiting.join_from(Enrollment, Course)).scalar_one()
 
 
 def change_course(session: Session, actor: Actor, course_id: str, wanted: CourseChange) -> Course:
     """Deadlines are instants, and stay where they are when the zone changes."""
-    course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
-    locks.lock_course(session, course_id)
+    course = locks.lock_as_instructor(session, actor, course_id)
     access.require_unarchived(course)
     course.title = wanted.title or course.title
     if wanted.timezone and (zone := zone_named(wanted.timezone)) != course.timezone:
@@ -99,24 +104,36 @@ def list_members(session: Session, actor: Actor, course_id: str) -> Sequence[Enr
     return sorted(members, key=lambda member: (member.user.label.casefold(), member.user_id))
 
 
+def lock_members(session: Session, actor: Actor, course_id: str) -> Course:
+    """Begins an instructor's change of who is in the course, or of how they get in. Archiving waits for it."""
+    advisory_lock(session, "accounts")
+    course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+    access.require_unarchived(course)
+    return course
+
+
 def add_member(session: Session, actor: Actor, course_id: str, new: NewMember) -> Enrollment:
-    access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+    lock_members(session, actor, course_id)
     user = accounts.find_or_add_user(session, new.email, new.name)
     if session.get(Enrollment, (course_id, user.id)):
         raise Conflict(f"{new.email} is already on the roster. Change that entry instead.", "exists", field="email")
-    if new.role is not Role.STUDENT:
+    return enrol(session, actor, course_id, user, new.role, student_id=new.student_id, section=new.section)
+
+
+def enrol(session: Session, actor: Actor, course_id: str, user: User, role: Role, **details: str) -> Enrollment:
+    """The caller holds the `accounts` advisory lock, and has checked that the actor teaches the course."""
+    if role is not Role.STUDENT:
         address_verification.cancel_links(session, user)
-    member = Enrollment(course_id=course_id, user=user, role=new.role, student_id=new.student_id, section=new.section)
-    member.unconfirmed = user.unproven
+    member = Enrollment(course_id=course_id, user=user, role=role, unconfirmed=user.unproven, **details)
     session.add(member)
-    audit.log(session, actor, course_id, "member", f"Added as {new.role}", user.id)
+    audit.log(session, actor, course_id, "member", f"Added as {role}", user.id)
     session.flush()
     return member
 
 
 def change_member(session: Session, actor: Actor, course_id: str, user_id: int, change: MemberChange) -> Enrollment:
     """Dropping hides a member from the gradebook and the course from them. Their work is kept."""
-    advisory_lock(session, "accounts")
+    lock_members(session, actor, course_id)
     member = access.member_for(session, actor, course_id, user_id, Role.INSTRUCTOR)
     details = []
     for field, value in change.model_dump(exclude_none=True).items():

@@ -35,7 +35,7 @@ def invite(
     session: Session, settings: Settings, actor: Actor, course_id: str, user_ids: Sequence[int] | None = None
 ) -> list[Invitation]:
     """Invite the members who cannot get in yet: all, or those in `user_ids`. Earlier invitations stay good."""
-    access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+    courses.lock_members(session, actor, course_id)
     wanted = None if user_ids is None else set(user_ids)
     members = courses.list_members(session, actor, course_id)
     users = [m.user for m in members if m.needs_invitation and (wanted is None or m.user_id in wanted)]
@@ -92,6 +92,7 @@ def as_csv(invitations: Sequence[Invitation]) -> bytes:
 def reset_link(session: Session, settings: Settings, actor: Actor, user_id: int, course_id: str | None = None) -> str:
     """A link that sets someone's password, to hand over where mail cannot. Only an administrator needs no course."""
     if course_id:
+        courses.lock_members(session, actor, course_id)
         user = access.member_for(session, actor, course_id, user_id, Role.INSTRUCTOR).user
         audit.log(session, actor, course_id, "reset_link", "Made a password reset link", user_id)
     else:

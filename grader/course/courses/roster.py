@@ -14,7 +14,6 @@ from grader.course.courses import courses
 from grader.course.courses.lms import Layout, Problem, RosterRefused, RosterRow, read_roster
 from grader.course.courses.lms.layouts import identity_key
 from grader.db import Database
-from grader.db.database import advisory_lock
 from grader.db.models import Enrollment, Role, User
 from grader.db.types import utcnow
 
@@ -50,7 +49,7 @@ class RosterImport:
 def import_roster(database: Database, actor: Actor, course_id: str, content: bytes, *, dry_run: bool) -> RosterImport:
     """Raises `RosterRefused` with row numbers, having changed nothing."""
     with database.read() as session:
-        access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+        access.require_unarchived(access.course_for(session, actor, course_id, Role.INSTRUCTOR))
     roster = read_roster(content)
     result = RosterImport(roster.layout, dry_run, list(roster.notes))
     # The work is done on a snapshot, so that uploads wait only while its outcome is saved.
@@ -80,8 +79,7 @@ def import_roster(database: Database, actor: Actor, course_id: str, content: byt
         people = [{"id": m.user_id, **_changes(m.user)} for m in updated if _changes(m.user)]
     if not dry_run:
         with database.write() as session:
-            advisory_lock(session, "accounts")
-            course = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+            course = courses.lock_members(session, actor, course_id)
             session.execute(update(Enrollment), places)
             session.execute(update(User), people)
             _enrol(session, actor, course_id, added)

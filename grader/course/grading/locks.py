@@ -7,9 +7,10 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, aliased
 
 from grader.course import access
+from grader.course.access import Actor
 from grader.course.errors import NotFound
 from grader.db.database import advisory_lock, has_concurrent_writers
-from grader.db.models import Assignment, TeamMember
+from grader.db.models import Assignment, Course, Role, TeamMember
 
 _mate = aliased(TeamMember)
 _TEAM = (
@@ -33,6 +34,13 @@ def lock_course(session: Session, course_id: str) -> None:
         advisory_lock(session, f"course {course_id}")
         session.flush()
         session.expire_all()
+
+
+def lock_as_instructor(session: Session, actor: Actor, course_id: str) -> Course:
+    """`lock_course` for one who teaches it. Gives the course as it is after the wait, in which it may be deleted."""
+    access.course_for(session, actor, course_id, Role.INSTRUCTOR)
+    lock_course(session, course_id)
+    return access.course_for(session, actor, course_id, Role.INSTRUCTOR)
 
 
 def lock_team(session: Session, course_id: str, assignment_id: int, user_id: int) -> None:

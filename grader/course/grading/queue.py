@@ -163,7 +163,7 @@ def requeue_run(session: Session, actor: Actor, run_id: int) -> RunView:
 
 def requeue_failed(session: Session, actor: Actor, course_id: str) -> int:
     """Requeue every failed run, but none that staff cancelled, and say how many."""
-    access.course_for(session, actor, course_id, Role.TA)
+    access.require_unarchived(access.course_for(session, actor, course_id, Role.TA))
     failed = _runs().where(Assignment.course_id == course_id, Run.status == RunStatus.FAILED, _CAN_BE_REQUEUED)
     total = 0
     for assignment in session.scalars(failed.with_only_columns(Assignment).distinct().order_by(Assignment.id)).all():

@@ -22,11 +22,11 @@ class UploadPreview:
 
 def preview_upload(session: Session, actor: Actor, address: str) -> UploadPreview:
     assignment, now = access.assignment_for(session, actor, address), utcnow()
-    if access.is_staff(session, actor, assignment.course_id):
-        return UploadPreview()
-    grade = grade_of(session, assignment, actor.user_id)
     try:
         access.require_unarchived(assignment.course)
+        if access.is_staff(session, actor, assignment.course_id):
+            return UploadPreview()
+        grade = grade_of(session, assignment, actor.user_id)
         check_window(assignment, grade, now)
     except Conflict as refusal:
         return UploadPreview(str(refusal))

@@ -17,7 +17,7 @@ class Course(Base):
     timezone: Mapped[str]
     grade_headings: Mapped[list[str]] = mapped_column(Json, default=list)  # An LMS's own names for assignments.
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
-    archived_at: Mapped[datetime | None]  # While it is set, no work is taken and no grade can be changed.
+    archived_at: Mapped[datetime | None]  # While it is set, nothing in the course can be changed.
 
 
 class Role(StrEnum):

@@ -1,6 +1,17 @@
 """The REST API. A route opens a transaction, calls `grader.course`, and shapes the reply."""
 
-from grader.web.api import accounts, assignments, courses, grades, metrics, questions, queue, regrades, submissions
+from grader.web.api import (
+    accounts,
+    assignments,
+    courses,
+    grades,
+    metrics,
+    questions,
+    queue,
+    regrades,
+    submissions,
+    terms,
+)
 
 ROUTERS = [
     submissions.router,
@@ -11,6 +22,7 @@ ROUTERS = [
     queue.router,
     metrics.router,
     courses.router,
+    terms.router,
     accounts.router,
     accounts.public_router,
 ]

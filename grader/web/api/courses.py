@@ -23,6 +23,7 @@ class Course(Out):
     title: str
     timezone: str
     created_at: datetime
+    archived_at: datetime | None
 
 
 class OwnCourse(Course):
@@ -43,9 +44,10 @@ class Invitees(Input):
 
 
 @router.get("/courses")
-def list_courses(service: CurrentService, actor: CurrentActor) -> list[OwnCourse]:
+def list_courses(service: CurrentService, actor: CurrentActor, archived: bool = False) -> list[OwnCourse]:
+    """Your current courses or, with `archived`, the others."""
     with service.database.read() as session:
-        found = courses.list_courses(session, actor)
+        found = courses.list_courses(session, actor, archived=archived)
         return [OwnCourse(**dict(Course.model_validate(course)), role=role) for course, role in found]
 
 

@@ -14,6 +14,7 @@ from grader.web.pages.routes import (
     questions,
     signin,
     submissions,
+    terms,
 )
 from grader.web.pages.routing import show_failure
 
@@ -24,6 +25,7 @@ ROUTERS = [
     policy.router,
     questions.router,
     courses.router,
+    terms.router,
     people.router,
     account.router,
     signin.router,

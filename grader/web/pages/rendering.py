@@ -42,9 +42,9 @@ def from_now(moment: datetime) -> str:
 
 
 @jinja2.pass_context
-def _when(context: jinja2.runtime.Context, moment: datetime, *, seconds: bool = False) -> Markup:
-    """In the zone of the page's course, or else in UTC."""
-    zone = context["course"].timezone if context.get("course") else "UTC"
+def _when(context: jinja2.runtime.Context, moment: datetime, *, seconds: bool = False, zone: str = "") -> Markup:
+    """By default in the zone of the page's course, or else in UTC."""
+    zone = zone or (context["course"].timezone if context.get("course") else "UTC")
     shown = show_time(moment, zone)
     if seconds:
         shown = f":{moment.second:02} ".join(shown.rsplit(" ", 1))

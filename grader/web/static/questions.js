@@ -7,6 +7,7 @@ const RETRY_MS = 5000;
 
 const OFFLINE = "Not saved. We will keep trying: leave this page open.";
 const SIGNED_OUT = "Not saved. You were signed out: press “Save the draft”.";
+const ARCHIVED = "Not saved. This course has been archived.";
 const REFUSALS = {
   401: SIGNED_OUT,
   403: SIGNED_OUT,
@@ -66,7 +67,9 @@ class Answer {
     this.deadline = Infinity;
     try {
       const reply = await this.post(text, { signal: AbortSignal.timeout(30_000) });
-      if (reply.ok) this.saved(text, await reply.text());
+      const html = await reply.text();
+      if (reply.ok) this.saved(text, html);
+      else if (html.includes('data-code="archived"')) this.refused(text, ARCHIVED);
       else if (reply.status in REFUSALS) this.refused(text, REFUSALS[reply.status]);
       else throw new Error(reply.statusText);
     } catch {

@@ -88,6 +88,6 @@ def _ci(page: PageRequest, address: str, secret: str | None = None) -> Response:
 def create_ci_token(page: Page, address: Address) -> Response:
     page.sent_from(ci_page, address)
     with page.write() as session:
-        access.assignment_for(session, page.actor, address)
+        access.require_unarchived(access.assignment_for(session, page.actor, address).course)
         _, secret = tokens.create_token(session, page.actor, tokens.NewToken(name=address, kind="ci"))
     return _ci(page, address, secret)

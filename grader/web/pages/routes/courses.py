@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from grader.course import access, audit
-from grader.course.courses import courses
+from grader.course.courses import archiving, courses
 from grader.course.grading import queue
 from grader.course.inputs import Id
 from grader.course.submissions import results
@@ -20,10 +20,20 @@ router = page_router()
 def home_page(page: Page) -> Response:
     with page.read() as session:
         own = courses.list_courses(session, page.actor)
-        unconfirmed = courses.count_unconfirmed(session, page.actor)
-        if len(own) == 1 and not unconfirmed:
+        if len(own) == 1 and not courses.count_unconfirmed(session, page.actor):
             return page.redirect(f"/courses/{own[0][0].id}")
-        return page.render("course/list.html", courses=own, unconfirmed=unconfirmed)
+    return courses_page(page)
+
+
+@router.get("/courses")
+def courses_page(page: Page) -> Response:
+    with page.read() as session:
+        return page.render(
+            "course/list.html",
+            courses=courses.list_courses(session, page.actor),
+            archived=courses.list_courses(session, page.actor, archived=True),
+            unconfirmed=courses.count_unconfirmed(session, page.actor),
+        )
 
 
 @router.get("/courses/{course_id}")
@@ -39,7 +49,8 @@ def course_page(page: Page, course_id: str) -> Response:
 def course_settings_page(page: Page, course_id: str) -> Response:
     with page.read() as session:
         course = access.course_for(session, page.actor, course_id, Role.INSTRUCTOR)
-        return page.render_in(session, course, "course/settings.html", zones=zone_names().values())
+        contents = archiving.describe_contents(session, course_id)
+        return page.render_in(session, course, "course/settings.html", zones=zone_names().values(), contents=contents)
 
 
 @router.post("/courses/{course_id}/settings")
