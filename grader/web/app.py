@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Literal
 
 from fastapi import FastAPI, Request
+from fastapi.routing import iter_route_contexts
 from fastapi_offline import FastAPIOffline
 from sqlalchemy import select
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -56,6 +57,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     for router in api.ROUTERS:
         app.include_router(router)
     pages.add_pages(app)
+    # FastAPI builds routes at their first use, which would stall the event loop and so delay times of receipt.
+    list(iter_route_contexts(app.routes))
     return app
 
 
