@@ -9,7 +9,6 @@ import re
 from typing import Any
 
 from grader.isolation.remote.module import StudentFunction
-from grader.isolation.remote.process import Process
 from grader.isolation.remote.termination import Stopped
 from grader.judge.context import GradingContext
 
@@ -20,7 +19,7 @@ def is_wrong_file(context: GradingContext) -> bool:
     graded = set(context.session.policy.graded)
     if 2 * len(graded.intersection(_DEFINITION.findall(context.source.text))) > len(graded) or not graded:
         return False
-    with contextlib.suppress(Stopped), contextlib.closing(Process(context.session)) as process:
+    with context.unreported(), contextlib.suppress(Stopped), contextlib.closing(context.fresh(None)) as process:
         defined = graded.intersection(process.names())
         program = context.session.imports.program
         assert program is not None

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from grader_sandbox.cells import Cell, WriteFile, exported_cells, parse
-from grader_sandbox.dependencies import IMPORTS, Compiled, Dependencies
+from grader_sandbox.dependencies import DEFINITIONS, IMPORTS, Compiled, Dependencies
 from grader_sandbox.program import BrokenCell, Program, Statement
 
 # Past this, as in pasted data, neighbouring statements are run and left out together.
@@ -31,9 +31,7 @@ def compile_file(filename: str, text: str, cell_starts: Sequence[int], graded: S
     """`cell_starts` has the first line of each of a notebook's cells, and `graded` the names that checks use."""
     loaded = set(sys.modules)  # Before IPython is, which other children will not have.
     with warnings.catch_warnings(action="ignore"):
-        code = _Code(filename, _cells(text, cell_starts) if cell_starts else exported_cells(text))
-        if not cell_starts and code.broken and not (whole := _Code(filename, [Cell(text, 1)])).broken:
-            code = whole  # What looked like the start of a cell was inside a statement.
+        code = _Code(filename, _cells(text, cell_starts)) if cell_starts else _python_file(filename, text)
         code = _with_written_file(code, graded)
     statements = [
         Statement(one.node.lineno, marshal.dumps(one.code), sorted(one.binds), _is_instant(one.node, loaded))
@@ -41,6 +39,7 @@ def compile_file(filename: str, text: str, cell_starts: Sequence[int], graded: S
     ]
     dependencies = Dependencies(code.statements, graded)
     for statement, compiled in zip(statements, code.statements, strict=True):
+        statement.is_definition = _is_definition(compiled.node)
         statement.needed_by = dependencies.needed_by(compiled)
         statement.needed = statement.instant or bool(statement.needed_by) or compiled in dependencies.needed
     for cell in code.broken:
@@ -56,7 +55,7 @@ def _cells(text: str, starts: Sequence[int]) -> list[Cell]:
 
 class _Code:
     def __init__(self, filename: str, cells: Sequence[Cell]) -> None:
-        self.filename, self.cells = filename, cells
+        self.filename = filename
         self.statements: list[Compiled] = []
         self.broken: list[BrokenCell] = []
         self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -79,6 +78,14 @@ class _Code:
                     self._flags |= getattr(__future__, feature.name).compiler_flag
             module = ast.Module([node], [])
             yield Compiled(node, compile(module, self.filename, "exec", self._flags, dont_inherit=True))
+
+
+def _python_file(filename: str, text: str) -> _Code:
+    # What looks like the start of a cell may be inside a statement, so the file is tried in one piece too.
+    for cells in (exported_cells(text), [Cell(text, 1)]):
+        if not (code := _Code(filename, cells)).broken:
+            return code
+    return _Code(filename, exported_cells(text, guess=True))
 
 
 def _broken(cell: Cell, error: Exception) -> BrokenCell:
@@ -122,7 +129,8 @@ def _with_written_file(code: _Code, graded: Sequence[str]) -> _Code:
     defined = {path: file.binds.intersection(graded) for path, file in files.items()}
     path = max(files, key=lambda path: (PurePosixPath(path).name == code.filename, len(defined[path])))
     own = code.binds.intersection(graded)
-    if PurePosixPath(path).name != code.filename and (own or not defined[path]):
+    only_imports = all(isinstance(one.node, IMPORTS) for one in code.statements if one.binds & own)
+    if PurePosixPath(path).name != code.filename and not (only_imports and own < defined[path]):
         return code
     written, replaced = files[path], [one for one in writes if getattr(one.node, "path", None) == path]
     if own <= defined[path]:  # The other cells only try the file out, in a namespace of their own.
@@ -132,6 +140,12 @@ def _with_written_file(code: _Code, graded: Sequence[str]) -> _Code:
     code.statements = sorted([*kept, *written.statements], key=lambda one: one.node.lineno)
     code.broken += written.broken
     return code
+
+
+def _is_definition(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        return not any(isinstance(part, ast.Call) for part in ast.walk(node))
+    return isinstance(node, (*DEFINITIONS, *IMPORTS))
 
 
 def _is_instant(node: ast.stmt, loaded: set[str]) -> bool:

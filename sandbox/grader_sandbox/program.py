@@ -10,6 +10,7 @@ class Statement:
     code: bytes  # Marshalled. The judge only passes it on, so the file is compiled once for all its children.
     binds: list[str]  # The names that it defines, or stores into.
     instant: bool  # It calls nothing, like a plain `def`, so it needs no time limit of its own.
+    is_definition: bool = False  # An import, a `def`, a class, or an assignment without a call.
     needed: bool = False  # Whether it might affect what is graded. In doubt, it does.
     needed_by: list[str] = field(default_factory=list)  # The graded names whose code mentions what it binds.
 

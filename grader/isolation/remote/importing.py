@@ -50,8 +50,10 @@ class ImportPlan:
     program: Program | None = None
     took: float = 0.0  # What the next import will cost.
     _left_out: dict[int, Skipped | None] = field(default_factory=dict)  # None where it did run, once.
+    _finished: set[int] = field(default_factory=set)  # Those that have ended within their limit.
     _seconds: float = 0.0
     _restarts: int = 0
+    _repeated_seconds: float = 0.0  # Spent on statements that a restart had to run again.
     _needed_overruns: int = 0
     _unneeded_seconds: float = 0.0
 
@@ -100,36 +102,46 @@ class ImportPlan:
                 continue
             if statement.instant:
                 numbers.append(number)
-            elif limit := self._limit(statement):
+            elif limit := self._limit(number, statement):
                 yield [*numbers, number], limit
                 numbers = []
             else:
                 self._left_out[number] = Skipped(statement, statement.line, "no time left")
         yield numbers, self._seconds
 
-    def _limit(self, statement: Statement) -> float:
+    def _limit(self, number: int, statement: Statement) -> float:
+        """Zero for a statement that is not to be started."""
+        if self.took > 3 * self._seconds:
+            return 0
+        if number in self._finished:
+            return self._seconds
+        out_of_time = max(self.took, self._repeated_seconds) > 2 * self._seconds
         if statement.needed:
-            if self._restarts >= _MAX_RESTARTS or self.took > 2 * self._seconds:
+            if (out_of_time or self._restarts >= _MAX_RESTARTS) and not statement.is_definition:
                 return 0
             return self._seconds if self._needed_overruns < _FULL_TRIES else self._seconds / 10
-        if self._restarts >= _MAX_RESTARTS / 2 or self._unneeded_seconds > self._seconds:
+        if out_of_time or self._restarts >= _MAX_RESTARTS / 2 or self._unneeded_seconds > self._seconds:
             return 0
         usual = self._seconds * _UNNEEDED_SHARE
         return usual if self._unneeded_seconds < 2 * usual else self._seconds * _SHORT_SHARE
 
     def _account(self, timed: int | None, seconds: float) -> None:
         assert self.program is not None
-        if timed is not None and not self.program.statements[timed].needed and seconds > self._seconds * _SHORT_SHARE:
-            self._unneeded_seconds += seconds
-            self._left_out[timed] = None
-        else:
-            self.took += seconds
+        if timed is not None and timed not in self._finished:
+            self._finished.add(timed)
+            if not self.program.statements[timed].needed:
+                self._unneeded_seconds += seconds
+                if seconds > self._seconds * _SHORT_SHARE:
+                    self._left_out[timed] = None
+                    return
+        self.took += seconds
 
     def _leave_out(self, number: int, stop: Stopped, limit: float) -> None:
         assert self.program is not None
         statement = self.program.statements[number]
         line = stop.line or statement.line
         self._restarts += 1
+        self._repeated_seconds += self.took
         if stop.cause is not StopReason.TIME:
             self._left_out[number] = Skipped(statement, line, "crash", stop.what)
             return
