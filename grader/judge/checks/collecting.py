@@ -19,7 +19,7 @@ _UNUSED_PLUGINS = """
     cacheprovider stepwise doctest junitxml pastebin faulthandler unraisableexception threadexception warnings
     setuponly setupplan terminalprogress reports
 """
-# Each plugin costs time when a suite is collected, and around every check. These are loaded if the lab has use for them.
+# Each plugin costs time in collecting and around every check, so these are loaded only if the lab mentions their use.
 _OPTIONAL_PLUGINS = {
     "logging": "caplog",
     "legacypath": "tmpdir|fspath|rootdir|startdir|invocation_dir",
