@@ -24,31 +24,31 @@ def open_as(open_page, server, email, path):
 
 
 def test_a_broken_lab_is_mended_from_the_queue(tmp_path, open_page):
-    with Classroom(tmp_path / "data", small_lab(tmp_path / "broken", checks=BROKEN), workers=1) as classroom:
-        with classroom.server() as server:
-            classroom.wait_until(classroom.upload(classroom.students[0]), RunStatus.FAILED)
-            with classroom.database.write() as session:
-                add_lab_version(session, small_lab(tmp_path / "mended"))
-            staff = open_as(open_page, server, "instructor0@example.edu", "/courses/course/queue")
-            staff.locator("summary", has_text="data.csv is missing").click()
-            inspect(staff, "queue-broken-lab")
-            press(staff, "Preview a regrade with")
-            sees(staff, "1 of 1 file graded")
-            inspect(staff, "regrade-of-a-failed-file")
-            press(staff, "Apply only the gains")
-            follow(staff, "Gradebook")
-            sees(staff, "10 / 10")
-            inspect(staff, "gradebook-total")
+    broken = small_lab(tmp_path / "broken", checks=BROKEN)
+    with Classroom(tmp_path / "data", broken, workers=1) as classroom, classroom.server() as server:
+        classroom.wait_until(classroom.upload(classroom.students[0]), RunStatus.FAILED)
+        with classroom.database.write() as session:
+            add_lab_version(session, small_lab(tmp_path / "mended"))
+        staff = open_as(open_page, server, "instructor0@example.edu", "/courses/course/queue")
+        staff.locator("summary", has_text="data.csv is missing").click()
+        inspect(staff, "queue-broken-lab")
+        press(staff, "Preview a regrade with")
+        sees(staff, "1 of 1 file graded")
+        inspect(staff, "regrade-of-a-failed-file")
+        press(staff, "Apply only the gains")
+        follow(staff, "Gradebook")
+        sees(staff, "10 / 10")
+        inspect(staff, "gradebook-total")
 
-            staff.locator(".gradebook tbody a").first.click()
-            staff.get_by_text("Override the grade").click()
-            fill(staff, {"Final grade, out of 10": "95", "Reason for the override": "A bonus"})
-            press(staff, "Save the override")
-            sees(staff, "95 is above the maximum of 10")
-            inspect(staff, "override-questioned")
-            staff.get_by_label("Save this override all the same").check()
-            press(staff, "Save the override")
-            sees(staff, "The override is saved")
+        staff.locator(".gradebook tbody a").first.click()
+        staff.get_by_text("Override the grade").click()
+        fill(staff, {"Final grade, out of 10": "95", "Reason for the override": "A bonus"})
+        press(staff, "Save the override")
+        sees(staff, "95 is above the maximum of 10")
+        inspect(staff, "override-questioned")
+        staff.get_by_label("Save this override all the same").check()
+        press(staff, "Save the override")
+        sees(staff, "The override is saved")
 
 
 def test_an_outage_is_shown_to_staff_and_to_a_waiting_student(tmp_path, open_page):

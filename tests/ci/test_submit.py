@@ -114,6 +114,11 @@ def test_it_imports_none_of_the_servers_libraries(submit):
     assert not imported & {"numpy", "pytest", "pydantic_settings", "fastapi", "sqlalchemy", "celery", "docker"}
 
 
+def test_it_says_why_the_server_keeps_a_file_waiting(submit):
+    with replying((202, QUEUED | {"outage": "Grading is paused."}), (200, GRADED)) as (url, _):
+        assert "Grading is paused." in submit(url).stderr
+
+
 def test_an_assignment_can_be_named_with_its_course(submit):
     with replying((200, GRADED)) as (url, requests):
         submit(url, "--assignment", "spring/lab")

@@ -41,6 +41,7 @@ class Submission(msgspec.Struct):
     report: Report | None = None
     url: str | None = None
     error: str | None = None
+    outage: str | None = None
     feedback_withheld: bool = False
     attempt: Attempt = Attempt()
 
@@ -69,7 +70,8 @@ class Client:
             path = f"/api/v1{f'/courses/{course}' if course else ''}/assignments/{slug}/submissions"
             submission = self._request(http, "POST", path, len(content), files={"file": (name, content)}, data=fields)
             if not submission.settled:
-                self._tell(f"Handed in as submission {submission.id}. Waiting for its report.")
+                waiting = submission.outage or "Waiting for its report."
+                self._tell(f"Handed in as submission {submission.id}. {waiting}")
             try:
                 while not submission.settled:
                     if time.monotonic() >= self._deadline:
