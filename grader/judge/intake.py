@@ -78,17 +78,17 @@ def read_source(content: bytes) -> Source:
 
 def _from_cells(cells: list[Cell]) -> Source:
     """The code cells from top to bottom. Cells are counted from 1, text cells too, as the editors do."""
-    _require_small(cell.source for cell in cells if cell.cell_type == "code")
+    _require_small(cell.text for cell in cells if cell.cell_type == "code")
     lines: list[str] = []
     places: list[tuple[int, int]] = []
     in_text: dict[str, int] = {}
     for number, cell in enumerate(cells, 1):
         if cell.cell_type == "code":
-            own = re.split(r"\r\n|\r|\n", cell.source.rstrip("\r\n"))
+            own = re.split(r"\r\n|\r|\n", cell.text.rstrip("\r\n"))
             lines += own
             places += [(number, line) for line in range(1, len(own) + 1)]
         elif len(in_text) < _MAX_DEFINITIONS:
-            in_text |= dict.fromkeys(_DEFINITION.findall(cell.source)[:_MAX_DEFINITIONS], number)
+            in_text |= dict.fromkeys(_DEFINITION.findall(cell.text)[:_MAX_DEFINITIONS], number)
     if not any(map(str.strip, lines)):
         advice = "Its functions are in text cells. Make those code cells." if in_text else "Check that you saved it."
         raise Refused(f"The notebook has no code cell with anything in it. {advice}")

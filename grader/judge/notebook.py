@@ -1,5 +1,6 @@
 """Reads the cells of a Jupyter or Colab notebook. What their code means is for the sandbox to find out."""
 
+import json
 import re
 from typing import Any
 
@@ -16,7 +17,11 @@ _NOTEBOOK_KEY = re.compile(r'"(?:cells|nbformat)"\s*:')
 
 class Cell(msgspec.Struct):
     cell_type: str
-    source: str = ""
+    source: str | list[str] = ""
+
+    @property
+    def text(self) -> str:
+        return self.source if isinstance(self.source, str) else "".join(self.source)
 
 
 def is_notebook(text: str) -> bool:
@@ -25,29 +30,29 @@ def is_notebook(text: str) -> bool:
 
 
 def read_cells(text: str) -> list[Cell]:
-    import nbformat  # Only here, since importing it takes longer than grading a file.
-
     if text.count('"cell_type"') > MAX_CELLS or text.count("[") + text.count("{") + text.count('"') // 2 > MAX_VALUES:
         raise Refused("The notebook has too many cells or saved values. Clear its outputs, then upload it again.")
     try:
         # Numbers occur only in outputs, which are dropped, so a plot's millions of them need not be kept.
-        notebook = nbformat.reader.reads(text, object_hook=_without_outputs, parse_float=lambda _: 0)  # type: ignore[no-untyped-call]
-        return msgspec.convert(nbformat.convert(notebook, 4).cells, list[Cell])  # type: ignore[no-untyped-call]
+        notebook = json.loads(text, object_hook=_without_outputs, parse_float=lambda _: 0)
+        return msgspec.convert(notebook["cells"] if "cells" in notebook else _upgraded_cells(notebook), list[Cell])
+    except json.JSONDecodeError as error:
+        conflict = "\n<<<<<<< " in text
+        cause = "holds a git merge conflict" if conflict else f"is damaged or cut off at line {error.lineno}"
+        raise Refused(f"The notebook {cause}. Restore a copy that opens, and upload that.") from None
     except RecursionError:
         raise Refused("The notebook is nested too deeply to read. Clear its outputs, then upload it again.") from None
-    except Exception as error:  # nbformat raises whatever a malformed notebook leads it into.
-        raise Refused(_problem(text, getattr(error.__cause__, "lineno", None))) from None
+    except Exception:  # nbformat raises whatever a malformed notebook leads it into.
+        advice = "Open it in Jupyter or Colab, download it again as .ipynb, and upload that."
+        raise Refused(f"The file is not a notebook that the grader can read. {advice}") from None
 
 
 def _without_outputs(node: dict[str, Any]) -> dict[str, Any]:
-    """Also supplies what a notebook that was written by a script may lack."""
-    if "cell_type" in node:
-        return node | {"outputs": [], "attachments": {}, "metadata": {}}
-    return node | {"nbformat": 4, "metadata": {}} if "cells" in node else node
+    return node | {"outputs": [], "attachments": {}} if "cell_type" in node else node
 
 
-def _problem(text: str, line: int | None) -> str:
-    if line is None:
-        return "The file is not a notebook that Jupyter can open. Download it again as .ipynb, and upload that."
-    cause = "holds a git merge conflict" if "\n<<<<<<< " in text else f"is damaged or cut off at line {line}"
-    return f"The notebook {cause}. Restore a copy that opens, and upload that."
+def _upgraded_cells(notebook: dict[str, Any]) -> Any:
+    """Of a format before 4. Only these need nbformat, which is slow to import and is not installed with a CI client."""
+    import nbformat
+
+    return nbformat.reads(json.dumps(notebook), as_version=4).cells  # type: ignore[no-untyped-call]
