@@ -1,8 +1,11 @@
 """Feeds a run of requests to one child and gathers a reply to each. The time limit starts afresh with each reply."""
 
+import fcntl
 import os
 import select
 import signal
+import sys
+import termios
 import time
 
 from grader_sandbox.frames import FRAME, Ending, command, read_exactly
@@ -59,7 +62,7 @@ class Exchange:
         if not self.running:
             return
         awaits_judge = self._unread and not self._unsent
-        if self._moved < _TRANSFER_BYTES and not awaits_judge:
+        if slept and self._moved < _TRANSFER_BYTES and not awaits_judge and not _is_backed_up(child.replies):
             child.slept += slept
         self._moved = 0
         if self._timed and child.used() - child.charged > self._seconds:
@@ -142,3 +145,9 @@ class Exchange:
         if select.select([self._child.replies], [], [], _LAST_WORDS_SECONDS)[0]:
             self._received += os.read(self._child.replies, 2**16)
             self._take_frame()
+
+
+def _is_backed_up(pipe: int) -> bool:
+    """Whether its writer may be asleep only because a busy host has not yet let us read."""
+    unread = int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+    return 2 * unread >= fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)

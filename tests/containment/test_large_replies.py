@@ -1,10 +1,14 @@
 """A reply may be as large as the lab's memory limit, and no larger."""
 
+import os
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from grader.isolation.remote.termination import Stopped
 from grader.judge.slot import Slot
+from grader_sandbox.exchange import Exchange
 from tests.support.containment import call, load, run_file
 from tests.support.judging import check, make_lab, outcomes, source
 
@@ -62,3 +66,14 @@ def test_a_reply_that_the_judge_has_no_memory_for_stops_only_its_call(setup, mon
         assert isinstance(call(process, "main", 3), Stopped)
         assert np.shape(call(process, "main", 1)) == (1, MIB)
         assert sandbox.fault is None
+
+
+@pytest.mark.parametrize(("unread", "slept"), [(0, 0.5), (100, 0.5), (2**16, 0)])
+def test_waiting_for_a_large_reply_to_be_read_is_not_sleeping(unread, slept):
+    reading, writing = os.pipe()
+    with open(reading, "rb"), open(writing, "wb"):
+        os.set_blocking(writing, False)
+        os.write(writing, bytes(unread))
+        child = SimpleNamespace(replies=reading, ending=None, slept=0)
+        Exchange(child, size=0, replies=1, seconds=1, timed=False).enforce(0.5)
+    assert child.slept == slept
