@@ -13,6 +13,7 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 
 _OWN_SCOPE = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_ON_GLOBALS = [f"{verb}_{scope}" for verb in ("LOAD", "STORE", "DELETE") for scope in ("GLOBAL", "NAME")]
 # Code that uses one of these can change any name.
 _DYNAMIC = {"exec", "eval", "globals", "locals", "vars", "setattr", "__shell__"}
 
@@ -33,8 +34,12 @@ class Compiled:
 
     def names_in(self, *operations: str) -> set[str]:
         """Exact, and slow."""
-        codes = _nested(self.code)
-        return {one.argval for code in codes for one in dis.get_instructions(code) if one.opname in operations}
+        return {name for operation, name in self._operands if operation in operations}
+
+    @functools.cached_property
+    def _operands(self) -> set[tuple[str, str]]:
+        instructions = (one for code in _nested(self.code) for one in dis.get_instructions(code))
+        return {(one.opname, one.argval) for one in instructions if one.opcode in dis.hasname}
 
 
 def bound_names(node: ast.AST) -> Iterator[str]:
@@ -81,6 +86,11 @@ class _Bindings:
 class Dependencies:
     def __init__(self, statements: Sequence[Compiled], graded: Sequence[str]) -> None:
         self._statements, self._graded = statements, graded
+        assigned = {n for one in statements if not isinstance(one.node, (*DEFINITIONS, *IMPORTS)) for n in one.binds}
+        for one in statements:
+            # Or `self.weights` in a graded class would make it depend on a demonstration's `weights = train()`.
+            if not assigned.isdisjoint(one.mentions):
+                one.mentions = one.names_in(*_ON_GLOBALS)
         # What a later definition replaces is blamed for nothing, but still gets its time: something may have kept it.
         self._final = _Bindings(statements, only_final=True)
         self._used_by = {name: self._final.of(self._final.reachable([name])) for name in graded}

@@ -72,6 +72,12 @@ def test_a_loop_that_catches_everything_is_skipped_too(grade):
     assert (report.score, len(report.notes)) == (2, 1)
 
 
+def test_a_variable_is_not_needed_for_sharing_its_name_with_an_attribute(grade):
+    report = grade(f"real = 1\nwhile real: pass\nreal = 1 / 0\ndef double(x): return x.real\n{HALF}")
+    assert "was still running after 0.2 s" in notes(report)[0]
+    assert "may need" not in check(report, "double").feedback
+
+
 def test_a_note_points_at_the_outermost_line(grade):
     report = grade(f"{BOTH}for x in [1, None]:\n    y = 0\n    double(x)\n")
     assert [note.line for note in report.notes] == [7]
