@@ -20,7 +20,8 @@ from grader.isolation.remote.proxies import is_proxy
 from grader.isolation.remote.session import Invocation, Reply
 from grader.judge.comparison.compare import EXACT, mismatch
 from grader.judge.reference import Solution, SolutionImport
-from grader_sandbox.arguments import Watch, containers, content_of, copied, differs, overwrite, state_of
+from grader_sandbox.arguments import Watch, containers, content_of, copied, differs, mutable, overwrite, state_of
+from grader_sandbox.datatypes.registry import crossing
 
 # A call can also reach a changed container through a view, or an object that holds it. So the latest are undone too.
 _LATEST_CHANGES = 50
@@ -237,10 +238,11 @@ def _in_place_of(argument: Any, given: Any) -> Any:
 
 
 def _memory(found: list[Any]) -> set[int]:
-    return {id(one.base if isinstance(one, np.ndarray) and one.base is not None else one) for one in found}
+    return {library.memory(one) if (library := mutable(type(one))) else id(one) for one in found}
 
 
 def _is_data(value: Any) -> bool:
     if not is_proxy(value) and isinstance(value, dict | list | tuple | set | deque):
         return all(map(_is_data, value.values() if isinstance(value, dict) else value))
-    return value is None or issubclass(type(value), Number | str | bytes | range | np.ndarray | np.generic)
+    kind = type(value)
+    return value is None or issubclass(kind, Number | str | bytes | range | np.generic) or crossing(kind) is not None

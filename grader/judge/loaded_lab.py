@@ -1,5 +1,6 @@
 """A lab made ready for grading: its reference, its checks and a launcher, all kept warm between files."""
 
+import contextlib
 import functools
 import gc
 import importlib
@@ -25,12 +26,16 @@ from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution
 from grader.judge.report import Outcome, Report
+from grader_sandbox.datatypes import registry
 
 _SKIPS_AS_IT_RUNS = r"(?<!mark\.)(?<!unittest\.)\b(skip|xfail|importorskip|skipTest)\(|SkipTest"
 _SEEDS_TO_FIND_SKIPS = 3
 
 
 def load_reference(lab: Lab) -> Solution:
+    # The sandbox names a package that is missing, and the solution one that it cannot do without.
+    with contextlib.suppress(ImportError):
+        registry.load(lab.manifest.packages)
     try:
         reference = Solution(
             lab.solution,

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+from grader_sandbox import wire
+from grader_sandbox.datatypes.base import Mutable
+from grader_sandbox.datatypes.registry import crossing
+
 _SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 _MAPPINGS = (dict, OrderedDict, Counter, defaultdict)
 _SEQUENCES = (list, deque)
@@ -23,8 +27,14 @@ def is_array(kind: type) -> bool:
     return "numpy" in sys.modules and issubclass(kind, sys.modules["numpy"].ndarray)
 
 
+def mutable(kind: type) -> Mutable | None:
+    """How to copy and overwrite an array, a tensor or a table."""
+    datatype = crossing(kind)
+    return datatype.mutable if datatype else None
+
+
 def is_container(kind: type) -> bool:
-    return kind in _SEQUENCES or kind in _MAPPINGS or kind is set or is_array(kind)
+    return kind in _SEQUENCES or kind in _MAPPINGS or kind is set or mutable(kind) is not None
 
 
 def items_of(container: Any) -> Iterable[Any]:
@@ -34,7 +44,7 @@ def items_of(container: Any) -> Iterable[Any]:
 
 
 def containers(values: Iterable[Any]) -> list[Any]:
-    """Every list, dict, set and array among the values, at any depth."""
+    """Every list, dict, set, array, tensor and table among the values, at any depth."""
     found = []
     for value in values:
         kind = type(value)
@@ -47,7 +57,7 @@ def containers(values: Iterable[Any]) -> list[Any]:
                 found += containers(items)
         elif issubclass(kind, tuple):
             found += containers(tuple.__iter__(value))
-        elif kind is set or (is_array(kind) and value.dtype.kind != "O"):
+        elif kind is set or (mutable(kind) and not (is_array(kind) and value.dtype.kind == "O")):
             found.append(value)
     return found
 
@@ -61,17 +71,22 @@ def copied(value: Any, made: dict[int, Any] | None = None) -> Any:
     if kind in _SCALARS or not is_container(kind):
         return value
     if id(value) not in made:
-        twin = made[id(value)] = copy.copy(value)
+        twin = made[id(value)] = _shallow_copy(value)
         if not _SCALARS.issuperset(map(type, items_of(value))):
             for key, item in value.items() if kind in _MAPPINGS else enumerate(value):
                 twin[key] = copied(item, made)
     return made[id(value)]
 
 
+def _shallow_copy(container: Any) -> Any:
+    library = mutable(type(container))
+    return library.copy(container) if library else copy.copy(container)
+
+
 def content_of(container: Any) -> Any:
     """What `overwrite` takes to put it back as it is now."""
     kind = type(container)
-    return list(container) if kind in _SEQUENCES else dict(container) if kind in _MAPPINGS else container.copy()
+    return list(container) if kind in _SEQUENCES else dict(container) if kind in _MAPPINGS else _shallow_copy(container)
 
 
 def state_of(container: Any) -> list[Any]:
@@ -82,8 +97,21 @@ def state_of(container: Any) -> list[Any]:
         return [frozenset(container)]
     if kind in _MAPPINGS:
         return [*container, *container.values(), *map(type, container.values())]
+    if not is_array(kind):
+        return [_digest(container)]
     content = sys.modules["numpy"].ascontiguousarray(container).reshape(-1).view("u1")
     return [container.shape, xxhash.xxh3_64_intdigest(content)]
+
+
+def _digest(value: Any) -> int | None:
+    """Of all that would cross, such as a table's labels and a tensor's gradient."""
+    digest = xxhash.xxh3_64()
+    try:
+        for piece in wire.encode(value, id):
+            digest.update(piece)
+    except wire.WireError:
+        return None
+    return digest.intdigest()
 
 
 def aliases(value: Any) -> dict[int, int]:
@@ -164,11 +192,7 @@ def overwrite(container: Any, content: Any) -> None:
     elif (kind in _MAPPINGS and type(content) is dict) or kind is set is type(content):
         container.clear()
         container.update(content)
-    elif (
-        is_array(kind)
-        and is_array(type(content))
-        and (content.shape, content.dtype) == (container.shape, container.dtype)
-    ):
-        container[...] = content
+    elif (library := mutable(kind)) and crossing(type(content)) is crossing(kind):
+        library.overwrite(container, content)
     else:
         raise ValueError("it changed an argument's shape or type")

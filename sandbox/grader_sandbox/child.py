@@ -25,6 +25,7 @@ from grader_sandbox.loader import Loader
 from grader_sandbox.messages import Request, Result
 from grader_sandbox.objects import OPERATIONS, Objects
 from grader_sandbox.output import Output, Warnings
+from grader_sandbox.values import CannotCross
 
 _HUGE_PAGE_BYTES = 2**21
 _HOLD_SECONDS = 0.005
@@ -96,6 +97,8 @@ class Child:
         if isinstance(error, MemoryError):
             traceback.clear_frames(error.__traceback__)
             return "out of memory", [line]
+        if isinstance(error, CannotCross):
+            return "cannot cross", [str(error)]
         if not isinstance(error, Exception):
             return "exited", [type(error).__name__, line]
         origin, _ = self.callback_errors.get(id(error), (None, None))

@@ -17,6 +17,7 @@ from grader_sandbox.arguments import (
     is_array,
     is_container,
     items_of,
+    mutable,
     overwrite,
     state_of,
 )
@@ -89,6 +90,8 @@ def referenced_elsewhere(*owners: list[Any]) -> bool:
     found, inner_references = _reachable(owners)
     if not found:
         return False
+    if any((library := mutable(type(one))) and library.has_views(one) for one in found.values()):
+        return True
     found[0] = []  # Nothing refers to this one, so its count is what counting itself adds.
     others = {key: sys.getrefcount(item) - inner_references[key] for key, item in found.items()}
     return max(others.values()) > others[0]
@@ -100,7 +103,7 @@ def _reachable(owners: Iterable[Any]) -> tuple[dict[int, Any], Counter[int]]:
     waiting = list(owners)
     while waiting:
         parent = waiting.pop()
-        children = [parent.base] if is_array(type(parent)) else gc.get_referents(parent)
+        children = _children(parent)
         if not any(map(_may_hold, set(map(type, children)))):
             continue
         for child in children:
@@ -111,6 +114,12 @@ def _reachable(owners: Iterable[Any]) -> tuple[dict[int, Any], Counter[int]]:
                     found[id(child)] = child
                     waiting.append(child)
     return found, references
+
+
+def _children(parent: Any) -> list[Any]:
+    if is_array(type(parent)):
+        return [parent.base]
+    return [] if mutable(type(parent)) else gc.get_referents(parent)
 
 
 def _may_hold(kind: type) -> bool:

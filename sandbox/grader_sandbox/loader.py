@@ -5,7 +5,6 @@ import importlib.util
 import inspect
 import marshal
 import os
-import random
 import sys
 import traceback
 import types
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from grader_sandbox.program import Failure, Namespace
+from grader_sandbox.rng_state import seed_all
 from grader_sandbox.shell import Shell
 
 
@@ -31,9 +31,7 @@ class Loader:
 
     def create_module(self, name: str, seed: int, prelude: str, data: Any) -> None:
         # Even a file that forgets to seed then gets the same report each time.
-        random.seed(seed)
-        if "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed(seed % 2**32)
+        seed_all(seed)
         if prelude:
             names: dict[str, Any] = {"__name__": "prelude"}
             exec(compile(prelude, "prelude.py", "exec"), names)

@@ -12,7 +12,7 @@ class Request(NamedTuple):
 
 
 class Result(NamedTuple):
-    outcome: str  # "returned", "raised", "out of memory" or "exited".
+    outcome: str  # "returned", "raised", "out of memory", "cannot cross" or "exited".
     value: Any
     changes: dict[int, Any]  # By the number of each container among the arguments.
     seconds: float

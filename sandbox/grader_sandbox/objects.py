@@ -14,6 +14,7 @@ from typing import Any
 
 from grader_sandbox import rng_state
 from grader_sandbox.arguments import Original
+from grader_sandbox.datatypes import registry
 
 ARITHMETIC = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()  # noqa: SIM905
 ORDERINGS = ("lt", "le", "gt", "ge")
@@ -35,33 +36,12 @@ def plain(value: Any) -> Any:
         return value.value if isinstance(value, Enum) else str.__str__(value)
     if isinstance(value, numbers.Real):
         return operator.index(value) if isinstance(value, numbers.Integral) else float(value)
+    if (tables := registry.loaded("pandas")) and (table := tables.without_subclass(value)) is not None:
+        return table
     if hasattr(type(value), "__array__") and "numpy" in sys.modules:
         return sys.modules["numpy"].asarray(value)
     sized = hasattr(type(value), "__len__") and (hasattr(value, "__iter__") or hasattr(value, "__getitem__"))
     return list(value) if sized else value
-
-
-def is_table(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and issubclass(type(value), pandas.DataFrame | pandas.Series)
-
-
-def table(value: Any) -> dict[str, Any] | None:
-    """The labels and values of a DataFrame or a Series, as data."""
-    if not is_table(value):
-        return None
-    labels = {name: _cell(list(axis)) for name, axis in zip(("index", "columns"), value.axes, strict=False)}
-    values = value.to_numpy()
-    # A column of floats would turn the integers beside it into floats.
-    if values.dtype.kind not in "biuf" or (value.ndim == 2 and len(set(value.dtypes)) > 1):
-        values = _cell(value.astype(object).to_numpy().tolist())
-    return {**labels, "values": values}
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_cell(item) for item in value]
-    return repr(value) if type(value).__module__.startswith("pandas") else value  # Such as a Timestamp, or NA.
 
 
 def signature(function: Callable[..., Any]) -> list[list[Any]]:
@@ -86,7 +66,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "copy": copy.copy,
     "deepcopy": copy.deepcopy,
     "plain": plain,
-    "table": table,
     "adopt": rng_state.adopt,
     "signature": signature,
 }

@@ -4,6 +4,16 @@ import random
 import sys
 from typing import Any
 
+from grader_sandbox.datatypes import registry
+
+
+def seed_all(seed: int) -> None:
+    random.seed(seed)
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(seed % 2**32)
+    if tensors := registry.loaded("torch"):
+        tensors.seed(seed)
+
 
 def adopt(settings: dict[str, Any]) -> None:
     """Take on the test's seeding of the shared generators, and its handling of floating-point errors."""
@@ -14,6 +24,11 @@ def adopt(settings: dict[str, Any]) -> None:
             numpy.random.set_state(settings["numpy.random"])
         if "errors" in settings:
             numpy.seterr(**settings["errors"])
+    if tensors := registry.loaded("torch"):
+        if "torch" in settings:
+            tensors.with_state(settings["torch"])
+        if "torch modes" in settings:
+            tensors.set_modes(*settings["torch modes"])
 
 
 def generator(kind: str, state: Any) -> Any:
@@ -22,6 +37,8 @@ def generator(kind: str, state: Any) -> Any:
         made = random.Random()
         made.setstate(state)
         return made
+    if kind == "torch":
+        return registry.loaded("torch").with_state(state, sys.modules["torch"].Generator())
     import numpy
 
     bits = getattr(numpy.random, state["bit_generator"])()

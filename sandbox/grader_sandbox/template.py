@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import importlib
 import os
 import socket
 import sys
@@ -17,11 +16,6 @@ from grader_sandbox.config import ENVIRONMENT, REPORTED_CPUS, Config
 
 # Loaded once here, so that no student's import budget pays for them.
 _COMMON_MODULES = ("collections", "copy", "dataclasses", "json", "logging", "math", "random", "statistics", "typing")
-_COMPANIONS = {
-    "numpy": ("numpy.random", "numpy.linalg", "numpy.typing"),
-    "matplotlib": ("matplotlib.pyplot",),
-    "torch": ("torch._dynamo",),  # The first optimiser imports it, which takes seconds.
-}
 LIBRARY_SETTINGS = {
     "USER": "student",  # `getpass.getuser` would otherwise look in /etc/passwd.
     "TORCH_COMPILE_DISABLE": "1",  # `torch.compile` would run a C++ compiler. The model runs as it is.
@@ -91,6 +85,7 @@ def _receive(channel: socket.socket) -> tuple[Any, list[int]]:
 def _serve(channel: socket.socket, config: Config, root: Path) -> NoReturn:
     from grader_sandbox import child
     from grader_sandbox.compat import advice, files, workers
+    from grader_sandbox.datatypes import registry
     from grader_sandbox.filesystem import standard_library
     from grader_sandbox.jail import Jail
 
@@ -100,11 +95,11 @@ def _serve(channel: socket.socket, config: Config, root: Path) -> NoReturn:
     os.environ.update(LIBRARY_SETTINGS)
     workers.install()
     advice.install()
-    for name in (*_COMMON_MODULES, *config.packages):
-        for module in (name, *_COMPANIONS.get(name, ())):
-            importlib.import_module(module)
+    registry.load([*_COMMON_MODULES, *config.packages])
 
     packages = [Path(path) for path in _receive(channel)[0]]
+    if any(path.name == "numpy" for path in packages):  # A package that requires it may import it only later.
+        registry.load(["numpy"])
     # Only these links are on the child's path, so any other package is simply not found.
     for name, path in {path.name: path for path in packages}.items():
         (links / name).symlink_to(path)

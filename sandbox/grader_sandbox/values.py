@@ -17,11 +17,21 @@ MAX_DIGITS = 10_000  # Of a Fraction's terms or a Decimal, whose arithmetic is q
 MAX_RANGE = 10**7
 MAX_COLLISIONS = 64
 
+Buffer = bytes | bytearray | memoryview
+
 TYPES: dict[str, type] = {
     name: value
     for name, value in vars(builtins).items()
     if isinstance(value, type) and issubclass(value, BaseException) and value.__name__ == name
 } | {kind.__name__: kind for kind in (bool, bytes, complex, dict, float, frozenset, int, list, set, str, tuple)}
+
+
+class WireError(Exception):
+    """A value cannot be sent, or bytes are not a message within the limits."""
+
+
+class CannotCross(BaseException):
+    """The check asks for what cannot work across the boundary. It is no Exception, so that nothing swallows it."""
 
 
 class Kind(NamedTuple):
@@ -37,7 +47,7 @@ def keys_checked(keys: Sequence[Any]) -> Sequence[Any]:
     return keys
 
 
-def _exactly(kind: type, *parts: Any) -> tuple[Any, ...]:
+def exactly(kind: type, *parts: Any) -> tuple[Any, ...]:
     if any(type(part) is not kind for part in parts):
         raise TypeError(f"expected {kind.__name__}")
     return parts
@@ -46,31 +56,31 @@ def _exactly(kind: type, *parts: Any) -> tuple[Any, ...]:
 def _integer(content: bytes) -> int:
     if len(content) > MAX_INTEGER_BYTES:
         raise ValueError("an integer is too long")
-    return int.from_bytes(_exactly(bytes, content)[0], signed=True)
+    return int.from_bytes(exactly(bytes, content)[0], signed=True)
 
 
 def _fraction(*terms: int) -> Fraction:
-    if any(term.bit_length() > 4 * MAX_DIGITS for term in _exactly(int, *terms)):
+    if any(term.bit_length() > 4 * MAX_DIGITS for term in exactly(int, *terms)):
         raise ValueError("a fraction is too long")
     return Fraction(*terms)
 
 
 def _decimal(text: str) -> Decimal:
-    number = Decimal(_exactly(str, text)[0])
+    number = Decimal(exactly(str, text)[0])
     if len(text) > MAX_DIGITS or abs(number.adjusted()) > MAX_DIGITS:
         raise ValueError("a decimal is too long")
     return number
 
 
 def _range(*bounds: int) -> range:
-    numbers = range(*_exactly(int, *bounds))
+    numbers = range(*exactly(int, *bounds))
     if len(numbers) > MAX_RANGE:
         raise ValueError("a range is too long")
     return numbers
 
 
 def _dict(mapping: Any) -> dict[Any, Any]:
-    (checked,) = _exactly(dict, mapping)
+    (checked,) = exactly(dict, mapping)
     return dict(checked)
 
 
@@ -94,7 +104,7 @@ KINDS = [
     Kind((set,), _items, lambda *items: set(keys_checked(items))),
     Kind((frozenset,), _items, lambda *items: frozenset(keys_checked(items))),
     Kind((int,), lambda n: [n.to_bytes(n.bit_length() // 8 + 1, signed=True)], _integer),
-    Kind((complex,), lambda z: [z.real, z.imag], lambda *parts: complex(*_exactly(float, *parts))),
+    Kind((complex,), lambda z: [z.real, z.imag], lambda *parts: complex(*exactly(float, *parts))),
     Kind((Fraction,), lambda f: [f.numerator, f.denominator], _fraction),
     Kind((Decimal,), lambda d: [str(d)], _decimal),
     Kind((range,), lambda r: [r.start, r.stop, r.step], _range),
@@ -102,7 +112,7 @@ KINDS = [
     _clock(dt.datetime),
     Kind((dt.date,), lambda day: [day.isoformat()], dt.date.fromisoformat),
     _clock(dt.time),
-    Kind((dt.timedelta,), lambda t: [t.days, t.seconds, t.microseconds], lambda *n: dt.timedelta(*_exactly(int, *n))),
+    Kind((dt.timedelta,), lambda t: [t.days, t.seconds, t.microseconds], lambda *n: dt.timedelta(*exactly(int, *n))),
     Kind((OrderedDict,), lambda d: [dict(d)], lambda d: OrderedDict(_dict(d))),
     Kind((Counter,), lambda d: [dict(d)], lambda d: Counter(_dict(d))),
     Kind(
@@ -112,6 +122,6 @@ KINDS = [
     ),
     Kind((deque,), lambda d: [d.maxlen, *d], lambda maxlen, *items: deque(items, maxlen)),
     # A pure path, so that a reply cannot make a check read the judge's files.
-    Kind((PurePosixPath,), lambda path: [str(path)], lambda text: PurePosixPath(*_exactly(str, text))),
+    Kind((PurePosixPath,), lambda path: [str(path)], lambda text: PurePosixPath(*exactly(str, text))),
     Kind((type(Ellipsis),), lambda _: [], lambda: Ellipsis),
 ]

@@ -4,8 +4,9 @@ A message is the length of its structure, the structure in MessagePack, then the
 A value that MessagePack lacks is a map of one entry, from an extension code to the list of its parts.
 """
 
-import math
-import re
+import contextlib
+import functools
+import importlib
 import struct
 import sys
 from collections.abc import Callable
@@ -13,30 +14,32 @@ from typing import Any
 
 import msgpack
 
+from grader_sandbox.datatypes import registry
+from grader_sandbox.datatypes.base import NotData
 from grader_sandbox.values import KINDS, TYPES, keys_checked
+from grader_sandbox.values import Buffer as Buffer
+from grader_sandbox.values import WireError as WireError
 
 MAX_STRUCTURE_BYTES = 16 * 2**20
 MAX_CONTAINERS = 500_000
 MAX_ITEMS = 2_000_000  # In one container.
 MAX_DEPTH = 200
 
-Buffer = bytes | bytearray | memoryview
-
 _LENGTH = struct.Struct("<Q")
 _ALIGNMENT = 16
-_OWNED_ARRAY_BYTES = 2**20  # Smaller arrays are copied out of the message, so that they behave as new ones.
-_DTYPE = re.compile(r"[<>|]([biufcSU][1-9]\d{0,5}|[mM]8(\[\w{1,2}\])?)")
-_TYPE, _ARRAY, _SCALAR, _OBJECTS, _REFERENCE = range(len(KINDS), len(KINDS) + 5)
-_MARKS = [msgpack.ExtType(code, b"") for code in range(_REFERENCE + 1)]
+_TYPE, _ARRAY, _SCALAR, _OBJECTS, _REFERENCE, _LIBRARY = range(len(KINDS), len(KINDS) + 6)
+_MARKS = [msgpack.ExtType(code, b"") for code in range(_LIBRARY + 1)]
 _CODES = {kind: code for code, entry in enumerate(KINDS) for kind in entry.types}
-
-
-class WireError(Exception):
-    """A value cannot be sent, or bytes are not a message within the limits."""
 
 
 def _refuse(value: Any) -> Any:
     raise WireError(f"a {type(value).__name__} is not data")
+
+
+@functools.cache
+def _arrays() -> Any:
+    """A lab need not allow numpy, so this is imported for the first array."""
+    return importlib.import_module("grader_sandbox.datatypes.arrays")
 
 
 def encode(value: Any, refer: Callable[[Any], Any] = _refuse) -> list[Buffer]:
@@ -49,18 +52,22 @@ def encode(value: Any, refer: Callable[[Any], Any] = _refuse) -> list[Buffer]:
             return {_MARKS[code]: KINDS[code].split(item)}
         if kind is type and item in TYPES.values():
             return {_MARKS[_TYPE]: [item.__name__]}
-        # A lab need not allow numpy, and no array exists without it.
         numpy = sys.modules.get("numpy")
-        if numpy and isinstance(item, numpy.ndarray | numpy.generic):
-            array = numpy.asarray(item)  # An empty string has a type of no size, and an array of it does not.
-            if array.dtype.kind == "O":
-                return {_MARKS[_OBJECTS]: [list(array.shape), *array.ravel()]}
-            if _DTYPE.fullmatch(array.dtype.str):
-                if isinstance(item, numpy.generic):
-                    return {_MARKS[_SCALAR]: [array.dtype.str, array.tobytes()]}
-                arrays.append(memoryview(numpy.ascontiguousarray(array).reshape(-1).view("u1")))
-                return {_MARKS[_ARRAY]: [array.dtype.str, list(array.shape)]}
+        with contextlib.suppress(NotData):
+            if numpy and issubclass(kind, numpy.ndarray | numpy.generic):
+                return split_array(numpy.asarray(item), is_scalar=issubclass(kind, numpy.generic))
+            if datatype := registry.crossing(kind):
+                return {_MARKS[_LIBRARY]: [datatype.name, *datatype.split(item)]}
         return {_MARKS[_REFERENCE]: [refer(item)]}
+
+    def split_array(array: Any, *, is_scalar: bool) -> Any:
+        if array.dtype.kind == "O":
+            return {_MARKS[_OBJECTS]: [list(array.shape), *array.ravel()]}
+        dtype, shape = _arrays().split(array)
+        if is_scalar:
+            return {_MARKS[_SCALAR]: [dtype, array.tobytes()]}
+        arrays.append(_arrays().content(array))
+        return {_MARKS[_ARRAY]: [dtype, shape]}
 
     # The packer's own buffer is large, and clearing it for each small message would show.
     packer = msgpack.Packer(default=split, strict_types=True, unicode_errors="surrogatepass", buf_size=1024)  # type: ignore[call-arg]
@@ -156,54 +163,19 @@ class _Decoder:
             raise WireError("it is malformed")
         if code < len(KINDS):
             return KINDS[code].build(*parts)
-        builders: tuple[Callable[..., Any], ...] = (TYPES.__getitem__, self.array, _scalar, _objects, self.resolve)
-        return builders[code - _TYPE](*parts)
+        return self.build(code, parts)
 
-    def array(self, dtype: str, shape: list[int]) -> Any:
-        self.position += -self.position % _ALIGNMENT
-        kind = _dtype(dtype)
-        array = _items(self.take(_size(shape) * kind.itemsize), kind).reshape(shape)
-        return array if array.nbytes > _OWNED_ARRAY_BYTES and array.flags.writeable else array.copy()
-
-
-def _dtype(text: str) -> Any:
-    import numpy
-
-    if not _DTYPE.fullmatch(text):
-        raise WireError("an array has an unknown type")
-    return numpy.dtype(text)
-
-
-def _items(content: Buffer, kind: Any) -> Any:
-    import numpy
-
-    # numpy would build a string from these that Python itself cannot handle.
-    if kind.kind == "U" and numpy.frombuffer(content, f"{kind.byteorder}u4").max(initial=0) > sys.maxunicode:
-        raise WireError("an array has a character that does not exist")
-    return numpy.frombuffer(content, kind)
-
-
-def _size(shape: list[int]) -> int:
-    if type(shape) is not list or len(shape) > 32 or any(type(n) is not int or not 0 <= n < 2**40 for n in shape):
-        raise WireError("an array has an impossible shape")
-    size = math.prod(shape)
-    # An empty array costs no bytes, but turning one of shape (10**9, 0) into lists would.
-    if size == 0 and math.prod(shape[: shape.index(0)]) > 1024:
-        raise WireError("an empty array has too many rows")
-    return size
-
-
-def _scalar(dtype: str, content: bytes) -> Any:
-    (scalar,) = _items(content, _dtype(dtype))
-    return scalar
-
-
-def _objects(shape: list[int], *items: Any) -> Any:
-    import numpy
-
-    if _size(shape) != len(items):
-        raise WireError("an array has the wrong number of items")
-    return numpy.fromiter(items, object, len(items)).reshape(shape)
+    def build(self, code: int, parts: list[Any]) -> Any:
+        if code == _TYPE:
+            return TYPES.__getitem__(*parts)
+        if code == _REFERENCE:
+            return self.resolve(*parts)
+        if code == _LIBRARY:
+            return registry.BY_NAME[parts[0]].build(*parts[1:])
+        if code == _ARRAY:
+            self.position += -self.position % _ALIGNMENT
+            return _arrays().build(self.take, *parts)
+        return {_SCALAR: _arrays().build_scalar, _OBJECTS: _arrays().build_objects}[code](*parts)
 
 
 def _check_depth(structure: memoryview) -> None:

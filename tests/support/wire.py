@@ -1,5 +1,6 @@
 """Values of every kind that crosses the channel, and what must hold for any bytes. The fuzzer uses both."""
 
+import contextlib
 import datetime as dt
 import struct
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -30,14 +31,28 @@ def message_of(structure):
     return struct.pack("<Q", len(structure)) + structure
 
 
+def damaged(value, changes):
+    message = bytearray(encoded(value))
+    for position, byte in changes:
+        message[position % len(message)] = byte
+    return message
+
+
+def forged(name, *parts):
+    """A message that claims to hold a library's type with these parts."""
+    # A tuple is sent as a mark and the list of its items, and so is a library's type.
+    sent = encoded((name, *parts))
+    return sent[:11] + bytes([wire._LIBRARY]) + sent[12:]
+
+
 def survives(message):
-    """Any bytes give WireError, or a value that is made of data alone and that can be shown."""
+    """Any bytes give WireError, or a value that is made of data alone and that can be shown. Give it in a list."""
     try:
         value = wire.decode(message)
     except wire.WireError:
-        return
+        return []
     wire.encode(value)
-    try:
+    # Python will not print a very long integer, numpy a date without unit, or pandas one beyond the year 9999.
+    with contextlib.suppress(ValueError, OverflowError, NotImplementedError):
         repr(value)
-    except (ValueError, OverflowError):  # Python will not print a very long integer, nor numpy a date without unit.
-        return
+    return [value]

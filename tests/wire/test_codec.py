@@ -12,7 +12,7 @@ from hypothesis.extra import numpy as arrays
 
 from grader_sandbox import frames, values, wire
 from grader_sandbox.wire import WireError, decode
-from tests.support.wire import SAMPLES, encoded, message_of, survives
+from tests.support.wire import SAMPLES, damaged, encoded, message_of, survives
 
 KEYS = st.one_of(
     st.none(),
@@ -75,10 +75,7 @@ def test_any_bytes_give_a_value_or_a_refusal(data):
 @given(st.sampled_from(SAMPLES), st.lists(st.tuples(st.integers(0), st.integers(0, 255)), min_size=1, max_size=4))
 @settings(max_examples=1000)
 def test_so_does_a_damaged_message(sample, changes):
-    message = bytearray(encoded(sample))
-    for position, byte in changes:
-        message[position % len(message)] = byte
-    survives(message)
+    survives(damaged(sample, changes))
 
 
 @given(st.integers(0, len(wire._MARKS)), st.lists(st.none() | st.integers(-3, 2**62) | st.text(max_size=4), max_size=4))

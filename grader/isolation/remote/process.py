@@ -99,8 +99,7 @@ class Process:
     def _call(self, function: Any, call: Invocation) -> Reply:
         reply, originals = Reply(call.name, None if call.kwargs else call.args), containers(call.values)
         self._prepare(call.name)
-        if news := self._handles.rng_state.news():
-            self._converse(Reply(call.name, None), Request("adopt", [news]), [])
+        self._adopt(call.name, self._handles.rng_state.news())
         request = Request("call", [function, *call.args], call.kwargs, carry_changes=True)
         if changes := self._converse(reply, request, originals):
             self._carry(reply, call, changes, originals)
@@ -149,6 +148,10 @@ class Process:
         self.session.admit(label)
         self._write_back(label)
 
+    def _adopt(self, label: str, settings: dict[str, Any]) -> None:
+        if settings:
+            self._converse(Reply(label, None), Request("adopt", [settings]), [])
+
     def _write_back(self, label: str) -> None:
         """Send what the check has written to its copies of values that the student's objects hold."""
         if (pending := self._handles.held.pending(new_check=not self.session.check_has_asked)) is None:
@@ -166,6 +169,7 @@ class Process:
         if self.lacks_function(name):
             raise self.session.stopping(missing(name))
         self._prepare(name)
+        self._adopt(name, self._handles.rng_state.changed_modes())
 
     def _import(self) -> Imported:
         session, policy = self.session, self.session.policy
@@ -311,6 +315,8 @@ class Process:
             case "out of memory", [line]:
                 what = f"needed more than {self.session.policy.memory_mib} MiB of memory"
                 raise self._stop(reply, StopReason.MEMORY, what, valid_line(line))
+            case "cannot cross", [str(what)]:
+                raise self.session.stopping(cannot_cross(what[:300]))
             case "exited", [str(name), line]:
                 what = "called exit()" if name == "SystemExit" else f"raised {name[:50]}, which would end Python"
                 raise self._stop(reply, StopReason.CRASH, what, valid_line(line))

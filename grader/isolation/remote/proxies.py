@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from grader.isolation.remote.session import SandboxSession
@@ -38,7 +38,7 @@ class Handle:
     table: HandleTable
     number: int
     label: str = ""  # For a method, the name by which it was found.
-    data: dict[str, Any] = field(default_factory=dict)  # Its last answers to `plain` and `table`.
+    data: Any = None  # Its last answer to `plain`.
 
 
 def attach(proxy: T, handle: Handle) -> T:
@@ -66,21 +66,11 @@ def plain(value: Any) -> Any:
     """The list, dict or number that one of the student's helper classes stands for, or else the value itself."""
     if not issubclass(type(value), Remote) or issubclass(type(value), tuple):
         return value
-    data = _as_data(value, "plain")
-    return value if data is None else data
-
-
-def table(value: Any) -> Any:
-    """The labels and values of a DataFrame or a Series on either side of the channel, or else None."""
-    return _as_data(value, "table") if issubclass(type(value), Remote) else objects.table(value)
-
-
-def _as_data(proxy: Any, operation: str) -> Any:
-    handle = _handle(proxy)
+    handle = _handle(value)
     # A diagnosis looks at results again when their process has ended.
     if handle.table.live:
-        handle.data[operation] = _ask(proxy, operation, proxy)
-    return handle.data.get(operation)
+        handle.data = _ask(value, "plain", value)
+    return value if handle.data is None else handle.data
 
 
 def _handle(proxy: object) -> Handle:

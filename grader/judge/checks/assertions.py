@@ -201,7 +201,8 @@ def assert_repeats(first: Call, again: Call, tolerance: Tolerance = CLOSED_FORM)
 
 
 def _difference(first: Call, again: Call, part: str | None, tolerance: Tolerance) -> compare.Mismatch | None:
-    if compare.expected_numbers(first.part(first.expected, part)) is not None:
+    expected = first.part(first.expected, part)
+    if compare.expected_numbers(compare.as_array(expected)) is not None:
         before, after = numbers(first, part), numbers(again, part)
         if found := compare.mismatch(after, before, tolerance, part or "result"):
             return found
@@ -218,11 +219,11 @@ def assert_gradient(
     student = _by_name(function)
     (call,) = run_both(function, [case])
     case = call.arguments
-    point = np.array(case[argument], dtype=float)
+    point, items = np.array(compare.as_array(case[argument]), dtype=float), compare.items_in(case[argument])
     nudged = []
     for step in _STEP * np.eye(point.size).reshape(point.size, *point.shape):
         for moved in (point + step, point - step):
-            value = moved if isinstance(case[argument], np.ndarray) else moved.tolist()
+            value = items.like(case[argument], moved) if items else moved.tolist()
             nudged.append((*case[:argument], value, *case[argument + 1 :]))
     gradient = numbers(call, part)
     replies = student.__process__.each(call.function, _at_least_one(nudged))
@@ -247,7 +248,7 @@ def assert_gradient(
 
 def numbers(call: Call, part: str | None = None) -> Numbers:
     """A part of the student's result as an array of the reference's shape. The check fails if it is not one."""
-    shape = np.shape(call.part(call.expected, part))
+    shape = np.shape(compare.as_array(call.part(call.expected, part)))
     try:
         return compare.as_numbers(call.part(call.value, part), shape, part or "result")
     except compare.Misshapen:

@@ -26,6 +26,7 @@ from grader.judge.feedback.matching import Variant
 from grader.judge.report import Outcome, Report
 from grader.judge.seeds import derived_seed
 from grader.judge.wrong_file import is_wrong_file
+from grader_sandbox.datatypes import registry
 
 # The judge's own CPU time for one check. A reply can make a check's loop, or the diff in its message, very slow.
 _CHECK_SECONDS = 20
@@ -90,6 +91,8 @@ class CheckRunner:
         # Otherwise each fork inherits the state in which importing the checks left it.
         if self.collected is None or self.context.lab.manifest.stateless:
             np.random.seed(seed % 2**32)
+        if tensors := registry.loaded("torch"):
+            tensors.seed(seed)
 
     @contextlib.contextmanager
     def _on_merit(self) -> Iterator[None]:

@@ -5,10 +5,9 @@ The walk follows the expected value, so a huge or endless result costs no more t
 
 import itertools
 import math
-import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -16,9 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.isolation.remote.proxies import is_proxy, plain, table
+from grader.isolation.remote.proxies import is_proxy, plain
 from grader.judge.comparison.display import kind_of, show_numbers, show_value
-from grader_sandbox.objects import is_table
+from grader_sandbox.datatypes.base import Items, Part
+from grader_sandbox.datatypes.registry import datatype_of, has_other_than_arrays
 
 Numbers = NDArray[np.float64]
 
@@ -34,6 +34,7 @@ class Tolerance(NamedTuple):
     relative: float = 1e-9
 
 
+# The default. Where a check gives no other object, a tensor or a table of few digits has one that suits its dtype.
 CLOSED_FORM = Tolerance()
 EXACT = Tolerance(0, 0)
 
@@ -48,6 +49,7 @@ class Mismatch:
     wrong: NDArray[np.bool_] | None = None
     misshapen: bool = False
     sides: tuple[str, str, str] | None = None  # The place, and the expected and the actual value there, as shown.
+    tolerance: Tolerance | None = None  # The one that was applied to the values.
 
     def worded(self, expected: str, actual: str) -> str:
         """The text with other words before the two values, for when neither is the reference's."""
@@ -69,8 +71,8 @@ def mismatch(
     try:
         if isinstance(expected, dict):
             return _of_dicts(actual, expected, tolerance, name)
-        if is_table(expected):
-            return _of_tables(actual, expected, tolerance, name)
+        if not isinstance(expected, np.ndarray) and (items := items_in(expected)):
+            return _of_items(actual, expected, items, tolerance, name)
         if _is_integer(expected):
             return _of_integer(actual, int(expected), tolerance, name)
         if not part_names and (numbers := expected_numbers(expected)) is not None:
@@ -107,19 +109,29 @@ def _of_sequences(
     return _first(zip(items, expected, names, strict=True), tolerance)
 
 
-def _of_tables(actual: Any, expected: Any, tolerance: Tolerance, name: str) -> Mismatch | None:
-    """Labels, then values. Lists and arrays have the labels that pandas would give them: 0, 1, 2 and so on."""
-    wanted, got = table(expected), table(actual)
-    if type(got) is not dict:
-        if plain_values := mismatch(actual, wanted["values"], tolerance, name):
-            return plain_values
-        got = {axis: list(range(len(labels))) for axis, labels in wanted.items()} | {"values": actual}
-    if got.keys() != wanted.keys():
-        raise Misshapen(f"{name}: expected a {type(expected).__name__}, got {kind_of(actual)}")
-    for axis in ("columns", "index"):
-        if axis in wanted and mismatch(got[axis], wanted[axis], EXACT):
-            raise Misshapen(_unequal(got[axis], wanted[axis], f"{name}.{axis}").text)
-    return mismatch(got["values"], wanted["values"], tolerance, f"{name}.values")
+def _of_items(actual: Any, expected: Any, items: Items, tolerance: Tolerance, name: str) -> Mismatch | None:
+    """A library's type says itself what is compared, and in which order."""
+    parts = items.parts(plain(actual), expected) if items.parts else [Part("", actual, items.array(expected))]
+    for part in parts:
+        if part.is_form:
+            if mismatch(part.actual, part.expected, EXACT):
+                return replace(_unequal(part.actual, part.expected, name + part.suffix), misshapen=True)
+            continue
+        suits_dtype = part.tolerance and tolerance is CLOSED_FORM and Tolerance(part.tolerance, part.tolerance)
+        if found := mismatch(part.actual, part.expected, suits_dtype or tolerance, name + part.suffix):
+            return found
+    return None
+
+
+def items_in(value: Any) -> Items | None:
+    datatype = datatype_of(type(value))
+    return datatype.items if datatype else None
+
+
+def as_array(value: Any) -> Any:
+    """The values of a tensor, a table or a sparse matrix. Anything else stays as it is."""
+    items = items_in(value)
+    return items.array(value) if items else value
 
 
 def _of_integer(actual: Any, expected: int, tolerance: Tolerance, name: str) -> Mismatch | None:
@@ -151,10 +163,12 @@ def _of_others(actual: Any, expected: Any, tolerance: Tolerance, name: str) -> M
         pairs = (np.array([number.real, number.imag], float) for number in (actual, expected))
         allowed = Tolerance(max(tolerance.absolute, tolerance.relative * abs(complex(expected))), 0)
         equal = bool(within(next(pairs), next(pairs), allowed).all())
-    elif is_proxy(actual) or issubclass(type(actual), (*_SEQUENCE, np.ndarray)):
+    elif is_proxy(actual) or issubclass(type(actual), _SEQUENCE) or items_in(actual):
         equal = False  # numpy would compare each of its items with the expected value.
     elif isinstance(expected, np.timedelta64) and _is_number(actual):
         equal = False
+    elif datatype_of(type(actual)) or datatype_of(type(expected)):
+        equal = actual is expected or (actual == expected) is True  # pandas' NA is neither equal nor unequal.
     else:
         equal = bool(actual == expected)
     return None if equal else _unequal(actual, expected, name)
@@ -167,7 +181,7 @@ def _items_of(array: NDArray[Any]) -> Any:
 
 
 def _scalar(value: Any) -> Any:
-    value = plain(value)
+    value = as_array(plain(value))
     return value[()] if type(value) is np.ndarray and not value.ndim else value
 
 
@@ -207,7 +221,7 @@ def part_of(result: Any, key: Any, name: str) -> Any:
 
 
 def unpacked(result: Any, count: int, name: str, part_names: Sequence[str] = ()) -> Sequence[Any]:
-    items = plain(result)
+    items = as_array(plain(result))
     is_sequence = issubclass(type(items), _SEQUENCE) or (type(items) is np.ndarray and items.ndim > 0)
     if not is_sequence or len(items) != count:
         wanted = f"({', '.join(part_names)})" if part_names else f"{count} items"
@@ -217,7 +231,7 @@ def unpacked(result: Any, count: int, name: str, part_names: Sequence[str] = ())
 
 def expected_numbers(expected: Any) -> Numbers | None:
     """A trusted value as an array, if it is all numbers and rectangular."""
-    if "pandas" in sys.modules and _holds_table(expected):
+    if has_other_than_arrays() and _holds_library_items(expected):
         return None
     try:
         array = np.asarray(expected)
@@ -226,8 +240,10 @@ def expected_numbers(expected: Any) -> Numbers | None:
     return array.astype(float, copy=False) if array.dtype.kind in "biuf" else None
 
 
-def _holds_table(value: Any) -> bool:
-    return any(map(_holds_table, value)) if isinstance(value, list | tuple | deque) else is_table(value)
+def _holds_library_items(value: Any) -> bool:
+    if isinstance(value, list | tuple | deque):
+        return any(map(_holds_library_items, value))
+    return not isinstance(value, np.ndarray) and items_in(value) is not None
 
 
 def _is_number(value: Any) -> bool:
@@ -251,7 +267,7 @@ def as_numbers(value: Any, shape: tuple[int, ...], name: str) -> Numbers:
 
 
 def _gather(value: Any, shape: tuple[int, ...]) -> Any:
-    value = plain(value)
+    value = as_array(plain(value))
     kind = type(value)
     if kind is np.ndarray and value.shape == shape:
         return value if value.dtype.kind in "biuf" else _gather(value.tolist(), shape)
@@ -276,7 +292,7 @@ def _gather(value: Any, shape: tuple[int, ...]) -> Any:
 
 
 def _shape_of(value: Any) -> tuple[int, ...]:
-    if type(value) is np.ndarray:
+    if items_in(value):
         return tuple(value.shape)
     if issubclass(type(value), _SEQUENCE):
         return (len(value), *(_shape_of(value[0]) if len(value) else ()))
@@ -304,4 +320,4 @@ def _numeric(actual: Numbers, expected: Numbers, tolerance: Tolerance, name: str
         text += f" (off by {errors[worst]:.2g})"
     if (count := right.size - int(right.sum())) > 1:
         text += f"; {count} of {right.size} entries differ"
-    return Mismatch(name, text, actual, expected, ~right, sides=(place, wanted, got))
+    return Mismatch(name, text, actual, expected, ~right, sides=(place, wanted, got), tolerance=tolerance)

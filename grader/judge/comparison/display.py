@@ -2,17 +2,22 @@
 
 import math
 import re
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from grader_sandbox.datatypes.base import Code, DataType
+from grader_sandbox.datatypes.registry import datatype_of
+
 MAX_CALL_CHARACTERS = 1500
 MAX_VALUE_CHARACTERS = 200
 
 # Control characters, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SUMMARY = re.compile("<an? ")
 _BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}"}
 
 
@@ -33,7 +38,7 @@ def show_value(value: Any, limit: int = MAX_VALUE_CHARACTERS) -> str:
 def length_of(arguments: Sequence[Any]) -> int:
     """How long a call is to read. One that has to be abbreviated counts as longer than any that does not."""
     texts = [show_value(argument, MAX_CALL_CHARACTERS) for argument in arguments]
-    return sum(len(text) + MAX_CALL_CHARACTERS * text.count("<an array") for text in texts)
+    return sum(len(text) + MAX_CALL_CHARACTERS * len(_SUMMARY.findall(text)) for text in texts)
 
 
 def show_call(function: str, arguments: Sequence[Any]) -> str:
@@ -58,8 +63,8 @@ def kind_of(value: Any) -> str:
     kind = type(value)
     if value is None:
         return "None"
-    if kind is np.ndarray:
-        return f"an array of shape {value.shape}"
+    if (datatype := datatype_of(kind)) and datatype.items:
+        return datatype.items.summary(value)
     if kind in (list, tuple, dict, set):
         return f"a {kind.__name__} of {len(value)}" if value else f"an empty {kind.__name__}"
     if issubclass(kind, int | float | np.floating | np.integer) and kind is not bool:
@@ -74,10 +79,13 @@ def _pieces(value: Any) -> Iterator[str]:
         yield from _joined(_BRACKETS[kind], map(_pieces, value), "," if kind is tuple and len(value) == 1 else "")
     elif kind is dict:
         yield from _joined("{}", (chain(_pieces(key), [": "], _pieces(item)) for key, item in value.items()))
-    elif kind is np.ndarray:
-        yield from (
-            chain(["np.array("], _pieces(value.tolist()), [")"]) if value.size <= 1000 else [f"<{kind_of(value)}>"]
-        )
+    elif kind is OrderedDict:  # A state dict, usually.
+        yield from _pieces(dict(value))
+    elif kind is Code:
+        yield from _code_pieces(value)
+    elif datatype := datatype_of(kind):
+        code = _code_of(datatype, value)
+        yield from _code_pieces(code) if code else [f"<{kind_of(value)}>"]
     elif kind is np.str_ or (issubclass(kind, np.number | np.bool_) and value.itemsize <= 8):
         yield from _pieces(value.item())
     elif kind is float and not math.isfinite(value):
@@ -90,6 +98,20 @@ def _pieces(value: Any) -> Iterator[str]:
         yield repr(value)
     else:
         yield f"<{kind.__name__}>"
+
+
+def _code_of(datatype: DataType, value: Any) -> Code | None:
+    try:
+        return datatype.code(value)
+    except Exception:  # A library can hold values that it cannot print, such as a date in the year 300,000.
+        return None
+
+
+def _code_pieces(code: Code) -> Iterator[str]:
+    yield code.name
+    if code.args is not None:
+        named = (chain([f"{name}="], _pieces(value)) for name, value in code.kwargs.items())
+        yield from _joined("()", chain(map(_pieces, code.args), named))
 
 
 def _joined(brackets: str, items: Iterable[Iterable[str]], tail: str = "") -> Iterator[str]:

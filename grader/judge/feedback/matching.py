@@ -121,7 +121,7 @@ def _alike(one: Observation, theirs: Any, difference: Mismatch) -> bool:
         return isinstance(error, _BLOW_UPS) or _not_finite(one.mismatch)
     if error is not None or isinstance(theirs, Exception):
         return error is not None and isinstance(theirs, Exception) and isinstance(error, type(theirs))
-    tolerance = one.tolerance
+    tolerance = difference.tolerance or one.tolerance
     if difference.actual is not None and difference.expected is not None:
         distance = float(np.abs(difference.actual - difference.expected).max())
         # The cap keeps two clipped losses apart, though both are equally far from a huge right one.

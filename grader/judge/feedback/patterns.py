@@ -72,12 +72,16 @@ def _imprecise(pairs: Pairs) -> Description:
     error = float(np.max(np.abs(actual - expected) / np.maximum(1, np.abs(expected))))
     if not error < 1e-4 or not error > 1e-12:
         return None
-    if _distinct(actual) > 1 and (actual == actual.astype(np.float32)).all():
+    if _distinct(actual) > 1 and _is_single(actual) and not _is_single(expected):
         return "single-precision", "has the precision of float32, about 7 digits. Compute in float64"
     return (
         "imprecise",
         f"is close, but off by up to {error:.0e}, as if it were approximated or computed with few digits",
     )
+
+
+def _is_single(values: Numbers) -> bool:
+    return bool((values == values.astype(np.float32)).all())
 
 
 def _scaled(pairs: Pairs) -> Description:
