@@ -73,7 +73,8 @@ def _parts(actual: Any, expected: Any) -> Iterator[Part]:
         yield Part("", actual, dense, tolerance=tolerance)
     elif type(actual) in SPARSE.types or (type(actual) is np.ndarray and actual.dtype.kind in "biufc"):
         yield Part(".shape", actual.shape, expected.shape, is_form=True)
-        yield Part("'s stored entries", *_aligned(actual, expected), tolerance=tolerance)
+        got, wanted = _aligned(actual, expected)
+        yield Part("'s stored entries", got, wanted, tolerance=tolerance)
     else:
         yield Part("", type(actual).__name__, type(expected).__name__, is_form=True)
 

@@ -22,7 +22,7 @@ _NO_GRAPH = (
 _sent: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
-class _LostGraph(torch.autograd.Function):
+class _LostGraph(torch.autograd.Function):  # type: ignore[misc]
     """Stands where the other side's graph was. Without it, gradients through that graph would silently be zero."""
 
     @staticmethod
