@@ -37,8 +37,8 @@ def judge_python(lab: Lab) -> lab_environment.Python:
     return lab_environment.Python(executable, kept | ENVIRONMENT)
 
 
-def broken_report(lab: Lab, error: Exception) -> Report:
-    return Report(lab.id, max_score=float(lab.manifest.points or 0), fault=str(error)[:10_000])
+def broken_report(lab: Lab, reason: Exception | str) -> Report:
+    return Report(lab.id, max_score=float(lab.manifest.points or 0), fault=str(reason)[:10_000])
 
 
 class Slot:
@@ -60,8 +60,8 @@ class Slot:
         """Try the guards, and give the launcher's name. Raises GraderFault unless all of them hold."""
         from grader.isolation.selftest import require_isolation
 
-        require_isolation(self._launcher_name(), self._instance)
-        return self._launcher_name()
+        require_isolation(self.launcher_name(), self._instance)
+        return self.launcher_name()
 
     def warm(self, lab: Lab) -> Report:
         """Start the lab's judge and sandbox ahead of need. The report has every check, not yet run."""
@@ -81,7 +81,7 @@ class Slot:
         while self._judges:
             self._judges.popitem()[1].close()
 
-    def _launcher_name(self) -> str:
+    def launcher_name(self) -> str:
         from grader.isolation.launchers import choose
 
         self._launcher = self._launcher or choose(self._kind)
@@ -94,13 +94,13 @@ class Slot:
             judge = None
         if judge is None:
             try:
-                lab_environment.prepare(lab, self._launcher_name())
+                lab_environment.prepare(lab, self.launcher_name())
             except BuildFailed as error:
                 return broken_report(lab, error)
             if len(self._judges) >= MAX_WARM_LABS:
                 self._judges.pop(next(iter(self._judges))).close()
             judge = _Judge(
-                Start(str(lab.path), self._launcher_name(), self._instance, self._guards_off), judge_python(lab)
+                Start(str(lab.path), self.launcher_name(), self._instance, self._guards_off), judge_python(lab)
             )
         self._busy = judge
         try:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import select
@@ -57,6 +58,18 @@ class Labs:
         with self._database.read() as session:
             rows = sorted(session.execute(query), key=lambda row: abs(row[1] - now) if row[1] else timedelta(weeks=2))
         return list(dict.fromkeys(version_id for version_id, _ in rows))[:_KEPT_WARM]
+
+    def in_use(self) -> Sequence[int]:
+        """The versions behind assignments that are open or will be, newest first."""
+        query = (
+            select(Part.lab_version_id)
+            .join(Assignment)
+            .join(Course)
+            .where(Part.kind == PartKind.CHECKS, Course.archived_at.is_(None))
+            .where(Assignment.closes_at.is_(None) | (Assignment.closes_at > utcnow()))
+        )
+        with self._database.read() as session:
+            return session.execute(query.distinct().order_by(Part.lab_version_id.desc())).scalars().all()
 
     def lacking_keys(self) -> list[int]:
         """Versions stored by 0.1.0 with reweighted checks. A regrade needs their keys to carry the weights over."""

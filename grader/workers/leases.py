@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, func, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, exists, func, select, update
 from sqlalchemy.orm import Session, aliased, joinedload
 
 from grader.course.grading.locks import lock_team
@@ -114,17 +114,18 @@ class Leases:
             return bindparam(None, callable_=lambda: utcnow() + ahead, type_=UtcDateTime)
         return func.now() + ahead
 
-    def claim(self, *, slow: bool, any_run: bool) -> Claim | None:
+    def claim(self, *, slow: bool, any_run: bool, not_of: Collection[int] = ()) -> Claim | None:
         """Take the next upload of a student who has none running, and send their others to the back of the queue.
 
         With `slow`, that includes preempted runs whose `turn_at` has come. With `any_run`, when there is no such
         upload, take whatever is next: a student's further files, slow runs, and last of all regrades.
+        Runs of the lab versions `not_of` are passed over.
         """
         with self._database.write() as session:
             execute, now = session.connection().execute, utcnow()
-            row = execute(_FIRST_DUE if slow else _FIRST_QUICK, {"now": now}).first()
+            row = execute(_without(_FIRST_DUE if slow else _FIRST_QUICK, not_of), {"now": now}).first()
             if row is None and any_run:
-                row = execute(_FIRST_OF_ALL).first()
+                row = execute(_without(_FIRST_OF_ALL, not_of)).first()
             if row is None:
                 return None
             work = execute(_WORK, {"run": row.id}).all()
@@ -178,11 +179,17 @@ class Leases:
                 _retry_or_fail(run, "The worker stopped while it was grading this file.")
             return runs
 
-    def is_kept_waiting(self, longer_than: timedelta) -> bool:
+    def is_kept_waiting(self, longer_than: timedelta, not_of: Collection[int] = ()) -> bool:
         """Whether an upload that any free slot would take has waited so long."""
-        waiting = select(Run.id).where(_QUEUED, _LIVE, _STUDENT_IS_FREE, ~Run.slow)
+        waiting = _without(select(Run.id).where(_QUEUED, _LIVE, _STUDENT_IS_FREE, ~Run.slow), not_of)
         with self._database.read() as session:
             return bool(session.scalar(waiting.where(Run.turn_at < utcnow() - longer_than).limit(1)))
+
+
+def _without(runs: Select[*tuple[Any, ...]], versions: Collection[int]) -> Select[*tuple[Any, ...]]:
+    if not versions:
+        return runs
+    return runs.where(~exists().where(Evaluation.id == Run.id, Evaluation.lab_version_id.in_(versions)))
 
 
 def _held(session: Session, claim: Claim) -> Run | None:

@@ -9,16 +9,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from sqlalchemy.exc import OperationalError
 
 from grader.course.grading import outages
+from grader.course.grading.builds import Build
 from grader.db import Database
 from grader.db.types import utcnow
 from grader.judge.parallel import cores
 from grader.judge.slot import Slot
 from grader.settings import Settings
+from grader.workers.builder import Builder
 from grader.workers.labs import Labs
 from grader.workers.leases import LEASE, Claim, Leases
 from grader.workers.worker import UNTESTED, Interruption, Worker
@@ -38,7 +41,8 @@ class Pool:
         self._slots = contextlib.ExitStack()
         instance = hashlib.sha256(database.secret + socket.gethostname().encode()).hexdigest()[:16]
         slots = [self._slots.enter_context(Slot(settings.sandbox, instance)) for _ in range(self._cores + 1)]
-        self.workers = [Worker(slot, self._leases, self._labs, self._closing) for slot in slots]
+        self._builder = Builder(self._labs, slots[0].launcher_name, self.wake, self._closing)
+        self.workers = [Worker(slot, self._leases, self._labs, self._builder, self._closing) for slot in slots]
 
         self._lock = threading.Lock()  # Guards the next three, and is never held for long.
         self._idle: list[Worker] = []  # The last is the one most recently used, so the warmest.
@@ -47,7 +51,7 @@ class Pool:
         self._claiming = threading.Lock()
         self._database_is_down = False
         self._database, self._id = database, secrets.token_hex(8)
-        self._reported: tuple[str | None, datetime] | None = None
+        self._reported: tuple[tuple[str | None, list[Build]], datetime] | None = None
 
         self._threads = ThreadPoolExecutor(len(self.workers), "grading")
         chores = [
@@ -116,7 +120,8 @@ class Pool:
             self._missed_wake = False
             held = self._claims()
             slow_has_room = sum(claim.slow for claim in held) < max(1, self._cores // 2)
-            worker.claim = self._leases.claim(slow=slow_has_room, any_run=len(held) < self._cores)
+            any_run, unbuilt = len(held) < self._cores, self._builder.waited_for()
+            worker.claim = self._leases.claim(slow=slow_has_room, any_run=any_run, not_of=unbuilt)
             self._database_is_down = False
             return worker.claim
 
@@ -166,18 +171,20 @@ class Pool:
             self._announce(submission_id)
         self.wake()
         worker = max(self.workers, key=Worker.overdue_seconds)
-        claim = worker.claim
-        if not self._idle and worker.overdue_seconds() and self._leases.is_kept_waiting(_KEPT_WAITING):
+        claim, unbuilt = worker.claim, self._builder.waited_for()
+        if not self._idle and worker.overdue_seconds() and self._leases.is_kept_waiting(_KEPT_WAITING, unbuilt):
             worker.interrupt(claim, Interruption.PREEMPTED)
 
     def _report_status(self) -> None:
         """At once when it changes, and otherwise often enough to show that this pool is alive."""
         troubles = [worker.trouble for worker in self.workers]
         trouble = None if None in troubles else next((each for each in troubles if each != UNTESTED), None)
-        if not self._reported or self._reported[0] != trouble or utcnow() > self._reported[1] + outages.REPORT_EVERY:
+        builds = self._builder.builds()
+        status = (trouble, builds)
+        if not self._reported or self._reported[0] != status or utcnow() > self._reported[1] + outages.REPORT_EVERY:
             with self._database.write() as session:
-                outages.report_status(session, self._id, trouble)
-            self._reported = (trouble, utcnow())
+                outages.report_status(session, self._id, trouble, map(asdict, builds))
+            self._reported = (status, utcnow())
 
     def _prove(self) -> None:
         while self._unproven and not self._closing.is_set():
@@ -190,7 +197,9 @@ class Pool:
 
     def _warm_up(self) -> None:
         """One worker at a time, so that an upload still finds an idle one."""
-        for version_id in self._labs.wanted_soon() + self._labs.lacking_keys():
+        soon = self._labs.wanted_soon()
+        self._builder.start_ahead_of_need([*soon, *self._labs.in_use()])
+        for version_id in soon + self._labs.lacking_keys():
             for worker in reversed(self._idle.copy()):
                 with self._lock:
                     if version_id in worker.warmed or worker not in self._idle or self._closing.is_set():

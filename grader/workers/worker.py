@@ -13,7 +13,8 @@ from grader.db.models import RunStatus
 from grader.db.types import utcnow
 from grader.errors import GraderFault
 from grader.judge.intake import read_source
-from grader.judge.slot import Slot
+from grader.judge.slot import Slot, broken_report
+from grader.workers.builder import Builder
 from grader.workers.labs import Labs
 from grader.workers.leases import Claim, Leases
 
@@ -31,12 +32,12 @@ class Interruption(Enum):
 class Worker:
     """One slot. One thread at a time drives it, and any thread may `interrupt` it."""
 
-    def __init__(self, slot: Slot, leases: Leases, labs: Labs, closing: threading.Event) -> None:
+    def __init__(self, slot: Slot, leases: Leases, labs: Labs, builder: Builder, closing: threading.Event) -> None:
         self.slot = slot
         self.trouble: str | None = UNTESTED
         self.claim: Claim | None = None
         self.warmed: set[int] = set()
-        self._leases, self._labs, self._closing = leases, labs, closing
+        self._leases, self._labs, self._builder, self._closing = leases, labs, builder, closing
         self._lock = threading.Lock()
         self._interruption: Interruption | None = None
         self._grading_since: float | None = None
@@ -59,7 +60,10 @@ class Worker:
     def warm(self, lab_version_id: int) -> None:
         if lab_version_id not in self.warmed:
             self.warmed.add(lab_version_id)  # First, so that a lab that cannot start is not tried for ever.
-            self._labs.learn(lab_version_id, self.slot.warm(self._labs.get(lab_version_id)))
+            if self._builder.is_ready(lab_version_id):
+                self._labs.learn(lab_version_id, self.slot.warm(self._labs.get(lab_version_id)))
+            else:
+                self.warmed.remove(lab_version_id)
 
     def run(self, claim: Claim) -> None:
         """Grade `claim`, which the pool has made this worker's own."""
@@ -74,6 +78,8 @@ class Worker:
 
     def _grade(self, claim: Claim) -> RunStatus | None:
         try:
+            if not self._builder.is_ready(claim.lab_version_id):
+                return self._without_environment(claim)
             self.warm(claim.lab_version_id)
             self._grading_since = time.monotonic()
             report = self.slot.grade(self._labs.get(claim.lab_version_id), read_source(claim.content), claim.seed)
@@ -92,6 +98,14 @@ class Worker:
             unforeseen = not isinstance(error, GraderFault)
             log.error("Grading broke", extra={**_names(claim), "error": _reason(error)}, exc_info=unforeseen)
             return self._store(partial(self._leases.fail, claim, _reason(error)))
+
+    def _without_environment(self, claim: Claim) -> RunStatus | None:
+        """The run goes back to wait for a build, unless that has failed for good."""
+        if reason := self._builder.failure(claim.lab_version_id, since=claim.queued_at):
+            report = broken_report(self._labs.get(claim.lab_version_id), reason)
+            return self._store(partial(self._leases.finish, claim, report))
+        self._builder.start(claim.lab_version_id)
+        return self._store(partial(self._leases.hand_back, claim))
 
     def _store(self, write: Callable[[], RunStatus | None]) -> RunStatus | None:
         """Sit out a database that is down or full. Repeating is safe, since the first success ends the lease."""

@@ -203,6 +203,7 @@ def _create_tables() -> None:
         "worker_statuses",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("trouble", sa.Text(), nullable=True),
+        sa.Column("builds", sa.Text(), nullable=False),
         sa.Column("seen_at", UtcDateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_worker_statuses")),
     )

@@ -105,6 +105,8 @@ def test_from_upload_to_gradebook_with_two_workers(stack, lab):
     admin = stack.token("admin@example.edu")
     stack.api(admin, "/courses", {"id": "ml", "title": "Machine learning", "timezone": "UTC"})
     stack.api(admin, "/courses/ml/assignments", {"id": "lab1", "lab": "ml_lab"})
+    manifest = lab.path / "lab.toml"
+    manifest.write_text('requirements = ["six"]\n' + manifest.read_text())
     stack.compose("run", "--rm", "-v", f"{lab.path}:/lab:ro", "worker", "grader", "lab", "add", "/lab")
     stack.api(admin, "/courses/ml/assignments", {"id": "lab2", "lab": lab.id})
     stack.api(admin, "/courses/ml/members", {"email": "student@example.edu"})
@@ -115,6 +117,11 @@ def test_from_upload_to_gradebook_with_two_workers(stack, lab):
         reply = stack.curl("/api/v1/assignments/lab1/submissions?wait=60", "-F", "file=@ml_lab.py", token=student)
         report = json.loads(reply)["report"]
         assert (report["score"], report["sandbox"]) == (100, "docker")
+
+    (stack.folder / "lab.py").write_text(f"import six\n{lab.solution}")
+    reply = stack.curl("/api/v1/assignments/lab2/submissions?wait=60", "-F", "file=@lab.py", token=student)
+    report = json.loads(reply)["report"]
+    assert (report["score"], report["notes"]) == (report["max_score"], [])
 
     for _ in range(8):
         hand_in()

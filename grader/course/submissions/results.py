@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.access import Actor
-from grader.course.grading import outages, weights
+from grader.course.grading import builds, outages, weights
 from grader.course.grading.grades import grade_of, load_grades
 from grader.course.grading.policy import Attempt, Grade, GradeStatus, Standing
 from grader.course.inputs import rounded
@@ -90,6 +90,7 @@ class Result:
     error: str | None = None
     waits_on: int | None = None  # The submission whose run must change before this result can.
     outage: str | None = None  # Why it waits, while nothing can be graded.
+    preparing: str | None = None  # Why it waits, while its lab's environment is built.
 
 
 def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
@@ -102,7 +103,8 @@ def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
     if attempt.standing is Standing.PENDING and run.status is RunStatus.QUEUED:
         outage = outages.current_outage(session)
         outage = outage if visible.staff_notes else outage and outages.FOR_STUDENTS
-        return Result(submission, "queued", view, run_id, waits_on=submission_id, outage=outage)
+        preparing = builds.why_waiting(session, run.lab_version_id, for_staff=visible.staff_notes)
+        return Result(submission, "queued", view, run_id, waits_on=submission_id, outage=outage, preparing=preparing)
     if attempt.standing is Standing.PENDING:
         return Result(submission, "running", view, run_id, waits_on=submission_id)
     if attempt.standing is Standing.UNDECIDED:

@@ -69,4 +69,5 @@ class WorkerStatus(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     trouble: Mapped[str | None]  # Why it cannot grade, for staff.
+    builds: Mapped[list[dict[str, Any]]] = mapped_column(Json)  # Of the environments that it has not got ready.
     seen_at: Mapped[datetime]

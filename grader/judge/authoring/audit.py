@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 import subprocess
+import symtable
 import sys
 import traceback
 import warnings
@@ -36,7 +37,7 @@ _STAYS_OUTSIDE = (
 )
 _DROP_STATELESS = "Make it anew for each file, in a fixture, or remove `stateless` from lab.toml."
 
-Kind = Literal["ignored", "kept", "left out", "tagged"]
+Kind = Literal["ignored", "kept", "left out", "tagged", "defined"]
 
 
 class Remark(msgspec.Struct, frozen=True):
@@ -170,6 +171,9 @@ def _main(sandbox: str) -> None:
                 importlib.import_module(package)
         load_reference(lab)
         auditor = _WatchedProcess.auditor = _Auditor(lab, output)
+        # Here, since the solution may be written for a newer Python than the one that verifies it.
+        for name in symtable.symtable(lab.solution, lab.manifest.solution, "exec").get_identifiers():
+            auditor.remark("defined", name)
         GradingContext.process_class = _WatchedProcess
         sys.addaudithook(auditor.on_event)
         with warnings.catch_warnings(record=True) as warned:

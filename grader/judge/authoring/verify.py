@@ -1,7 +1,6 @@
 """Proves a lab before students meet it, by grading files whose verdicts are known."""
 
 import contextlib
-import symtable
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -69,10 +68,9 @@ def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) ->
     _grade(lab, sandbox, [*correct, starter, *faulty], progress)
 
     checks = len(list(blank.checks()))
-    verdicts = [
-        Verdict(f"The lab loads: {checks} checks, {blank.max_score:g} points", list(_stray_names(lab, blank, mistakes)))
-    ]
-    verdicts += _audited(lab, audit(lab, sandbox))
+    remarks = audit(lab, sandbox)
+    stray = list(_stray_names(lab, blank, mistakes, remarks))
+    verdicts = [Verdict(f"The lab loads: {checks} checks, {blank.max_score:g} points", stray), *_audited(lab, remarks)]
     solution = len(verdicts)
     for file in correct:
         problems = _not_full_marks(lab, file, is_solution=file is correct[0])
@@ -139,15 +137,15 @@ def _grade(lab: Lab, sandbox: str, files: Sequence[_File], progress: Progress) -
             advance()
 
 
-def _stray_names(lab: Lab, blank: Report, mistakes: Sequence[Mistake]) -> Iterator[str]:
+def _stray_names(lab: Lab, blank: Report, mistakes: Sequence[Mistake], remarks: Sequence[Remark]) -> Iterator[str]:
     real = [section.id for section in blank.sections]
     for id in lab.manifest.sections:
         if id not in real:
             yield f"lab.toml names the section {id}, but no checks are in test_{id}.py. There are: {', '.join(real)}."
-    defined = symtable.symtable(lab.solution, lab.manifest.solution, "exec").get_identifiers()
+    defined = {remark.text for remark in remarks if remark.kind == "defined"}
     named = {"lab.toml": [each for name, spec in lab.manifest.functions.items() for each in (name, *spec.builds_on)]}
     for owner, functions in (named | {f"The mistake {m.id}": m.functions for m in mistakes}).items():
-        for name in sorted(set(functions) - set(defined)):
+        for name in sorted(set(functions) - defined):
             yield f"{owner} names the function {name}, which the solution does not define."
 
 

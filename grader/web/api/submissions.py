@@ -46,6 +46,7 @@ class Submission:
     feedback_withheld: bool
     error: str | None
     outage: str | None  # Why it is still queued, while nothing can be graded.
+    preparing: str | None  # Why it is still queued, while its lab's environment is built.
     url: str
     course: str
     assignment: str
@@ -217,6 +218,7 @@ def _submission(service: Service, result: Result) -> Submission:
         feedback_withheld=result.feedback_withheld,
         error=result.error,
         outage=result.outage,
+        preparing=result.preparing,
         url=f"{service.settings.public_url}/submissions/{row.id}",
         course=row.assignment.course_id,
         assignment=row.assignment.slug,

@@ -4,7 +4,7 @@ from fastapi import Response
 
 from grader.course import access, audit
 from grader.course.courses import archiving, courses
-from grader.course.grading import queue
+from grader.course.grading import builds, queue
 from grader.course.inputs import Id
 from grader.course.submissions import results
 from grader.course.submissions.comments import list_own_comments
@@ -86,7 +86,8 @@ def queue_page(page: Page, course_id: str) -> Response:
     with page.read() as session:
         runs = queue.get_queue(session, page.actor, course_id)
         course = access.course_for(session, page.actor, course_id)
-        return page.render_in(session, course, "course/queue.html", queue=runs)
+        unbuilt = builds.list_builds(session, page.actor, course_id)
+        return page.render_in(session, course, "course/queue.html", queue=runs, builds=unbuilt)
 
 
 @router.post("/courses/{course_id}/queue/requeue")
