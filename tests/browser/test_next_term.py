@@ -22,7 +22,7 @@ from tests.support.server import Server
 
 @pytest.fixture
 def server(tmp_path):
-    """The course `fall`, with the assignments `hw` and `paper`, and `spring` as an administrator has just made it."""
+    """The course `fall`, with the assignments `hw` and `paper`."""
     small_lab(tmp_path / "lab")
     (tmp_path / "lab/questions.py").write_text(QUESTIONS)
     with Server(tmp_path / "data", demo=False, workers=1) as server:
@@ -31,12 +31,11 @@ def server(tmp_path):
             session.add(root := User(email="root@example.edu", name="Root", is_admin=True))
             session.flush()
             admin = Actor(root.id, is_admin=True)
-            for id in ("fall", "spring"):
-                course = courses.NewCourse(id=id, title=f"Learning, {id}", timezone="America/New_York")
-                courses.create_course(session, admin, course)
-            for id, role in [("fall", "instructor"), ("spring", "instructor"), ("fall", "ta"), ("fall", "student")]:
+            course = courses.NewCourse(id="fall", title="Learning, fall", timezone="America/New_York")
+            courses.create_course(session, admin, course)
+            for role in ("instructor", "ta", "student"):
                 member = courses.NewMember(email=f"{role}@example.edu", name=f"The {role}", role=role)
-                courses.add_member(session, admin, id, member)
+                courses.add_member(session, admin, "fall", member)
             for given in [
                 {"id": "hw", "title": "Homework", "due_at": "2025-09-12"},
                 {"id": "paper", "kind": "questions", "opens_at": "2025-11-03 09:00", "due_at": "2025-11-14 17:00"},
@@ -78,7 +77,7 @@ def start_next_term(page):
     inspect(page, "course-settings")
     follow(page, "Start next term")
     page.get_by_label("The ta (TA)").check()
-    fill(page, {"Old start": "2025-09-01", "New start": "2026-01-12"})
+    fill(page, {"Title": "Learning, spring", "Id": "spring", "Old start": "2025-09-01", "New start": "2026-01-12"})
     page.get_by_label("New start").press("Enter")
     sees(page, "Fri 23 Jan 2026, 23:59 ESTwas Fri 12 Sep 2025, 23:59 EDT")
     sees(page, "Fri 27 Mar 2026, 17:00 EDTwas Fri 14 Nov 2025, 17:00 EST")

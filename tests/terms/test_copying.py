@@ -127,7 +127,8 @@ def test_copying_needs_the_rights_that_doing_it_by_hand_would(course, later, dry
         assert copy(course, None, path, dry_run, to_course=assisted.id).status_code == 403
         assert copy(course, course.ta, path, dry_run, to_course=later.id).status_code == 403
         assert copy(course, other.instructor, path, dry_run, to_course=other.id).status_code == 404
-    assert copy(course, dry_run=dry_run, new_course={"id": "mine", "title": "M", "timezone": "UTC"}).status_code == 403
+    mine = {"id": "mine", "title": "M", "timezone": "UTC"}
+    assert copy(course, course.ta, dry_run=dry_run, new_course=mine).status_code == 403
     assert copy(course, dry_run=dry_run, to_course=later.id, staff=[course.student.id]).status_code == 422
     assert stored(course.site) == before
 
@@ -143,14 +144,16 @@ def test_only_the_chosen_staff_are_carried_over_and_none_gains_a_role(course, la
     assert unproven.send("GET", f"courses/{later.id}").status_code == 404  # Until they use its invitation.
 
 
-def test_an_administrator_copies_an_archived_course_into_a_new_one(course):
+@pytest.mark.parametrize("by_admin", [False, True])
+def test_an_archived_course_is_copied_into_a_new_one(course, by_admin):
     course.assignment(id="hw", due_at="2150-09-11 17:00")
     course.instructor.post(f"courses/{course.id}/archive", confirm=True)
     new = {"id": f"{course.id}-next", "title": "Next", "timezone": "Asia/Tokyo"}
-    wanted = {"by": course.site.admin, "new_course": new, "staff": [course.instructor.id]}
+    wanted = {"new_course": new} | ({"by": course.site.admin, "staff": [course.instructor.id]} if by_admin else {})
     assert copy(course, **wanted, dry_run=True).json() == copy(course, **wanted).json()
     made = course.instructor.get("assignments/hw")
     assert (made["course_id"], made["due_at"]) == (new["id"], "2151-01-08T08:00:00Z")
+    assert course.instructor.send("PATCH", f"courses/{new['id']}", json={"title": "Mine"}).is_success
     assert copy(course, **wanted).json()["code"] == "exists"
 
 
@@ -168,7 +171,7 @@ def test_the_page_copies_only_what_it_previewed_and_only_once(course, later):
     def press_copy_on(page):
         return forms(page)[path] | {"previewed": re.search(r'name="previewed" value="(\w+)"', page.text)[1]}
 
-    preview = tab.post(path, tab.form(path) | {"new_start": START})
+    preview = tab.post(path, tab.form(path) | {"to_course": later.id, "new_start": START})
     assert "Fri 08 Jan 2151, 23:59 UTC was Fri 11 Sep 2150" in words(preview)
     assert tab.post(path, press_copy_on(preview) | {"new_start": "2152-01-03"}).status_code == 409
     course.instructor.patch("assignments/hw", due_at="2150-09-12")

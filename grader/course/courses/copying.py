@@ -1,7 +1,7 @@
 """Copies assignments to another term: their ids, labs, policy and points, and nothing of any student's.
 
-A copy does only what its caller could do by hand: it goes into a course that they teach, and only an administrator
-makes a new one. A dry run takes the same steps, up to the first write.
+A copy goes into a course that its caller teaches, or into a new one that they then teach. A dry run takes the same
+steps, up to the first write.
 """
 
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ class AssignmentCopy(_Copy):
 
 class CourseCopy(_Copy):
     to_course: Annotated[Slug | None, Field(description="A course that you teach.")] = None
-    new_course: Annotated[courses.NewCourse | None, Field(description="Instead, for an administrator.")] = None
+    new_course: Annotated[courses.NewCourse | None, Field(description="Or a new one, which you will teach.")] = None
     assignments: Annotated[list[Slug] | None, Field(max_length=1000, description="Ids. By default, all.")] = None
     staff: Annotated[Sequence[Id], Field(max_length=1000, description="The user ids of staff to carry over.")] = ()
 
@@ -95,7 +95,9 @@ def copy_course(session: Session, actor: Actor, course_id: str, wanted: CourseCo
     source = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
     target = _course_target(session, actor, course_id, wanted, dry_run)
     originals = _chosen_assignments(session, actor, course_id, wanted.assignments)
-    staff = [m for m in _chosen_staff(session, actor, course_id, wanted.staff) if not _is_in(session, target, m)]
+    founder = [actor.user_id] if wanted.new_course and not actor.is_admin else []
+    chosen = _chosen_staff(session, actor, course_id, [*wanted.staff, *founder])
+    staff = [member for member in chosen if not _is_in(session, target, member)]
     shift = _shift(wanted, originals, source, target)
     copies = [_plan(each, shift) for each in originals]
     _refuse_clashes(session, target, copies, "Leave those out, or copy each by itself under another id.")
@@ -127,7 +129,7 @@ def _course_target(session: Session, actor: Actor, source_id: str, wanted: Cours
     if not dry_run:
         advisory_lock(session, "accounts")  # For the staff. It comes before any course's lock.
     if wanted.new_course and not wanted.to_course:
-        return (courses.check_new_course if dry_run else courses.create_course)(session, actor, wanted.new_course)
+        return (courses.check_new_course if dry_run else courses.add_course)(session, wanted.new_course)
     if wanted.new_course or wanted.to_course in (None, source_id):
         raise Invalid("Name either another course to copy into, or a new one.", field="to_course")
     assert wanted.to_course

@@ -46,16 +46,21 @@ class MemberChange(Input):
 
 
 def create_course(session: Session, actor: Actor, new: NewCourse) -> Course:
+    access.require_admin(actor)
+    return add_course(session, new)
+
+
+def add_course(session: Session, new: NewCourse) -> Course:
+    """The caller has checked that the actor may."""
     advisory_lock(session, "courses")
-    course = check_new_course(session, actor, new)
+    course = check_new_course(session, new)
     session.add(course)
     session.flush()
     return course
 
 
-def check_new_course(session: Session, actor: Actor, new: NewCourse) -> Course:
-    """The course that `create_course` would store."""
-    access.require_admin(actor)
+def check_new_course(session: Session, new: NewCourse) -> Course:
+    """The course that `add_course` would store."""
     if taken := session.scalar(select(Course.id).where(func.lower(Course.id) == new.id.lower())):
         raise Conflict(f"There already is a course {taken}.", "exists", field="id")
     return Course(id=new.id, title=new.title, timezone=zone_named(new.timezone))

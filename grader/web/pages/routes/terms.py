@@ -49,7 +49,7 @@ def _course_copy(page: PageRequest, course_id: str, preview: Copied | None = Non
             "course/copy.html",
             assignments=assignments,
             members=copying.list_staff(session, page.actor, course_id),
-            targets=[(_NEW_COURSE, "A new course"), *targets] if page.actor.is_admin else targets,
+            targets=[(_NEW_COURSE, "A new course"), *targets],
             zones=zone_names().values(),
             **_form_and_preview(page, defaults, preview),
         )
