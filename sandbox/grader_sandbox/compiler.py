@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import copy
+import importlib.util
 import itertools
 import marshal
 import re
@@ -76,8 +77,16 @@ class _Code:
                     continue  # Compiled alone, it would become the module's docstring.
                 case ast.ImportFrom("__future__", [feature]) if feature.name in __future__.all_feature_names:
                     self._flags |= getattr(__future__, feature.name).compiler_flag
+                case ast.Import([ast.alias(name)]) | ast.ImportFrom(str(name), level=0) if _is_absent(name):
+                    # The import will be skipped. A function that names the package only in a type hint still works.
+                    self._flags |= __future__.annotations.compiler_flag
             module = ast.Module([node], [])
             yield Compiled(node, compile(module, self.filename, "exec", self._flags, dont_inherit=True))
+
+
+def _is_absent(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package not in sys.modules and importlib.util.find_spec(package) is None
 
 
 def _python_file(filename: str, text: str) -> _Code:

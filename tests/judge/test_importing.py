@@ -142,6 +142,11 @@ def test_one_missing_package_does_not_take_its_neighbour_along(grade):
     assert grade(f"import pandas, math\ndef double(x): return math.prod([2, x])\n{HALF}").score == 2
 
 
+def test_a_missing_package_in_a_type_hint_costs_nothing(grade):
+    report = grade(f"import pandas as pd\ndef double(x: pd.Series) -> pd.Series: return 2 * x\n{HALF}")
+    assert (report.score, len(report.notes)) == (2, 1)
+
+
 def test_a_name_that_is_used_again_gives_the_line(grade):
     report = grade(notebook(BOTH, "x = 1\ndouble = double(2)"))
     assert "double cannot be called, because cell 2, line 2 gives that name to a value of type int" in str(report)
