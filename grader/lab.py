@@ -21,6 +21,7 @@ from grader.judge.checks.assertions import (
     run_both,
     start_both,
 )
+from grader.judge.checks.probes import probe
 from grader.judge.comparison.compare import Tolerance
 from grader.judge.mistakes import Mistake
 
@@ -40,6 +41,7 @@ __all__ = [
     "hint",
     "numbers",
     "points",
+    "probe",
     "public",
     "requires",
     "run_both",

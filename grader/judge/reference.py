@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
+from grader.isolation.remote.probes import ProbeName
 from grader.isolation.remote.session import Invocation
 from grader.judge.purity import Purity
+from grader_sandbox import probes
 from grader_sandbox.arguments import copied
 
-_NAME = "_reference"
+REFERENCE_NAME = "_reference"
 
 # Makes a call of the reference for a check, given the call and a function that carries one out.
 Guard = Callable[[Invocation, Callable[[Invocation], Any]], Any]
@@ -39,7 +41,7 @@ class Solution:
         return Purity(self._code, self.module)
 
     def new_module(self) -> ModuleType:
-        module = sys.modules[_NAME] = ModuleType(_NAME)
+        module = sys.modules[REFERENCE_NAME] = ModuleType(REFERENCE_NAME)
         module.__file__ = self._code.co_filename
         exec(self._code, vars(module))
         return module
@@ -59,6 +61,8 @@ class Solution:
 
     def parameters(self, function: str) -> dict[str, Any]:
         """Each parameter's name, with its default."""
+        if isinstance(function, ProbeName):
+            return function.parameters
         signature = inspect.signature(getattr(self.module, function))
         return {name: parameter.default for name, parameter in signature.parameters.items()}
 
@@ -86,10 +90,15 @@ class SolutionImport:
             return self._call_pure(call)
         with self._solution.prepared(self._prelude_data), self._run():
             # A later call may change what this one returned.
-            return copied(getattr(self.module, function)(*call.args))
+            return copied(self._own(function)(*call.args))
 
     def function(self, name: str) -> Any:
-        return getattr(self._solution.module if self._is_pure(name) else self.module, name)
+        return getattr(self._solution.module, name) if self._is_pure(name) else self._own(name)
+
+    def _own(self, name: str) -> Any:
+        return (
+            probes.bound(name.definitions, self.module) if isinstance(name, ProbeName) else getattr(self.module, name)
+        )
 
     def _is_pure(self, name: str) -> bool:
         return not self._patched and self._solution.purity.is_pure(name)
@@ -112,7 +121,7 @@ class SolutionImport:
             self._methods_guarded = True
             for kind in _classes(self.module):
                 self._guard_methods(kind, guard)
-        value = getattr(self.module, name)
+        value = self._own(name)
         return self._guarded(name, value, guard, bound=0) if isinstance(value, FunctionType) else value
 
     def patch(self, name: str, value: Any) -> None:
@@ -153,7 +162,7 @@ class ReferenceModule(ModuleType):
     """What a check gets as `reference`: whichever import stands beside the student's now."""
 
     def __init__(self, current: Callable[[], SolutionImport], guard: Guard) -> None:
-        super().__init__(_NAME)
+        super().__init__(REFERENCE_NAME)
         vars(self).update(__current__=current, __guard__=guard)
 
     def __getattr__(self, name: str) -> Any:
@@ -170,5 +179,5 @@ class ReferenceModule(ModuleType):
 
 
 def _classes(module: ModuleType) -> list[type]:
-    found = (item for item in vars(module).values() if isinstance(item, type) and item.__module__ == _NAME)
+    found = (item for item in vars(module).values() if isinstance(item, type) and item.__module__ == REFERENCE_NAME)
     return list(dict.fromkeys(found))

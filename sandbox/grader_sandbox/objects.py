@@ -12,7 +12,7 @@ from enum import Enum
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
-from grader_sandbox import rng_state
+from grader_sandbox import probes, rng_state
 from grader_sandbox.arguments import Original
 from grader_sandbox.datatypes import registry
 
@@ -113,6 +113,8 @@ class Objects:
                 return sys.modules[self._module_name]
             case ["function", name]:
                 return getattr(sys.modules[self._module_name], name)
+            case ["probe", definitions]:
+                return probes.bound(definitions, sys.modules[self._module_name])
             case ["callback", number]:
                 return self._callback(number)
             case ["iterator", number]:

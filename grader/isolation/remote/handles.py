@@ -26,7 +26,7 @@ _ERROR_MODULES = ("dataclasses", "decimal", "json", "numpy", "_queue", "queue", 
 class Reference:
     """Something that the child finds by name."""
 
-    parts: list[str]
+    parts: list[Any]
 
 
 class Handles:

@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 
 from grader.isolation.remote.handles import Reference
+from grader.isolation.remote.probes import function_reference
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.proxies import READABLE_SPECIALS, patching, signature
 from grader.isolation.remote.termination import Stopped, missing
@@ -16,14 +17,14 @@ _MODULE = Reference(["module"])
 
 
 class StudentFunction:
-    """One of the module's functions. It is called by name, so it outlives the process that it was found in."""
+    """One of the module's functions, or a probe. It is called by name, so it outlives a stopped process."""
 
     def __init__(self, process: Process, name: str) -> None:
         self.__process__ = process
         self.__name__ = name
 
     def __reference__(self) -> Reference:
-        return Reference(["function", self.__name__])
+        return function_reference(self.__name__)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.__process__.ask(self.__name__, "call", self.__reference__(), *args, kwargs=kwargs)

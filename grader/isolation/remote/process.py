@@ -13,8 +13,9 @@ from typing import Any
 
 from grader.errors import GraderFault
 from grader.isolation.connection import ExchangeResult
-from grader.isolation.remote.handles import Handles, Reference
+from grader.isolation.remote.handles import Handles
 from grader.isolation.remote.importing import Imported, valid_line
+from grader.isolation.remote.probes import ProbeName, function_reference
 from grader.isolation.remote.session import Invocation, Reply, SandboxSession
 from grader.isolation.remote.termination import Stopped, StopReason, cannot_cross, explain, missing
 from grader_sandbox import wire
@@ -166,7 +167,7 @@ class Process:
                 raise self.session.stopping(cannot_cross(f"{what}. {advice}"))
 
     def _prepare_function(self, name: str) -> None:
-        if self.lacks_function(name):
+        if not isinstance(name, ProbeName) and self.lacks_function(name):
             raise self.session.stopping(missing(name))
         self._prepare(name)
         self._adopt(name, self._handles.rng_state.changed_modes())
@@ -348,7 +349,7 @@ class Process:
 
 
 def _calls(name: str, cases: Sequence[Arguments]) -> list[Request]:
-    function = Reference(["function", name])
+    function = function_reference(name)
     return [Request("call", [function, *case], more_follow=n < len(cases)) for n, case in enumerate(cases, 1)]
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NoReturn, TypeVar
 import numpy as np
 
 from grader.isolation.remote.module import StudentFunction, StudentModule
+from grader.isolation.remote.probes import ProbeName
 from grader.isolation.remote.process import Arguments
 from grader.isolation.remote.proxies import plain
 from grader.isolation.remote.termination import Stopped
@@ -59,7 +60,7 @@ def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> 
 
 
 def start_both(
-    name: str,
+    name: str | Function,
     cases: Sequence[Arguments],
     data: Any = None,
     note: str = "",
@@ -73,6 +74,7 @@ def start_both(
     in `unaffected`, which come first. `expected` gives the right results, where they are known without the reference.
     """
     context = GradingContext.current()
+    name = name if isinstance(name, str) else _by_name(name).__name__
     every = context.in_place.unchanged(_at_least_one([*unaffected, *cases]))
     process = context.fresh(data)
     finish = process.begin(name, every)
@@ -130,7 +132,9 @@ def assert_close(actual: Any, expected: Any, tolerance: Tolerance = CLOSED_FORM)
             raise CheckFailed([found.text], last.function if last else "")
         return
     names = _part_names(last.function)
-    if actual is last.value and context.student.__functions__.get(last.function):
+    if actual is last.value and (
+        isinstance(last.function, ProbeName) or context.student.__functions__.get(last.function)
+    ):
         assert_agree([Call(last, expected, names)], None, tolerance)
         return
     items = zip(names, last.value, strict=False) if type(last.value) in (tuple, list) else ()
@@ -278,7 +282,7 @@ def draw(title: str, x_label: str, y_label: str, series: Mapping[str, Iterable[f
 def _by_name(function: Function) -> StudentFunction:
     if type(function) is StudentFunction:
         return function
-    raise TypeError("Pass one of the student's functions, as in student.fit.")
+    raise TypeError("Pass one of the student's functions, as in student.fit, or a probe of the student's module.")
 
 
 def _part_names(function: str) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal
 
+from grader.isolation.remote.probes import ProbeName
 from grader.isolation.remote.session import Reply
 from grader.isolation.remote.termination import Stopped
 from grader.judge.comparison.compare import CLOSED_FORM, Mismatch, Misshapen, Tolerance, mismatch, part_of, unpacked
@@ -89,7 +90,8 @@ class Call:
         return self.reply.error is None and self.compare(self.reply.value, self.expected, part, tolerance) is None
 
     def shown(self) -> str:
-        return f"{show_call(self.function, self.arguments)}{f'  # {self.note}' if self.note else ''}"
+        notes = [self.function.note if isinstance(self.function, ProbeName) else "", self.note]
+        return "  # ".join(filter(None, [show_call(self.function, self.arguments), *notes]))
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ import graphlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from grader.isolation.remote.probes import ProbeName
 from grader.judge.comparison.evidence import CheckFailed, Finding, Observation, SideEffect, error_name
 from grader.judge.context import GradingContext
 from grader.judge.feedback import patterns
@@ -90,7 +91,8 @@ class _Diagnosis:
         matches = best_matches(dict.fromkeys(inherited), seen)
         explained = {one for match in matches for one in match.explained}
         if any(one.failed and one not in explained for one in seen):
-            own = [variant for variant in self.variants if function in variant.mistake.functions]
+            is_probe = isinstance(seen[0].call.function, ProbeName)  # It may drive any of the student's code.
+            own = [variant for variant in self.variants if is_probe or function in variant.mistake.functions]
             matches += [match for match in best_matches(own, seen) if not match.explained <= explained]
         self.matched[function] = [match.variant for match in matches]
         return {
@@ -124,7 +126,7 @@ class _Diagnosis:
         part = returned[0].part
         failed = [one for one in unexplained if one.part == part and one.mismatch]
         passed = [one for one in seen if one.part == part and not one.failed]
-        if finding := patterns.describe(failed, passed, self.context.reference.parameters(function)):
+        if finding := patterns.describe(failed, passed, self.context.reference.parameters(returned[0].call.function)):
             return Explanation([finding])
         if finding := self._narrowed(function, part, seen):
             return Explanation([finding])
