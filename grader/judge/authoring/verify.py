@@ -1,6 +1,7 @@
 """Proves a lab before students meet it, by grading files whose verdicts are known."""
 
 import contextlib
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -146,7 +147,8 @@ def _stray_names(lab: Lab, blank: Report, mistakes: Sequence[Mistake], remarks: 
     named = {"lab.toml": [each for name, spec in lab.manifest.functions.items() for each in (name, *spec.builds_on)]}
     for owner, functions in (named | {f"The mistake {m.id}": m.functions for m in mistakes}).items():
         for name in sorted(set(functions) - defined):
-            yield f"{owner} names the function {name}, which the solution does not define."
+            if not lab.mentions(rf"probe\(.*\b{re.escape(name.removesuffix('_probe'))}\b"):
+                yield f"{owner} names the function {name}, which the solution does not define."
 
 
 def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
