@@ -199,3 +199,22 @@ def test_an_extension_spares_a_push_the_confirmation(course):
     lab = course.assignment(due_at="2026-03-02")
     course.ta.put(f"assignments/{lab}/students/{course.student.id}/extension", until="2199-01-01")
     assert course.student.upload(lab, file_scoring(100), **COMMIT).status_code == 202
+
+
+def test_requeuing_a_failure_holds_back_no_later_grade(course):
+    lab = course.assignment(max_attempts=1)
+    course.hand_in(lab, file_scoring(95), graded=False)
+    course.site.fail()
+    course.hand_in(lab, file_scoring(80))
+    course.ta.post(f"courses/{course.id}/queue/requeue")
+    grade = course.grade_of(lab)
+    assert (grade["score"], grade["provisional"], grade["attempts_left"]) == (80, True, 0)
+
+
+def test_a_file_sent_three_times_between_syntax_errors_uses_one_attempt(course):
+    lab, content = course.assignment(), file_scoring(90)
+    for each in [content, SYNTAX_ERROR, content, SYNTAX_ERROR, content]:
+        course.hand_in(lab, each, graded=False)
+    course.site.grade()
+    assert standings(course, lab) == ["scored", "unreadable", "duplicate", "unreadable", "duplicate"]
+    assert course.grade_of(lab)["attempts_used"] == 1

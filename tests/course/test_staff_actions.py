@@ -148,3 +148,21 @@ def test_staff_and_waiting_students_are_told_of_an_outage(course):
         is course.ta.get(f"courses/{course.id}/queue")["outage"]
         is None
     )
+
+
+def test_a_waiting_upload_by_staff_holds_back_no_grade(course):
+    lab = course.assignment(max_attempts=1)
+    course.hand_in(lab, file_scoring(80))
+    upload_for_student(course, lab, file_scoring(95), received_at="2020-03-01 12:00")
+    assert logged(course, lab) == [("upload", "80", "80")]
+
+
+def test_an_earlier_time_replaces_the_late_copy_even_if_the_file_was_also_in_on_time(course):
+    lab = course.assignment(due_at="2020-03-02 17:00", late_percent_per_day=50, counts="latest")
+    content = file_scoring(100)
+    first = course.hand_in(lab, content, at="2020-03-01T10:00Z")
+    course.hand_in(lab, file_scoring(70), at="2020-03-02T10:00Z")
+    course.hand_in(lab, content, at="2020-03-03T10:00Z")
+    for _ in range(2):
+        assert upload_for_student(course, lab, content, received_at="2020-03-01 12:00") == first
+    assert logged(course, lab) == [("upload", "50", "100")]

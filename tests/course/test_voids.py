@@ -84,3 +84,14 @@ def test_a_void_stays_with_its_case_when_another_is_inserted_before_it(course, a
     course.instructor.post(f"regrades/{regrade['id']}/decision", action=action)
     assert [c["id"] for c in course.ta.get(f"assignments/{lab}/checks") if not c["points"]] == ["sums.each[3]"]
     assert scores(course, lab, id) == 100
+
+
+def test_a_version_with_only_void_checks_is_not_applied(course):
+    lab = course.assignment()
+    id = course.hand_in(lab, file_scoring(100))
+    void(course, lab, "twenty")
+    version = course.site.add_lab(worths={"twenty": 20})
+    regrade = course.instructor.post(f"assignments/{lab}/regrades", lab_version_id=version)["id"]
+    course.site.grade()
+    reply = course.instructor.send("POST", f"regrades/{regrade}/decision", json={"action": "apply"})
+    assert (reply.status_code, reply.json()["code"], scores(course, lab, id)) == (409, "all_void", 80)

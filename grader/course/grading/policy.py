@@ -25,6 +25,9 @@ class Standing(StrEnum):
     DUPLICATE = "duplicate"
 
 
+MAY_COUNT = (Standing.SCORED, Standing.PENDING, Standing.UNDECIDED)
+
+
 class GradeStatus(StrEnum):
     GRADED = "graded"
     MISSING = "missing"
@@ -106,10 +109,6 @@ class Policy(Struct, frozen=True, gc=False):
     def is_closed(self, now: datetime) -> bool:
         return self.closes_at is not None and now - self.grace > self.closes_at
 
-    def is_over(self, now: datetime) -> bool:
-        """Whether checks that wait for the due date may be shown: not while late work has a window still open."""
-        return self.is_closed(now) if self.closes_at else self.late_days(now) > 0
-
     def override(self, adjustment: Adjustment) -> Fraction:
         """It keeps its share of the maximum, as every other grade does when checks are voided or points change."""
         assert adjustment.override is not None
@@ -149,7 +148,8 @@ class Grade(Struct, gc=False):
         return None if limit is None else max(0, limit - self.attempts_used)
 
     def is_past_due(self, now: datetime) -> bool:
-        return self.policy.is_over(now)
+        """Whether checks that wait for the due date may be shown: not while late work has a window still open."""
+        return self.policy.is_closed(now) if self.policy.closes_at else self.policy.late_days(now) > 0
 
     def is_finished(self, now: datetime) -> bool:
         return self.policy.is_closed(now) or self.attempts_left == 0
@@ -193,29 +193,39 @@ def _derive(policy: Policy, attempts: list[Attempt], adjustment: Adjustment | No
 def _apply_limits(policy: Policy, attempts: list[Attempt]) -> tuple[int, bool]:
     """Settle each attempt's lateness and standing. Gives how many were used, and whether the grade may yet change."""
     limit, due_at = policy.max_attempts, policy.due_at
-    latest_id = None
-    used = waiting = 0
-    failed_since = unmarked = False
+    latest = None
+    used = perhaps_used = 0
+    failed_since = waiting = False
     for attempt in attempts:
         if due_at and attempt.received_at > due_at:
             attempt.late_days = policy.late_days(attempt.received_at)
         if attempt.unmarked and limit and used >= limit:
             attempt.standing = Standing.OVER_LIMIT
         elif attempt.unmarked:
-            used, unmarked = used + 1, True
+            used, waiting = used + 1, True
         elif attempt.standing is not _SCORED:
-            waiting += attempt.standing is _PENDING
+            if attempt.standing is _PENDING:
+                perhaps_used, waiting = perhaps_used + (not (attempt.free or attempt.by_staff)), True
             failed_since |= attempt.standing is _FAILED
-        elif latest_id and attempt.repeats_id == latest_id:
+        elif attempt.repeats_id and latest and _first_copy(attempt, attempts) == _first_copy(latest, attempts):
             attempt.standing = Standing.DUPLICATE
-        elif limit and used + waiting >= limit and not attempt.by_staff:
+        elif limit and used + perhaps_used >= limit and not attempt.by_staff:
             attempt.standing = Standing.OVER_LIMIT if used >= limit else Standing.UNDECIDED
         elif attempt.only_if_better:
             failed_since = False
         else:
             used += not (attempt.free or attempt.by_staff)
-            latest_id, failed_since = attempt.id, False
-    return used, bool(waiting or failed_since or unmarked)
+            latest, failed_since = attempt, False
+    return used, waiting or failed_since
+
+
+def _first_copy(attempt: Attempt, attempts: list[Attempt]) -> int:
+    """The id of the first upload of the attempt's file. An upload only ever repeats one that was received before it."""
+    first, repeats = attempt.id, attempt.repeats_id
+    for earlier in reversed(attempts):
+        if earlier.id == repeats:
+            first, repeats = earlier.id, earlier.repeats_id
+    return first
 
 
 def _choose(policy: Policy, attempts: list[Attempt]) -> Attempt | None:

@@ -1,5 +1,6 @@
 """The queue as people see it: a student's place in it, and the runs that staff can list, cancel and requeue."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -44,6 +45,7 @@ _DISCARDED = exists().where(Regrade.id == Evaluation.regrade_id, Regrade.status 
 _CAN_BE_REQUEUED = (
     Run.status.in_([RunStatus.FAILED, RunStatus.CANCELLED]) & ~_ASKED_FOR_AGAIN & ~_REGRADED_SINCE & ~_DISCARDED
 )
+_FAILED = _CAN_BE_REQUEUED & (Run.status == RunStatus.FAILED)  # Not those that staff cancelled.
 
 
 @dataclass(frozen=True)
@@ -121,9 +123,8 @@ def get_queue(session: Session, actor: Actor, course_id: str) -> Queue:
 
 
 def _newer_versions(session: Session, course_id: str) -> list[NewerVersion]:
-    failed = _runs().where(Assignment.course_id == course_id, Run.status == RunStatus.FAILED, _CAN_BE_REQUEUED)
     offers = []
-    for assignment in session.scalars(failed.with_only_columns(Assignment).distinct().order_by(Assignment.id)).all():
+    for assignment in _with_failed_runs(session, course_id):
         newest = labs.find_version(session, None, assignment.lab_version.lab_id)
         if newest.id != assignment.lab_version.id:
             regrade = open_regrade(session, assignment.main_part)
@@ -164,11 +165,10 @@ def requeue_run(session: Session, actor: Actor, run_id: int) -> RunView:
 def requeue_failed(session: Session, actor: Actor, course_id: str) -> int:
     """Requeue every failed run, but none that staff cancelled, and say how many."""
     access.require_unarchived(access.course_for(session, actor, course_id, Role.TA))
-    failed = _runs().where(Assignment.course_id == course_id, Run.status == RunStatus.FAILED, _CAN_BE_REQUEUED)
     total = 0
-    for assignment in session.scalars(failed.with_only_columns(Assignment).distinct().order_by(Assignment.id)).all():
+    for assignment in _with_failed_runs(session, course_id):
         with change_grades(session, assignment, actor.user_id, "requeue") as change:
-            theirs = failed.where(Assignment.id == assignment.id).order_by(Run.id)
+            theirs = _runs().where(_FAILED, Assignment.id == assignment.id).order_by(Run.id)
             runs = session.scalars(
                 theirs.options(contains_eager(Run.evaluation).contains_eager(Evaluation.submission))
             ).all()
@@ -181,6 +181,11 @@ def requeue_failed(session: Session, actor: Actor, course_id: str) -> int:
 
 def _runs() -> Select[Run]:
     return select(Run).join_from(Run, Evaluation).join(Submission).join(Assignment, Submission.assignment)
+
+
+def _with_failed_runs(session: Session, course_id: str) -> Sequence[Assignment]:
+    failed = _runs().where(_FAILED, Assignment.course_id == course_id)
+    return session.scalars(failed.with_only_columns(Assignment).distinct().order_by(Assignment.id)).all()
 
 
 def _again(session: Session, actor: Actor, run: Run) -> Run:

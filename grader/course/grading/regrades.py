@@ -72,6 +72,9 @@ def decide_regrade(session: Session, actor: Actor, regrade_id: int, decision: De
             runs.cancel_regrade_runs(session, regrade)
         else:
             apply_regrade(session, regrade, _OUTCOME[decision.action])
+            if weights.all_are_void(regrade.part):
+                message = "Every check of that version is void here. Give one of them points under Checks first."
+                raise Conflict(message, "all_void")
         change.detail = f"{labs.name_of(regrade.lab_version)}: {regrade.status.replace('_', ' ')}"
     return regrade
 

@@ -72,10 +72,15 @@ def set_weights(session: Session, actor: Actor, address: str, wanted: Weights) -
             if points != check.points:
                 _set_weight(part, check_id, None if points == check.lab_points else exact(points))
                 details.append(f"{check.title}: {check.points:g} → {points:g}")
-        if details and not any(check.points for check in checks_of(part)):
+        if details and all_are_void(part):
             raise Invalid("At least one check must be worth something.")
         change.detail = "; ".join(details)
     return checks_of(part)
+
+
+def all_are_void(part: Part) -> bool:
+    checks = checks_of(part)
+    return any(check.lab_points for check in checks) and not any(check.points for check in checks)
 
 
 def _set_weight(part: Part, check_id: str, points: Fraction | None) -> None:

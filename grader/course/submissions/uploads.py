@@ -17,7 +17,7 @@ from grader.course.errors import Conflict, Invalid, TooLarge
 from grader.course.grading import locks
 from grader.course.grading.changes import change_grades
 from grader.course.grading.grades import grade_of
-from grader.course.grading.policy import Attempt, Grade, Standing
+from grader.course.grading.policy import MAY_COUNT, Attempt, Grade, Standing
 from grader.course.grading.regrades import open_regrade
 from grader.course.grading.runs import add_run, run_again
 from grader.course.inputs import Id, Input
@@ -35,8 +35,6 @@ from grader.db.models import (
 from grader.db.types import utcnow
 from grader.errors import Refused
 from grader.judge.intake import TOO_LARGE, TOO_MUCH_CODE
-
-_MAY_USE_AN_ATTEMPT = (Standing.SCORED, Standing.PENDING, Standing.UNDECIDED)
 
 _SAME_FILE = (
     select(Submission.id, SeenCommit.commit)
@@ -102,8 +100,8 @@ def submit_for(
         raise Invalid("The time of receipt is in the future.", "invalid_time", field="received_at")
     with change_grades(session, assignment, actor.user_id, "upload", student_id=user_id) as change:
         receipt = _take(session, actor, assignment, user_id, upload, when)
-        if receipt.new:
-            change.detail = f"Uploaded {receipt.submission.filename}, as received on {show_time(when, zone)}"
+        change.detail = f"Uploaded {receipt.submission.filename}, as received on {show_time(when, zone)}"
+        change.log_if_no_effect = receipt.new
     return receipt
 
 
@@ -119,9 +117,7 @@ def _take(
         return _rerun(session, seen)
 
     backdated = at != upload.received_at
-    earlier = [
-        a.id for a in grade.attempts if a.standing in _MAY_USE_AN_ATTEMPT and not (backdated and a.received_at > at)
-    ]
+    earlier = [a.id for a in grade.attempts if a.standing in MAY_COUNT and not (backdated and a.received_at > at)]
     if earlier and earlier[-1] in commits:
         receipt = Receipt(session.get_one(Submission, earlier[-1]), new=False)
     else:
@@ -131,9 +127,9 @@ def _take(
         submission = handing_in.add_submission(session, actor, assignment, user_id, files, at, name, without_outputs)
         submission.repeats_id = next((id for id in reversed(earlier) if id in commits), None)
         _queue(session, submission)
-        if backdated:
-            _replace_later_copies(session, submission, commits.keys())
         receipt = Receipt(submission, new=True)
+    if backdated:
+        _replace_later_copies(session, receipt.submission, commits.keys(), at)
     _note_origin(session, receipt.submission, upload.origin)
     return receipt
 
@@ -165,9 +161,9 @@ def _queue(session: Session, submission: Submission) -> None:
         add_run(session, submission, part, preview)
 
 
-def _replace_later_copies(session: Session, submission: Submission, copies: Collection[int]) -> None:
+def _replace_later_copies(session: Session, submission: Submission, copies: Collection[int], at: datetime) -> None:
     """Where the latest attempt counts, the student's late copy would otherwise still be the one."""
-    later = update(Submission).where(Submission.id.in_(copies), Submission.received_at > submission.received_at)
+    later = update(Submission).where(Submission.id.in_(copies), Submission.received_at > at)
     session.execute(later.values(replaced_by_id=submission.id))
 
 

@@ -6,16 +6,14 @@ from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.errors import Conflict
-from grader.course.grading.policy import Standing
+from grader.course.grading.policy import MAY_COUNT
 from grader.course.submissions import results
 from grader.db.models import Counts
-
-_MAY_COUNT = (Standing.SCORED, Standing.PENDING, Standing.UNDECIDED)
 
 
 def may_lower_grade(counts: Counts, earlier: Iterable[results.AttemptView], penalty_percent: float) -> bool:
     """Whether an attempt with this penalty would replace one that has a smaller penalty."""
-    replaced = [attempt for attempt in earlier if attempt.standing in _MAY_COUNT]
+    replaced = [attempt for attempt in earlier if attempt.standing in MAY_COUNT]
     return counts is Counts.LATEST and bool(replaced) and replaced[-1].penalty_percent < penalty_percent
 
 
