@@ -1,0 +1,319 @@
+"""What the docs say that one assignment's grades are, in the plainest way. It imports nothing of `grader.course`.
+
+A new feature adds its facts to `Policy`, `Student` or `Upload`, its actions to `Model`, and its rule to `Model.grade`.
+"""
+
+import copy
+import math
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from fractions import Fraction
+
+from tests.stateful.labs import FILES, VERSIONS
+
+FIRST = 0  # In place of a regrade's id, for the run that an upload gets when it is handed in.
+MAY_COUNT = ("scored", "pending", "undecided")
+
+
+class Refused(Exception):
+    """The service must refuse the action, with this code, and change nothing."""
+
+
+@dataclass
+class Policy:
+    due_at: datetime | None = None
+    closes_at: datetime | None = None
+    grace_minutes: int = 0
+    late_percent_per_day: float = 0
+    max_attempts: int | None = None
+    counts: str = "best"
+    points: int | None = None
+
+
+@dataclass
+class Run:
+    version: int
+    status: str = "waiting"  # Then graded, failed or cancelled.
+    asked_by: str | None = None  # The member of staff who uploaded or requeued the file.
+
+
+@dataclass
+class Upload:
+    id: int
+    file: str
+    at: datetime
+    by_staff: bool
+    original: int  # The first of the uploads that, on handing in, were known to hold this file.
+    runs: dict[int, Run] = field(default_factory=dict)  # The newest one, by regrade.
+    once_failed: bool = False
+    replaced_by: int | None = None
+
+
+@dataclass
+class Student:
+    uploads: list[Upload] = field(default_factory=list)  # In order of receipt.
+    extended_to: datetime | None = None
+    extra_attempts: int = 0
+    override_share: Fraction | None = None
+    excused: bool = False
+
+
+@dataclass
+class Regrade:
+    id: int
+    version: int
+    decision: str | None = None
+
+
+@dataclass
+class Attempt:
+    upload: Upload
+    standing: str
+    late_days: int
+    score: Fraction | None
+    is_gain: bool  # Its only score is from "Apply only the gains".
+
+
+@dataclass
+class Grade:
+    status: str
+    score: Fraction | None
+    automatic: Fraction | None
+    counted: Attempt | None
+    attempts: list[Attempt]
+    used: int
+    left: int | None
+    provisional: bool
+
+
+class Model:
+    def __init__(self, students):
+        self.students = {name: Student() for name in students}
+        self.policy, self.version, self.weights, self.regrades = Policy(), 0, {}, []
+
+    # What a file earns.
+
+    def worth(self, check):
+        return self.weights.get(check.function, check.points)
+
+    def total(self, version):
+        return sum(map(self.worth, VERSIONS[version].values()))
+
+    @property
+    def maximum(self):
+        return Fraction(self.policy.points or self.total(self.version))
+
+    def share(self, file, version):
+        checks = VERSIONS[version]
+
+        def counts(check):
+            required = checks.get(check.requires)
+            held_back = required and self.worth(required) and not counts(required)
+            return FILES[file][check.function] == check.wants and not held_back
+
+        return Fraction(sum(self.worth(check) for check in checks.values() if counts(check)), self.total(version) or 1)
+
+    def result(self, upload):
+        """Its standing before any limit, its share of the maximum, and whether it is only a gain."""
+        decisions = {FIRST: "apply"} | {regrade.id: regrade.decision for regrade in self.applied}
+        runs = [(upload.runs[id], decision) for id, decision in decisions.items() if id in upload.runs]
+        graded = [(run, decision) for run, decision in runs if run.status == "graded"]
+        if not graded:
+            return "pending" if any(run.status == "waiting" for run, _ in runs) else "failed", None, False
+        if FILES[upload.file] is None:
+            return "unreadable", None, False
+        shares = []
+        for run, decision in graded:
+            shares = [*(shares if decision == "apply_gains" else []), self.share(upload.file, run.version)]
+        return "scored", max(shares), all(decision == "apply_gains" for _, decision in graded)
+
+    # From uploads to a grade.
+
+    def deadline(self, student, of_the_class):
+        """With the student's extension, and the grace."""
+        if of_the_class is None:
+            return None
+        return max(of_the_class, student.extended_to or of_the_class) + timedelta(minutes=self.policy.grace_minutes)
+
+    def attempt(self, student, upload):
+        standing, share, is_gain = self.result(upload)
+        due = self.deadline(student, self.policy.due_at)
+        days = max(0, math.ceil((upload.at - due) / timedelta(days=1))) if due else 0
+        kept = max(0, 1 - days * Fraction(self.policy.late_percent_per_day) / 100)
+        return Attempt(upload, standing, days, None if share is None else share * self.maximum * kept, is_gain)
+
+    def grade(self, name):
+        student = self.students[name]
+        attempts = [self.attempt(student, upload) for upload in student.uploads]
+        limit = self.policy.max_attempts and self.policy.max_attempts + student.extra_attempts
+        used = _use_attempts(attempts, limit or math.inf)
+        counted = _choose(attempts, self.policy.counts)
+        score = automatic = counted.score if counted else None
+        if student.override_share is not None:
+            score = student.override_share * self.maximum
+        provisional = _may_change(attempts)
+        status = "graded" if score is not None else "pending" if provisional else "missing"
+        if student.excused:
+            status, score = "excused", None
+        return Grade(status, score, automatic, counted, attempts, used, limit and max(0, limit - used), provisional)
+
+    def grades(self):
+        return {name: self.grade(name) for name in self.students}
+
+    # The queue.
+
+    @property
+    def applied(self):
+        return [regrade for regrade in self.regrades if regrade.decision in ("apply", "apply_gains")]
+
+    @property
+    def preview(self):
+        return next((regrade for regrade in self.regrades if regrade.decision is None), None)
+
+    @property
+    def uploads(self):
+        return {upload.id: upload for student in self.students.values() for upload in student.uploads}
+
+    def runs(self, *statuses):
+        """Each as its upload's id and its regrade's."""
+        every = ((id, regrade, run) for id, upload in self.uploads.items() for regrade, run in upload.runs.items())
+        return sorted((id, regrade) for id, regrade, run in every if run.status in statuses)
+
+    def requeueable(self, statuses=("failed", "cancelled")):
+        """Not those whose place a later regrade has taken."""
+
+        def replaced(id, regrade):
+            return any(later.id > regrade and later.id in self.uploads[id].runs for later in self.applied)
+
+        return [run for run in self.runs(*statuses) if not replaced(*run)]
+
+    def answers_for(self, id, regrade):
+        """The member of staff under whose name the audit log has what this run does to a grade."""
+        return self.uploads[id].runs[regrade].asked_by or ("instructor" if regrade != FIRST else None)
+
+    def end_run(self, id, regrade, status):
+        upload = self.uploads[id]
+        upload.runs[regrade].status = status
+        upload.once_failed |= regrade == FIRST and status != "graded"
+
+    def requeue(self, id, regrade, by):
+        runs = self.uploads[id].runs
+        runs[regrade] = Run(runs[regrade].version, asked_by=by)
+
+    # What people do.
+
+    def hand_in(self, name, file, at, new_id, staff=None):
+        """Gives the id of the upload that holds the file: `new_id`, unless it is the same as their last."""
+        student, grade = self.students[name], self.grade(name)
+        earlier = [each.upload for each in grade.attempts if each.standing in MAY_COUNT and each.upload.at <= at]
+        if earlier and earlier[-1].file == file:
+            upload = earlier[-1]
+        else:
+            closes = self.deadline(student, self.policy.closes_at)
+            if not staff and closes and at > closes:
+                raise Refused("closed")
+            if not staff and grade.left == 0:
+                raise Refused("no_attempts_left")
+            original = next((each.original for each in reversed(earlier) if each.file == file), new_id)
+            upload = Upload(new_id, file, at, bool(staff), original, {FIRST: Run(self.version, asked_by=staff)})
+            if self.preview:
+                upload.runs[self.preview.id] = Run(self.preview.version)
+            student.uploads = sorted([*student.uploads, upload], key=lambda each: each.at)
+        for later in student.uploads:
+            if staff and later.file == file and later.at > at:
+                later.replaced_by = upload.id
+        return upload.id
+
+    def change_policy(self, **changes):
+        wanted = Policy(**vars(self.policy) | changes)
+        if wanted.due_at and wanted.closes_at and wanted.closes_at < wanted.due_at:
+            raise Refused("invalid_time")
+        self.policy = wanted
+
+    def reweight(self, function, points):
+        checks = VERSIONS[self.version]
+        if points == 0 and not any(self.worth(check) for check in checks.values() if check.function != function):
+            raise Refused("invalid")
+        if points is None or points == checks[function].points:
+            if self.worth(checks[function]) != checks[function].points:
+                del self.weights[function]
+        else:
+            self.weights[function] = points
+
+    def override(self, name, score, confirm):
+        student = self.students[name]
+        if score is not None and not confirm and (score > self.maximum or student.excused):
+            raise Refused("confirmation_required")
+        student.override_share = None if score is None else score / self.maximum
+
+    def extend(self, name, until, extra_attempts, confirm):
+        student, deadline = self.students[name], self.policy.due_at or self.policy.closes_at
+        if until and until != student.extended_to and not confirm and (not deadline or until <= deadline):
+            raise Refused("confirmation_required")
+        student.extended_to, student.extra_attempts = until, extra_attempts
+
+    def excuse(self, name, excused):
+        self.students[name].excused = excused
+
+    def start_preview(self, id, version):
+        if self.preview:
+            raise Refused("regrade_open")
+        self.regrades.append(Regrade(id, version))
+        for upload in self.uploads.values():
+            upload.runs[id] = Run(version)
+
+    def decide(self, decision):
+        regrade, old = self.preview, self.maximum
+        if decision == "discard":
+            for upload in self.uploads.values():
+                del upload.runs[regrade.id]
+        elif not self.total(regrade.version):
+            raise Refused("all_void")
+        else:
+            self.version = regrade.version
+        regrade.decision = decision
+        for student in self.students.values():
+            if student.override_share is not None:
+                number = student.override_share * old
+                if number <= self.maximum or self.maximum >= old:
+                    student.override_share = number / self.maximum
+
+    def after(self, decision):
+        future = copy.deepcopy(self)
+        future.decide(decision)
+        return future
+
+
+def _use_attempts(attempts, limit):
+    """Mark the duplicates and those past the limit. Gives how many attempts were used."""
+    used, perhaps_used, last = 0, 0, None
+    for attempt in attempts:
+        upload = attempt.upload
+        costs_one = not (upload.by_staff or upload.once_failed or attempt.is_gain)
+        if attempt.standing == "pending":
+            perhaps_used += costs_one
+        elif attempt.standing != "scored":
+            continue
+        elif last and last.original == upload.original:
+            attempt.standing = "duplicate"
+        elif used + perhaps_used >= limit and not upload.by_staff:
+            attempt.standing = "over_limit" if used >= limit else "undecided"
+        elif not attempt.is_gain:
+            used, last = used + costs_one, upload
+    return used
+
+
+def _choose(attempts, counts):
+    scored = {attempt.upload.id: attempt for attempt in attempts if attempt.standing == "scored"}
+    counted = None
+    for own in scored.values():
+        attempt = scored.get(own.upload.replaced_by, own)
+        if not counted or attempt.score > counted.score or (counts == "latest" and not attempt.is_gain):
+            counted = attempt
+    return counted
+
+
+def _may_change(attempts):
+    """An upload is waiting, or we failed to grade one and have scored none since."""
+    standings = [attempt.standing for attempt in attempts]
+    return "pending" in standings or [each for each in standings if each in ("scored", "failed")][-1:] == ["failed"]
