@@ -126,25 +126,27 @@ def _move_uploads() -> None:
 
 
 def _keep_what_stands() -> None:
-    """0.1.0 let the newest scored run stand, whatever its regrade. Regroup runs so that the same one stands now."""
+    """0.1.0 took a file's runs in the order of their ids, and counted its first score in full even as a gain.
+
+    Where the order of regrades would let another score stand, the earlier runs leave their regrades.
+    """
     rows = _run(
-        """SELECT e.submission_id, e.id, e.regrade_id, e.status = 'scored' AS scored, r.status AS decision
+        """SELECT e.submission_id, e.id, coalesce(e.regrade_id, 0) AS regrade, r.status AS decision
         FROM evaluations e LEFT JOIN regrades r ON r.id = e.regrade_id
-        WHERE r.id IS NULL OR r.status IN ('applied', 'gains_applied') ORDER BY e.submission_id, e.id"""
+        WHERE e.status = 'scored' AND (r.id IS NULL OR r.status IN ('applied', 'gains_applied'))
+        ORDER BY e.submission_id, e.id"""
     ).all()
     for _, group in itertools.groupby(rows, lambda row: row.submission_id):
         runs = list(group)
-        first_scored = next((run for run in runs if run.scored), None)
-        latest_allowed = None
-        for run in reversed(runs):
-            # A file's first score counted in full, even where only gains were applied.
-            regrade = 0 if run.decision == "gains_applied" and run is first_scored else run.regrade_id or 0
-            if latest_allowed is not None:
-                regrade = min(regrade, latest_allowed)
-            if run.scored:
-                latest_allowed = regrade
-            if regrade != (run.regrade_id or 0):
-                _run("UPDATE evaluations SET regrade_id = :to WHERE id = :id", {"to": regrade or None, "id": run.id})
+        # The last to count in full. Only gains come after it.
+        last = next((run for run in reversed(runs) if run.decision != "gains_applied"), runs[0])
+        same_order = all((run.id <= last.id) == (run.regrade <= last.regrade) for run in runs)
+        if last.decision == "gains_applied" or not same_order:
+            _run(
+                """UPDATE evaluations SET regrade_id = NULL
+                WHERE submission_id = :submission_id AND regrade_id = :regrade""",
+                [run._asdict() for run in runs if run.id <= last.id],
+            )
 
 
 def _move_written_answers() -> None:

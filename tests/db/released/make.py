@@ -78,6 +78,16 @@ def run_a_troubled_term(site):
     site.grade()
     teacher.patch(f"assignments/{labs[2]}/checks", points={"sums.twenty": 0, "sums.two": 4.5})
 
+    # A run of the first regrade fails, and is requeued only after the second has been applied.
+    labs.append(course.assignment())
+    course.hand_in(labs[-1], file_scoring(100))
+    for action, end_runs in [("apply_gains", site.fail), ("apply", site.grade)]:
+        regrade = teacher.post(f"assignments/{labs[-1]}/regrades", lab_version_id=newer)["id"]
+        end_runs()
+        teacher.post(f"regrades/{regrade}/decision", action=action)
+    teacher.post(f"runs/{teacher.get(f'courses/{course.id}/queue')['failed']['runs'][0]['id']}/requeue")
+    site.grade()
+
     paper, sheets = questions_assignment(course, points=20), []
     for person, changes in [(ada, {}), (ada, {"half.third": "0.5"}), (bob, {"half.third": ""}), (teacher, {})]:
         answers = right_answers(person, paper, changes)
