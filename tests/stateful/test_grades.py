@@ -32,6 +32,7 @@ students = st.sampled_from(["ada", "ada", "ada", "bo"])
 files = st.sampled_from(list(FILES))
 times = st.sampled_from([START + ticks * TICK for ticks in (0, 1, 2, 4, 8, 16)])
 endings = st.sampled_from(["graded", "graded", "graded", "lab fault", "sandbox down"])
+versions = st.sampled_from(range(len(VERSIONS)))
 decisions = st.sampled_from(["apply", "apply_gains", "apply_gains", "discard"])
 places = st.integers(0, 11)  # In a list of runs, uploads or checks, whose length varies.
 POLICY = {
@@ -211,7 +212,7 @@ class Grades(RuleBasedStateMachine):
         self.act("instructor", "PATCH", path, {"json": fields}, lambda _: self.model.reweight(function, points))
 
     @precondition(lambda self: self.model.uploads and not self.model.preview)
-    @rule(version=st.sampled_from(range(len(VERSIONS))), finish=st.booleans(), decision=st.none() | decisions)
+    @rule(version=versions, finish=st.booleans(), decision=st.none() | decisions)
     def preview(self, version, finish, decision):
         path, fields = f"{self.service.assignment}/regrades", {"lab_version_id": self.worker.version_ids[version]}
         self.act("instructor", "POST", path, {"json": fields}, lambda new: self.model.start_preview(new["id"], version))
@@ -219,6 +220,13 @@ class Grades(RuleBasedStateMachine):
             self.end_all([run for run in self.model.runs("waiting") if run[1] == self.model.preview.id])
         if decision:
             self.decide(decision)
+
+    @precondition(lambda self: not self.model.preview)
+    @rule(student=students, file=files, version=versions, decision=st.none() | decisions)
+    def preview_after_a_failure(self, student, file, version, decision):
+        """The usual reason for a regrade, which the other rules would seldom put together."""
+        self.upload_and_wait(student, ["11111", file], 0, "lab fault")
+        self.preview(version, True, decision)
 
     @precondition(lambda self: self.model.preview)
     @rule(decision=decisions)
