@@ -36,6 +36,7 @@ def add_lab_version(session: Session, lab: Lab, report: Report | None = None) ->
             digest=lab.digest,
             title=lab.title,
             filename=lab.filename,
+            python=lab.manifest.python or None,
             points=Fraction(str(lab.manifest.points)) if lab.manifest.points else None,
             archive=lab.pack(),
         )

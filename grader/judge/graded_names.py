@@ -31,6 +31,8 @@ def _mentioned(file: Path) -> Iterator[str]:
         imports_all = any(isinstance(node, ast.alias) and node.name == "*" for node in nodes)
         for node in nodes:
             match node:
+                case ast.Attribute(ast.Name("reference") | ast.Attribute(_, "reference")):
+                    pass  # A helper of the solution's, which the check uses itself.
                 case ast.Attribute(_, name) | ast.alias(name) | ast.Constant(str(name)):
                     yield name
                 case ast.Name(name, ast.Load()) if imports_all:

@@ -32,6 +32,7 @@ def upgrade() -> None:
         _run(f"CREATE TABLE old_{table} AS SELECT *{number} FROM {table}")
         op.drop_table(table)
     op.add_column("courses", sa.Column("archived_at", UtcDateTime(), nullable=True))
+    op.add_column("lab_versions", sa.Column("python", sa.Text(), nullable=True))
     op.add_column("files", sa.Column("without_outputs", sa.LargeBinary(), nullable=True))
     _create_tables()
     _move_assignments()

@@ -30,6 +30,7 @@ class LabVersion(Base):
     digest: Mapped[str] = mapped_column(unique=True)
     title: Mapped[str]
     filename: Mapped[str]
+    python: Mapped[str | None]  # The version that the lab names. Without one, it is graded with the service's.
     points: Mapped[Fraction | None]  # As the manifest states it, for use until `checks` is known.
     # Collecting checks takes a judge, which a web process may lack, so the first report fills this in.
     checks: Mapped[list[CheckSpec] | None] = mapped_column(Json)

@@ -50,7 +50,9 @@ def remarks_of(causes: list[Cause]) -> dict[int, list[int]]:
     return remarks
 
 
-def progress_between(before: Report, after: Report) -> Progress:
+def progress_between(before: Report, after: Report) -> Progress | None:
+    if before.unreadable or after.unreadable:
+        return None
     passed = {check.id: check.passed for check in before.checks()}
     changed = [check for check in after.checks() if passed.get(check.id, check.passed) != check.passed]
     return Progress([check for check in changed if check.passed], [check for check in changed if not check.passed])
