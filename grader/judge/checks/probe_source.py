@@ -126,7 +126,8 @@ def _file_of(value: Any) -> Path | None:
         return Path(file) if file else None
     if inspect.ismethod(value) or not isinstance(original := inspect.unwrap(value), FunctionType):
         return None
-    return Path(original.__code__.co_filename)
+    # pytest's cached code keeps the old path of a folder that was moved.
+    return Path(original.__globals__.get("__file__") or original.__code__.co_filename)
 
 
 def _import_path(value: Any) -> list[str]:

@@ -49,5 +49,5 @@ def _first_line(name: ProbeName, context: GradingContext) -> int | None:
     """Where the student defines the first of the lab's names that the probe uses. A wrong result points there."""
     session = context.session
     statements = session.imports.program.statements if session.imports.program else []
-    used = (one for one in attributes_in(name.definitions) if one in session.policy.graded)
-    return next((session.lines.get(one, at.line) for one in used for at in statements if one in at.binds), None)
+    used = next((one for one in attributes_in(name.definitions) if one in session.policy.graded), "")
+    return session.lines.get(used) or next((one.line for one in statements if used in one.binds), None)

@@ -55,8 +55,8 @@ def datatype_of(kind: type) -> DataType | None:
     """Even one that does not cross: a check can expect a Series in a lab that allows only numpy."""
     if kind.__module__ == "builtins":
         return None
-    known = (_types_of(library).get(kind) for library in _MODULES if kind.__module__.startswith(library))
-    return crossing(kind) or next(known, None)
+    library = next((name for name in _MODULES if f"{kind.__module__}.".startswith(f"{name}.")), None)
+    return crossing(kind) or (_types_of(library).get(kind) if library else None)
 
 
 def has_other_than_arrays() -> bool:
