@@ -104,7 +104,7 @@ def api_router(tag: str, *, public: bool = False) -> APIRouter:
 class Out(BaseModel):
     """A reply that is read off a database row. Build it while the session is open."""
 
-    model_config = ConfigDict(from_attributes=True)
+    model_config = ConfigDict(from_attributes=True, json_schema_serialization_defaults_required=True)
 
 
 CurrentActor = Annotated[Actor, Depends(_Bearer(scheme_name="token"))]
