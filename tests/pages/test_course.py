@@ -175,3 +175,10 @@ def test_a_refusal_is_marked_at_its_field(course, instructor):
     ]:
         marked = re.findall(r'name="(\w+)"[^>]* aria-invalid="true"', instructor.post(path, **typed).text)
         assert marked == [field], path
+
+
+def test_another_labs_file_is_not_called_a_syntax_error(course, student):
+    lab = course.assignment()
+    feedback = student.read(f"/submissions/{course.hand_in(lab, b'def other(): pass')}")
+    assert "Not the lab's file" in feedback
+    assert "Syntax error" not in feedback + student.read(course.page_of(lab))

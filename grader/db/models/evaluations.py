@@ -17,7 +17,7 @@ class EvaluationStatus(StrEnum):
     QUEUED = "queued"  # Waits for its run.
     UNMARKED = "unmarked"  # Waits for a person.
     SCORED = "scored"
-    UNREADABLE = "unreadable"  # The file does not compile.
+    UNREADABLE = "unreadable"  # The file does not compile, or is not the lab's.
     FAILED = "failed"  # Its run failed or was cancelled, which is never the student's fault.
 
 

@@ -16,6 +16,7 @@ _COMPARING_SECONDS = 0.25
 @dataclass(frozen=True)
 class Cause:
     check: CheckResult
+    title: str  # What went wrong, or else what the check expected.
     findings: list[str]  # The named mistakes, in words.
     evidence: str  # The rest of the feedback: the failing call and what came of it.
     followers: list[CheckResult]
@@ -38,7 +39,9 @@ def causes_of(report: Report) -> list[Cause]:
         evidence = check.feedback
         for finding in findings:
             evidence = evidence.replace(finding, "", 1)
-        causes.append(Cause(check, findings, evidence.strip("\n"), followers))
+        # In a report from 0.1.0, a syntax error has no headline.
+        title = check.headline or ("Syntax error" if report.unreadable else f"Expected: {check.title}")
+        causes.append(Cause(check, title, findings, evidence.strip("\n"), followers))
     return causes
 
 
