@@ -1,5 +1,6 @@
 """A form from an older tab changes only what its user changed, or shows the conflict."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -96,6 +97,32 @@ def test_an_override_is_refused_when_what_it_rested_on_has_changed(course, tab, 
     assert course.grade_of(lab)["score"] != 60
     tab.post(f"{page}/override", forms(refused)[f"{page}/override"])
     assert course.grade_of(lab)["score"] == 60
+
+
+def test_a_questioned_override_is_marked_at_its_field(course, tab):
+    url = f"{course.page_of(course.assignment())}/students/{course.student.id}"
+    refused = tab.post(f"{url}/override", tab.form(url, f"{url}/override") | {"score": "950", "reason": "A slip"})
+    assert re.search(r'name="score"[^>]* aria-invalid="true"', refused.text)
+
+
+def test_a_form_that_its_page_no_longer_offers_says_so(course, tab):
+    url = f"{course.page_of(course.assignment())}/regrades"
+    old = tab.form(url)
+    course.instructor.post(url[1:])
+    assert "no longer possible" in words(tab.post(url, old))
+
+
+def test_an_older_regrade_tab_lowers_no_grade_that_it_did_not_list(course, tab):
+    lab, stricter = course.assignment(), course.site.add_lab(adds_two=["seventy"])
+    url = f"/regrades/{course.instructor.post(f'assignments/{lab}/regrades', lab_version_id=stricter)['id']}"
+    action = f"{url}/decision"
+    old = tab.form(url, action)
+    course.hand_in(lab, file_scoring(100))
+    course.site.grade()
+    refused = tab.post(action, old | {"action": "apply"})
+    assert ("1 more grade would fall" in words(refused), course.grade_of(lab)["score"]) == (True, 100)
+    assert tab.post(action, forms(refused)[action] | {"action": "apply"}).status_code == 303
+    assert course.grade_of(lab)["score"] == 30
 
 
 def test_two_markers_ticks_are_never_mixed(course, tab):

@@ -84,10 +84,10 @@ def _adjusting(
 def _question_extension(assignment: Assignment, until: datetime) -> None:
     deadline, zone = assignment.due_at or assignment.closes_at, assignment.course.timezone
     if deadline is None:
-        _ask(["this assignment has no due or closing time, so an extension changes nothing"])
+        _ask("until", ["this assignment has no due or closing time, so an extension changes nothing"])
     elif until <= deadline:
         times = f"{show_time(until, zone)} is not after the class's deadline, {show_time(deadline, zone)}"
-        _ask([f"{times}, so it changes nothing"])
+        _ask("until", [f"{times}, so it changes nothing"])
 
 
 def _question_override(adjustment: Adjustment, score: float, maximum: float) -> None:
@@ -97,11 +97,12 @@ def _question_override(adjustment: Adjustment, score: float, maximum: float) -> 
     if adjustment.excused:
         doubts.append("this student is excused, so an override has no effect until that ends")
     if doubts:
-        _ask(doubts)
+        _ask("score", doubts)
 
 
-def _ask(doubts: list[str]) -> None:
-    raise Conflict(f"Nothing was saved: {'; and '.join(doubts)}. Correct it, or confirm it.", "confirmation_required")
+def _ask(field: str, doubts: list[str]) -> None:
+    message = f"Nothing was saved: {'; and '.join(doubts)}. Correct it, or confirm it."
+    raise Conflict(message, "confirmation_required", field=field)
 
 
 def _describe_extension(adjustment: Adjustment, zone: str) -> str:

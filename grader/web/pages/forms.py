@@ -18,6 +18,7 @@ REVISION_FIELD = "form_revision"
 
 _NOT_SAVED = Undefined()  # The same as an argument that a template leaves out.
 _STALE = "Nothing was saved: this was changed after you opened the page. Check what is marked below, and save again."
+_GONE = "Nothing was done: that is no longer possible, after a change since you opened the page. Here it is as of now."
 
 
 class Form:
@@ -62,8 +63,9 @@ class Form:
         return self._has_changed(name)
 
     def require_no_conflict(self) -> None:
-        has_gone = bool(self._shown) and not self.saved  # Its page no longer has this form.
-        if self.conflicts or self._premise_changed or has_gone:
+        if self._shown and not self.saved:  # Its page no longer has this form.
+            raise Conflict(_GONE, "stale_form")
+        if self.conflicts or self._premise_changed:
             raise Conflict(_STALE, "stale_form")
 
     def merged(self) -> dict[str, str]:

@@ -5,11 +5,14 @@ from pydantic import TypeAdapter
 
 from grader.course import access
 from grader.course.assignments import assignments
+from grader.course.errors import Conflict
 from grader.course.grading import regrade_preview, regrades, weights
 from grader.course.inputs import Points
 from grader.db.models import Role
 from grader.web.addresses import page_path
 from grader.web.api.routing import RowId
+from grader.web.pages.rendering import plural
+from grader.web.pages.request import PageRequest
 from grader.web.pages.routing import Address, Page, page_router
 
 router = page_router()
@@ -122,12 +125,40 @@ def regrade_page(page: Page, regrade_id: RowId) -> Response:
             assignment=assignment,
             version=regrade.lab_version,
             preview=preview,
+            falls=_falls(preview),
         )
 
 
 @router.post("/regrades/{regrade_id}/decision")
 def decide_regrade(page: Page, regrade_id: RowId) -> Response:
     page.sent_from(regrade_page, regrade_id)
+    decision = page.input(regrades.Decision)
+    _refuse_unseen_falls(page, regrade_id, decision.action)
     with page.write() as session:
-        regrades.decide_regrade(session, page.actor, regrade_id, page.input(regrades.Decision))
+        regrades.decide_regrade(session, page.actor, regrade_id, decision)
     return page.redirect(f"/regrades/{regrade_id}")
+
+
+def _falls(preview: regrade_preview.Preview) -> dict[str, list[str]]:
+    """For each way to apply it, the ids of the students whose grade would fall."""
+    falls: dict[str, list[str]] = {"apply": [], "apply_gains": []}
+    for change in preview.changes:
+        for action, grade in (("apply", change.grade_if_applied), ("apply_gains", change.grade_if_gains_applied)):
+            if grade is not None and change.grade_now is not None and grade < change.grade_now:
+                falls[action].append(str(change.user_id))
+    return falls
+
+
+def _refuse_unseen_falls(page: PageRequest, regrade_id: int, action: str) -> None:
+    """Uploads join a preview after its page was drawn. The page of an unfinished preview sends no list, and warns."""
+    shown = page.typed.get(f"falls:{action}")
+    if shown is None:
+        return
+    with page.read() as session:
+        falling = _falls(regrade_preview.get_preview(session, page.actor, regrade_id))[action]
+    if unseen := set(falling) - set(shown.split()):
+        raise Conflict(
+            f"Nothing was applied: {plural(len(unseen), 'more grade')} would fall than your page showed."
+            " Check the preview below, and choose again.",
+            "stale_form",
+        )
