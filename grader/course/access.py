@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Protocol
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, bindparam, select
 from sqlalchemy.orm import Session, joinedload
 
 from grader.course.errors import Conflict, Forbidden, NotFound
 from grader.db.models import (
     Assignment,
+    Comment,
     Course,
     Enrollment,
     Feedback,
@@ -113,6 +114,16 @@ def course_for(session: Session, actor: Actor, course_id: str, need: Role = Role
     return course
 
 
+def courses_for(session: Session, actor: Actor, wanted: ColumnElement[bool]) -> list[tuple[Course, Role]]:
+    """Those of the actor's courses that meet a condition, newest first, each with their role in it."""
+    require_person(actor)
+    every = select(Course).where(wanted).order_by(Course.created_at.desc(), Course.id)
+    if actor.is_admin:
+        return [(course, Role.INSTRUCTOR) for course in session.scalars(every)]
+    own = every.join(Enrollment).where(Enrollment.user_id == actor.user_id, ADMITTED)
+    return [(course, role) for course, role in session.execute(own.add_columns(Enrollment.role))]
+
+
 def assignment_for(
     session: Session, actor: Actor, address: str, need: Role = Role.STUDENT, *, ci: bool = False
 ) -> Assignment:
@@ -197,6 +208,13 @@ def student_for(session: Session, actor: Actor, assignment: Assignment, user_id:
 def viewed_as(session: Session, actor: Actor, submission: Submission) -> int:
     """The member whose deadline and limits a submission is shown under: a student's own, never a teammate's."""
     return submission.user_id if is_staff(session, actor, submission.assignment.course_id) else actor.user_id
+
+
+def may_edit_comment(session: Session, actor: Actor, course_id: str, comment: Comment) -> bool:
+    """Its author may, while on the staff, and so may an instructor."""
+    if comment.author_id == actor.user_id:
+        return is_staff(session, actor, course_id)
+    return is_instructor(session, actor, course_id)
 
 
 def regrade_for(session: Session, actor: Actor, regrade_id: int, need: Role) -> Regrade:

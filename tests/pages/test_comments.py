@@ -40,3 +40,11 @@ def test_a_comment_that_is_held_back_is_not_announced(site, course, student, mai
     assert (mail.messages, "Comment" in student.read(f"/courses/{course.id}")) == ([], False)
     course.instructor.patch(f"assignments/{lab}", released=True)
     assert "Comment from staff" in student.read(f"/courses/{course.id}")
+
+
+def test_a_comment_offers_editing_to_those_who_may(site, course):
+    page = f"/submissions/{course.hand_in(course.assignment(), file_scoring(90))}"
+    course.ta.post(f"{page[1:]}/comments", text="See line 4")
+    people = [course.ta, course.instructor, course.member("ta"), course.student]
+    offered = ["Save the comment" in words(Browser(site, person).send("GET", page)) for person in people]
+    assert offered == [True, True, False, False]

@@ -68,13 +68,8 @@ def check_new_course(session: Session, new: NewCourse) -> Course:
 
 def list_courses(session: Session, actor: Actor, *, archived: bool = False) -> list[tuple[Course, Role]]:
     """The actor's current or archived courses, newest first, each with their role in it."""
-    access.require_person(actor)
-    every = select(Course).where(Course.archived_at.is_not(None) if archived else Course.archived_at.is_(None))
-    every = every.order_by(Course.created_at.desc(), Course.id)
-    if actor.is_admin:
-        return [(course, Role.INSTRUCTOR) for course in session.scalars(every)]
-    own = every.join(Enrollment).where(Enrollment.user_id == actor.user_id, access.ADMITTED)
-    return [(course, role) for course, role in session.execute(own.add_columns(Enrollment.role))]
+    wanted = Course.archived_at.is_not(None) if archived else Course.archived_at.is_(None)
+    return access.courses_for(session, actor, wanted)
 
 
 def count_unconfirmed(session: Session, actor: Actor) -> int:

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session, joinedload
 
 from grader.course import access, jobs, mail
 from grader.course.access import Actor
-from grader.course.errors import NotFound
+from grader.course.errors import Forbidden, NotFound
 from grader.course.grading.changes import change_grades
 from grader.course.grading.grades import grade_of
 from grader.course.inputs import Input, Reason
@@ -60,15 +60,15 @@ def add_comment(session: Session, settings: Settings, actor: Actor, submission_i
 def edit_comment(
     session: Session, settings: Settings, actor: Actor, submission_id: int, comment_id: int, new: NewComment
 ) -> Comment:
-    """Its author may, and so may an instructor. The audit log keeps the earlier text."""
+    """The audit log keeps the earlier text."""
     submission = access.submission_for(session, actor, submission_id, Role.TA)
     assignment, student_id = submission.assignment, submission.user_id
     with change_grades(session, assignment, actor.user_id, "comment", student_id=student_id, reason=new.text) as change:
         comment = session.scalar(select(Comment).filter_by(id=comment_id, submission_id=submission_id))
         if comment is None:
             raise NotFound(f"This submission has no comment {comment_id}.")
-        if comment.author_id != actor.user_id:
-            access.submission_for(session, actor, submission_id, Role.INSTRUCTOR)
+        if not access.may_edit_comment(session, actor, assignment.course_id, comment):
+            raise Forbidden("Only its author or an instructor can edit a comment.")
         if comment.text != new.text:
             change.detail = f"Edited a comment on submission {submission_id}, which said: {comment.text}"
             comment.text, comment.edited_at = new.text, utcnow()

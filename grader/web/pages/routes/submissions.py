@@ -42,6 +42,7 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
         source, report = results.get_source(session, page.actor, submission_id), result.report
         causes = feedback.causes_of(report) if report else []
         before = about["previous"] and results.get_result(session, page.actor, about["previous"].id).report
+        listed = comments.list_comments(session, page.actor, submission_id)
         return page.render_in(
             session,
             course,
@@ -51,7 +52,8 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
             causes=causes,
             listing=listing_of(source, feedback.remarks_of(causes)),
             progress=feedback.progress_between(before, report) if before and report else None,
-            comments=comments.list_comments(session, page.actor, submission_id),
+            comments=listed,
+            editable=[each for each in listed if access.may_edit_comment(session, page.actor, course.id, each)],
             **about,
         )
 
