@@ -140,14 +140,18 @@ def assignment_for(
     return assignment
 
 
-def _only_assignment(session: Session, actor: Actor, slug: str) -> Assignment | None:
+def assignments_named(session: Session, actor: Actor, slug: str) -> list[Assignment]:
+    """Those with this id in the actor's courses, archived or not."""
     named = session.scalars(_BY_SLUG, {"slug": slug}).unique().all()
-    theirs = [each for each in named if role_in(session, actor, each.course_id)]
+    return sorted((each for each in named if role_in(session, actor, each.course_id)), key=lambda each: each.course_id)
+
+
+def _only_assignment(session: Session, actor: Actor, slug: str) -> Assignment | None:
+    theirs = assignments_named(session, actor, slug)
     current = [each for each in theirs if not each.course.archived_at]
     if len(current) == 1 or not theirs:
         return current[0] if current else None
-    choices = sorted(current or theirs, key=lambda each: each.course_id)
-    ways = " or ".join(f"{each.address} (/courses/{each.course_id}/assignments/{slug})" for each in choices)
+    ways = " or ".join(f"{each.address} (/courses/{each.course_id}/assignments/{slug})" for each in current or theirs)
     if current:
         raise Conflict(f"More than one of your courses has an assignment {slug}. Say which: {ways}.", "ambiguous")
     raise NotFound(f"The assignment {slug} is in an archived course. To read it, name the course: {ways}.")

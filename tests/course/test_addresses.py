@@ -1,5 +1,7 @@
 """An assignment's id is unique within its course, and the id alone means the one in the caller's current courses."""
 
+import re
+
 import pytest
 
 from grader.course import labs
@@ -9,7 +11,7 @@ from grader.db.types import utcnow
 from grader.judge.labs import Lab
 from tests.support.course import Course
 from tests.support.course_lab import file_scoring, write_lab
-from tests.support.pages import Reader, words
+from tests.support.pages import Reader
 from tests.support.questions import questions_assignment
 
 
@@ -45,6 +47,18 @@ def test_a_bare_id_is_refused_only_where_it_is_ambiguous(course, next_term, toke
     assert upload(student, "assignments/hw").json()["course"] == next_term.id
 
 
+def test_an_unclear_link_offers_the_same_page_in_each_of_ones_own_courses(course, next_term):
+    def offered():
+        reply = Reader(course.site, course.student).get("/assignments/hw/ci?from=mail")
+        return set(re.findall(r'href="/courses/([^/]+)/assignments/hw/ci\?from=mail"', reply.text))
+
+    Course(course.site).assignment(id="hw")
+    assert offered() == {course.id, next_term.id}
+    archive(course)
+    archive(next_term)
+    assert offered() == {course.id, next_term.id}
+
+
 def test_a_page_is_found_by_a_bare_id_too(course, next_term):
     assert (
         f'action="{next_term.page_of("hw")}/submissions"'
@@ -52,7 +66,6 @@ def test_a_page_is_found_by_a_bare_id_too(course, next_term):
     )
     refused = Reader(course.site, course.student).get("/assignments/hw/ci")
     assert refused.status_code == 409
-    assert course.page_of("hw") in words(refused)
     assert f'assignment: "{course.id}/hw"' in Reader(course.site, course.student).read(f"{course.page_of('hw')}/ci")
 
 

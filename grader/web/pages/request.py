@@ -56,6 +56,7 @@ class PageRequest:
         self.typed: dict[str, str] = {}
         self.failure: Failure | None = None
         self.problems: dict[str, str] = {}
+        self.course_choices: dict[str, str] = {}  # Links by label, where an address leaves its course unclear.
         self.form_page: Callable[[], Response] | None = None
         self._actor: Actor | None = None
         self._posted = FormData()

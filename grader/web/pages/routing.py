@@ -128,6 +128,8 @@ def show_failure(request: Request, failure: Failure) -> Response:
     if failure.status == 405 and request.method == "GET":
         return page.redirect(_nearest_page(request), _NOT_A_PAGE)
     page.failure = failure
+    if page.course_choices:
+        return page.render("which_course.html")
     heading = _HEADINGS.get(failure.status, HTTPStatus(failure.status).phrase)
     return page.render("error.html", heading="Already sent" if failure.error.code == "sent_before" else heading)
 
@@ -152,14 +154,22 @@ Page = Annotated[PageRequest, Depends(_page_request)]
 async def _full_address(page: Page, address: addresses.Address) -> str:
     """A page that was asked for by its short address is drawn as if by the full one, which its links and forms have."""
 
-    def look_up() -> str:
-        with page.read() as session:
-            return access.assignment_for(session, page.actor, address).address
+    return address if "/" in address else await run_in_threadpool(_look_up_course, page, address)
 
-    if "/" in address:
-        return address
-    full = await run_in_threadpool(look_up)
-    page.path = addresses.page_path(full) + page.path.removeprefix(f"/assignments/{address}")
+
+def _look_up_course(page: PageRequest, slug: str) -> str:
+    rest = page.path.removeprefix(f"/assignments/{slug}")
+    with page.read() as session:
+        try:
+            full = access.assignment_for(session, page.actor, slug).address
+        except CourseError:
+            if page.request.method == "GET":
+                query = f"?{page.request.url.query}" if page.request.url.query else ""
+                for each in access.assignments_named(session, page.actor, slug):
+                    label = f"{each.course.title} ({each.course_id}{', archived' if each.course.archived_at else ''})"
+                    page.course_choices[label] = addresses.page_path(each.address) + rest + query
+            raise
+    page.path = addresses.page_path(full) + rest
     return full
 
 
