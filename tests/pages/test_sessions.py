@@ -6,11 +6,13 @@ from fastapi.routing import iter_route_contexts
 
 from grader.course.access import Actor
 from grader.course.courses import invitations
+from grader.course.labs import add_lab_version
 from grader.judge.intake import MAX_FILE_BYTES
 from grader.web.pages.request import local_path
 from tests.support.course import open_site
 from tests.support.course_lab import file_scoring, notebook_of_size
 from tests.support.course_mail import MailServer
+from tests.support.judging import make_lab
 from tests.support.pages import Reader, fields, send_as, words
 
 PASSWORD = "a long password"
@@ -57,10 +59,16 @@ def test_the_form_has_the_apis_limit_on_size(course, student):
     assert len(course.grade_of(lab)["attempts"]) == 1
 
 
-def test_the_assignments_page_names_both_limits_and_the_python(course, student):
+def test_the_assignments_page_names_both_limits_and_the_python(course, student, tmp_path):
     page = student.read(f"/assignments/{course.assignment()}")
     assert "up to 1 MiB of code, and 50 MiB with" in page
     assert f"Graded with Python {sys.version_info.major}.{sys.version_info.minor}" in page
+    named = course.assignment()
+    with course.site.database.write() as session:
+        lab = make_lab(tmp_path, "def test_it(student): ...", "", 'python = "3.99"')
+        version = add_lab_version(session, lab)[0].id
+    course.instructor.call("PATCH", f"assignments/{named}", json={"lab_version_id": version})
+    assert "Graded with Python 3.99" in student.read(f"/assignments/{named}")
 
 
 def test_two_files_in_one_form_are_refused(site, course):

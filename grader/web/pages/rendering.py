@@ -78,7 +78,7 @@ _TEMPLATES.globals.update(
     MAX_FILE_BYTES=MAX_FILE_BYTES,
     MAX_CODE_BYTES=MAX_CODE_BYTES,
     TOO_LARGE=TOO_LARGE,
-    PYTHON_VERSION=f"{sys.version_info.major}.{sys.version_info.minor}",  # The sandbox runs the service's Python.
+    PYTHON_VERSION=f"{sys.version_info.major}.{sys.version_info.minor}",  # For a lab that names no other.
 )
 _TEMPLATES.filters.update(
     page_path=page_path,
