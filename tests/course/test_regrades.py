@@ -259,3 +259,16 @@ def test_a_mended_lab_is_offered_for_a_regrade_and_the_whole_reason_is_shown(cou
     course.site.grade()
     decide(course, regrade, "apply")
     assert (course.grade_of(lab)["score"], failed_runs(course)) == (80, [])
+
+
+def test_staffs_earlier_copy_of_a_file_costs_none_of_the_score_that_only_the_gains_kept(course, second_version):
+    lab, content = course.assignment(counts="latest"), file_scoring(100)
+    course.hand_in(lab, content)
+    regrade = start(course, lab, second_version)
+    course.site.grade()
+    decide(course, regrade, "apply_gains")
+    path = f"assignments/{lab}/students/{course.student.id}/submissions"
+    course.ta.call("POST", path, files={"file": content}, data={"received_at": "2020-03-01 12:00"})
+    course.site.grade()
+    grade = course.grade_of(lab)
+    assert ([attempt["score"] for attempt in grade["attempts"]], grade["score"]) == ([95, 100], 100)

@@ -307,7 +307,8 @@ def _choose(attempts, counts):
     scored = {attempt.upload.id: attempt for attempt in attempts if attempt.standing == "scored"}
     counted = None
     for own in scored.values():
-        attempt = scored.get(own.upload.replaced_by, own)
+        by_staff = scored.get(own.upload.replaced_by, own)
+        attempt = by_staff if by_staff.score >= own.score else own
         if not counted or attempt.score > counted.score or (counts == "latest" and not attempt.is_gain):
             counted = attempt
     return counted

@@ -235,13 +235,17 @@ def _choose(policy: Policy, attempts: list[Attempt]) -> Attempt | None:
     best: int | Fraction = -1
     for attempt in attempts:
         if attempt.standing is _SCORED:
-            candidate = _replacement(attempt, attempts) if attempt.replaced_by_id else attempt
+            candidate = _replacement(policy, attempt, attempts) if attempt.replaced_by_id else attempt
             worth = candidate.units * (_kept_share(rate, candidate.late_days)[0] if candidate.late_days else whole)
             if worth > best or (latest_counts and not candidate.only_if_better):
                 counted, best = candidate, worth
     return counted
 
 
-def _replacement(attempt: Attempt, attempts: list[Attempt]) -> Attempt:
-    """Staff's copy of the same file, with its earlier time of receipt, takes the attempt's place once it is scored."""
-    return next((each for each in attempts if each.id == attempt.replaced_by_id and each.standing is _SCORED), attempt)
+def _replacement(policy: Policy, attempt: Attempt, attempts: list[Attempt]) -> Attempt:
+    """Staff's copy of the same file, with its earlier time of receipt, takes the attempt's place once it is scored.
+
+    It never does so at a loss: the attempt may have kept a better score from another version of the lab.
+    """
+    copies = [each for each in attempts if each.id == attempt.replaced_by_id and each.standing is _SCORED]
+    return max([*copies, attempt], key=policy.score)
