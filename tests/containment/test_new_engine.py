@@ -27,10 +27,10 @@ def own_engine(tmp_path_factory):
     with DockerEngine() as started, pytest.MonkeyPatch.context() as patch:
         for name, value in started.environment.items():
             patch.setenv(name, value)
-        # Each build sends the whole folder to the engine.
+        # Each build sends the whole folder to the engine, and needs none of the large wheels but numpy's.
         wheels = tmp_path_factory.mktemp("wheels")
-        for name in (*image._ALWAYS, "six"):
-            for wheel in Path(started.environment["GRADER_WHEELS"]).glob(f"{name.replace('-', '_')}-*"):
+        for wheel in Path(started.environment["GRADER_WHEELS"]).glob("*.whl"):
+            if wheel.stat().st_size < 8 * 2**20 or wheel.name.startswith("numpy-"):
                 (wheels / wheel.name).symlink_to(wheel)
         patch.setenv("GRADER_WHEELS", str(wheels))
         yield started
