@@ -167,5 +167,5 @@ def test_a_wrong_setting_is_named(monkeypatch, tmp_path, name, value, words):
 
 
 def test_a_package_that_the_image_lacks_is_our_fault_with_advice():
-    with pytest.raises(GraderFault, match="grader image --package"), DOCKER.start(["no_such_package"]) as launcher:
+    with pytest.raises(GraderFault, match="under `requirements`"), DOCKER.start(["no_such_package"]) as launcher:
         launcher.acquire()
