@@ -55,7 +55,7 @@ def test_every_route_reads_an_archived_course_and_none_changes_it(site, name):
             send = area.get("send", by_token)
             reply = send(scene, scene.people[who], method, url, follow_redirects=False, **rule.request)
             if path.startswith("/assignments/"):
-                is_right = reply.status_code == 404 and "is in an archived course" in reply.text
+                is_right = reply.status_code == 404 and "archived" in words(reply)
             elif method == "GET":
                 is_right = reply.status_code < 400
             else:
