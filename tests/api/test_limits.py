@@ -8,12 +8,13 @@ from tests.support.course_lab import file_scoring
 from tests.support.pages import send_as
 from tests.support.questions import questions_assignment, right_answers
 
+pytestmark = pytest.mark.slow
+
 
 def in_field(course, method, path, field, **others):
     return lambda value: course.instructor.send(method, path, json={**others, field: value})
 
 
-@pytest.mark.slow
 def test_text_and_numbers(course):
     lab = course.assignment()
     policy, student = f"assignments/{lab}", f"assignments/{lab}/students/{course.student.id}"

@@ -5,6 +5,9 @@ import pytest
 
 from tests.support.judging import make_lab
 
+pytestmark = pytest.mark.slow
+
+
 SOLUTION = """
 class Box:
     def __init__(self, x):
@@ -63,7 +66,6 @@ def test_the_solution_passes_and_data_files_come_and_go_as_when_graded(run, with
     assert (status, "4 passed" in said) == (0, True), said
 
 
-@pytest.mark.slow
 def test_one_case_replays_the_inputs_of_a_report(run, with_fixtures):
     report = json.loads(run("grader", "grade", "mine.py", "--lab", "lab", "--format", "json", "--seed", 7)[1])
     (feedback,) = (c["feedback"] for c in report["sections"][0]["checks"] if c["id"] == "work.double[2]")
@@ -80,7 +82,6 @@ def test_pdb_stops_in_the_check_with_the_sandbox_alive(run, with_fixtures):
     assert "(Pdb) 333" in said
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "summary", "shown"),
     [

@@ -7,6 +7,9 @@ from grader.judge.authoring.verify import verify_lab
 from grader.questions import problems_of_questions
 from tests.support.judging import make_lab
 
+pytestmark = pytest.mark.slow
+
+
 SOLUTION = "def double(x):\n    return 2 * x\n"
 CHECKS = """
 from grader.lab import assert_matches
@@ -30,7 +33,6 @@ def test_a_sound_lab_has_no_problem(tmp_path):
     assert problems(make_lab(tmp_path, CHECKS, SOLUTION, mistakes=mistakes(squares="x * x", triples="3 * x"))) == ""
 
 
-@pytest.mark.slow
 def test_each_kind_of_unsound_mistake(tmp_path):
     edits = mistakes(harmless="x + x", twin="3 * x", other_twin="x + x + x", only_odd="2 * x + x % 2")
     found = problems(make_lab(tmp_path, CHECKS, SOLUTION, mistakes=edits), seeds=8)
@@ -40,13 +42,11 @@ def test_each_kind_of_unsound_mistake(tmp_path):
     assert "passes work.double with seed" in by_name["only_odd"]
 
 
-@pytest.mark.slow
 def test_a_mistake_that_only_a_secret_check_sees_is_not_named(tmp_path):
     checks = CHECKS.replace(", rng", "").replace("int(rng.integers(5, 99))", "7")
     assert "is not named" in problems(make_lab(tmp_path, checks, SOLUTION, mistakes=mistakes(triples="3 * x")))
 
 
-@pytest.mark.slow
 def test_a_check_that_fails_another_correct_solution(tmp_path):
     (tmp_path / "correct").mkdir()
     (tmp_path / "correct" / "floats.py").write_text("def double(x):\n    return 2.0 * x\n")
@@ -54,7 +54,6 @@ def test_a_check_that_fails_another_correct_solution(tmp_path):
     assert "work.type fails" in problems(make_lab(tmp_path, checks, SOLUTION))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "checks",
     [
@@ -66,13 +65,11 @@ def test_a_suite_that_loads_the_solution_itself(tmp_path, checks):
     assert "It gets 1, from work.it" in problems(make_lab(tmp_path, checks, SOLUTION))
 
 
-@pytest.mark.slow
 def test_a_starter_that_earns_points(tmp_path):
     checks = "def test_it(student):\n    assert student.double(0) == 0"
     assert "It gets 1" in problems(make_lab(tmp_path, checks, SOLUTION, starter="def double(x): return 0"))
 
 
-@pytest.mark.slow
 def test_what_cannot_cross_is_told_from_what_is_simply_wrong(tmp_path):
     checks = """
         from unittest import mock
@@ -99,14 +96,12 @@ def test_what_cannot_cross_is_told_from_what_is_simply_wrong(tmp_path):
     assert found.count("does not cross") == 1
 
 
-@pytest.mark.slow
 def test_a_package_that_the_lab_does_not_allow(tmp_path):
     checks = "from work import double\ndef test_a():\n    assert double(1) == 2\ndef test_b():\n    assert double(2)"
     found = problems(make_lab(tmp_path, checks, "import msgspec\nimport jinja2\n" + SOLUTION))
     assert found.count("which this lab does not have") == 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "said"),
     [

@@ -12,6 +12,9 @@ import pytest
 from grader.judge.report import CheckResult, Outcome, Report, Section
 from tests.support.ci import outside_ci, stand_in, workflow_commands
 
+pytestmark = pytest.mark.slow
+
+
 CHECKS = [CheckResult("a", "Adds", Outcome.PASSED, "7"), CheckResult("b", "Scales", Outcome.WRONG, "3")]
 REPORT = Report("lab", sections=[Section("s", "Sums", CHECKS)]).scored().to_dict()
 QUEUED = {"id": 5, "status": "queued", "report": None, "url": "https://grader.example.edu/s/5"}
@@ -41,7 +44,6 @@ def replying(*replies):
         yield server
 
 
-@pytest.mark.slow
 def test_it_retries_through_outages_and_rate_limits(submit):
     limited = (429, {"detail": "Slow down."}, {"Retry-After": 1})
     with replying(None, (502, b"<html>"), limited, (202, QUEUED), None, (503, {}), (200, GRADED)) as (url, requests):
@@ -52,7 +54,6 @@ def test_it_retries_through_outages_and_rate_limits(submit):
     assert {request.headers["Authorization"] for request in requests} == {"Bearer the-token"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "options", "status", "message"),
     [
@@ -81,7 +82,6 @@ def test_the_exit_status_tells_a_low_score_from_a_refusal_from_an_outage(submit,
     assert "the-token" not in result.stdout + result.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("silent", [False, True])
 def test_it_gives_up_on_a_dead_or_silent_server(submit, silent):
     with socket.socket() as port:

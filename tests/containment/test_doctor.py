@@ -8,6 +8,9 @@ import pytest
 
 from grader.isolation.selftest import try_guards
 
+pytestmark = pytest.mark.slow
+
+
 AS_ROOT = {"use root's privileges"} if os.geteuid() == 0 else set()
 
 

@@ -8,6 +8,9 @@ from grader.errors import GraderFault
 from grader.judge.slot import Slot
 from tests.support.judging import make_lab, source
 
+pytestmark = pytest.mark.slow
+
+
 CHECKS = "def test_save(student): assert student.save() == 1"
 KB = 1000
 WRITES = {
@@ -52,7 +55,6 @@ def grade(volume, tmp_path_factory):
         yield with_free
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("statement", WRITES.values(), ids=WRITES)
 def test_a_full_volume_is_our_fault_and_a_retry_gives_the_score(grade, statement):
     with pytest.raises(GraderFault, match="TMPDIR"):

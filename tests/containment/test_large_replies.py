@@ -12,6 +12,9 @@ from grader_sandbox.exchange import Exchange
 from tests.support.containment import call, load, run_file
 from tests.support.judging import check, make_lab, outcomes, source
 
+pytestmark = pytest.mark.slow
+
+
 MIB = 2**20
 # Each item is the same array, so the reply is larger than the memory that it takes.
 REPEATED = "import numpy\ndef main(mib): return [numpy.zeros(2**20, 'u1')] * mib"
@@ -25,7 +28,6 @@ def test_the_limit_is_the_labs_memory(setup, memory_mib):
     assert isinstance(stop, Stopped) and "memory limit" in stop.what
 
 
-@pytest.mark.slow
 def test_a_check_receives_a_data_set_and_sees_it_changed_in_place(tmp_path):
     solution = """
         import numpy as np

@@ -17,6 +17,9 @@ from tests.support.containment import SETUPS, call, load, run_file
 from tests.support.containment_attempts import SECRET
 from tests.support.processes import descendants, is_running
 
+pytestmark = pytest.mark.slow
+
+
 LOCAL = SETUPS["local"]
 
 WRITER = f"""

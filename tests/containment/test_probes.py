@@ -9,6 +9,9 @@ from grader.judge.slot import Slot
 from tests.support.judging import make_lab, source
 from tests.support.libraries import needs_torch
 
+pytestmark = pytest.mark.slow
+
+
 SOLUTION = "def double(x): return 2 * x  # MARK_OF_SOLUTION"
 CHECKS = """
     from grader.lab import assert_matches, probe
@@ -94,7 +97,6 @@ FORGED_TENSORS = [
 ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("library", "value", "tricks"),
     [

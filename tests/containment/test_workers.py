@@ -7,6 +7,9 @@ import pytest
 
 from tests.support.containment import SETUPS, as_main, call, load, run_file
 
+pytestmark = pytest.mark.slow
+
+
 TASKS = """
     import asyncio, concurrent.futures, multiprocessing, multiprocessing.dummy, multiprocessing.pool, os, random
     import threading, time
@@ -144,7 +147,6 @@ def test_it_works(launcher, body):
     assert run_file(launcher, textwrap.dedent(TASKS) + as_main(body)) == 1
 
 
-@pytest.mark.slow
 def test_libraries_work():
     with SETUPS["local"].start(["sklearn"], memory_bytes=2**30) as launcher:
         assert {name: run_file(launcher, as_main(body)) for name, body in LIBRARIES.items()} == dict.fromkeys(

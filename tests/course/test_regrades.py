@@ -8,6 +8,8 @@ from tests.support import wait_for
 from tests.support.course_lab import WORTHS, file_scoring
 from tests.support.pages import Browser, Reader, words
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def second_version(site):

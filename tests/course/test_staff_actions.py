@@ -10,6 +10,8 @@ from tests.support.course_lab import file_scoring
 from tests.support.pages import Browser, Reader, words
 from tests.support.questions import questions_assignment, right_answers
 
+pytestmark = pytest.mark.slow
+
 
 def logged(course, lab):
     return [(e["action"], e["before"], e["after"]) for e in reversed(course.audit(assignment=lab)) if e["student"]]

@@ -4,6 +4,9 @@ from grader.db.models import LabVersion
 from grader.workers.labs import Labs
 from tests.support.course_lab import file_scoring
 
+pytestmark = pytest.mark.slow
+
+
 CHAIN = """
 from grader.lab import requires
 

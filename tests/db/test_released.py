@@ -21,6 +21,9 @@ from tests.support.course import Person
 from tests.support.course_lab import file_scoring
 from tests.support.questions import parts, right_answers
 
+pytestmark = pytest.mark.slow
+
+
 RELEASED = Path(__file__).with_name("released")
 
 

@@ -7,6 +7,9 @@ from grader.reports.order import root_causes
 from grader.reports.text import render_text
 from tests.support.judging import PLAIN, check, diagnosed, edited
 
+pytestmark = pytest.mark.slow
+
+
 GRADIENT = "[da * x[0], da * x[1], da, dz * h, dz]"
 
 
@@ -16,7 +19,6 @@ def grade(slot):
     return lambda *edits, append="": slot.grade(lab, edited(PLAIN, *edits, append=append), 1)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.judging import check, diagnosed, make_lab, outcomes, source
 
+pytestmark = pytest.mark.slow
+
+
 HEADER = "import numpy as np\nimport pytest\nfrom grader.lab import *\n"
 PURE = "def double(x): return [2 * n for n in x]\n"
 IN_PLACE = "def double(x):\n    x[:] = [2 * n for n in x]\n    return x\n"

@@ -5,6 +5,9 @@ import pytest
 from grader.judge.report import Report
 from tests.support.judging import check, make_lab, outcomes, source
 
+pytestmark = pytest.mark.slow
+
+
 DOUBLE = "def double(n): return 2 * n"
 CASES = """
     import pathlib, numpy as np, pytest

@@ -6,6 +6,9 @@ from grader.judge.labs import find_lab
 from grader.judge.reference import Solution, SolutionImport
 from tests.support.judging import make_lab, outcomes, source
 
+pytestmark = pytest.mark.slow
+
+
 STATEFUL = {
     "global": "total = 0\ndef f(n):\n    global total\n    total += n\n    return total",
     "list": "seen = []\ndef f(n):\n    seen.append(n)\n    return seen",

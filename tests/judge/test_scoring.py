@@ -8,6 +8,9 @@ from grader.errors import GraderFault
 from grader.judge.report import Outcome, Report
 from tests.support.judging import check, make_lab, outcomes, source
 
+pytestmark = pytest.mark.slow
+
+
 DOUBLE = "def double(n): return 2 * n"
 CHECK = """
     from grader.lab import assert_close, points

@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.judging import check, make_lab, outcomes, source
 
+pytestmark = pytest.mark.slow
+
+
 PRELUDE = """
     import contextlib, math
     from unittest import mock

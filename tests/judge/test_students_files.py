@@ -14,6 +14,9 @@ from grader.judge.report import Outcome
 from grader.reports.order import root_causes
 from tests.support.judging import PLAIN, check, diagnosed, edited, section_scores, source
 
+pytestmark = pytest.mark.slow
+
+
 ALL_BUT_ATTENTION = {
     "loss_stability": 20,
     "gradient_agreement": 20,
@@ -65,7 +68,6 @@ def test_a_file_cannot_pass_itself_off_as_unreadable(slot, lab):
     assert not slot.grade(lab, edited(PLAIN, append="raise SyntaxError('free attempt')"), 1).unreadable
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "outcome", "words"),
     [
@@ -101,7 +103,6 @@ def test_a_file_with_none_of_the_functions_spoils_nothing_for_the_next(slot, lab
     assert [slot.grade(lab, source(text), 1).score for text in ("x = 1", PLAIN, "x = 1")] == [0, 100, 0]
 
 
-@pytest.mark.slow
 def test_a_loop_on_one_input_costs_one_check(slot, hasty_lab):
     report = slot.grade(
         hasty_lab, edited(PLAIN, ("    if not rows or", "    while epochs < 0: pass\n    if not rows or")), 1
@@ -155,7 +156,6 @@ def test_a_mistake_is_named_through_a_helper_class(slot, lab):
     assert diagnosed(report) == ["scores-not-scaled"]
 
 
-@pytest.mark.slow
 def test_the_same_file_gets_the_same_report_on_a_busy_machine(slot, hasty_lab):
     # Within its limit in CPU time, and far over it on the clock once every core is shared.
     slow = """

@@ -5,6 +5,9 @@ import pytest
 from grader.judge.labs import find_lab
 from tests.support.judging import PLAIN, diagnosed, edited, section_scores
 
+pytestmark = pytest.mark.slow
+
+
 FIT = "fit(rows[:108], labels[:108])"
 SCORE = "accuracy(weights, rows[144:], labels[144:])"
 VALIDATION_LOSS = "loss_grad(w, rows[108:144], labels[108:144])[0]"
@@ -217,7 +220,6 @@ def leaks(report):
     return [diagnosis.id for diagnosis in report.diagnoses if diagnosis.kind == "leak"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", LEAKS)
 def test_a_leak_is_named_and_costs_half_the_section(grade, name):
     edits, expected = LEAKS[name]
@@ -227,7 +229,6 @@ def test_a_leak_is_named_and_costs_half_the_section(grade, name):
     assert report.score >= 80
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", SLIPS)
 def test_a_slip_loses_points_and_is_no_leak(grade, name):
     report = grade(SLIPS[name])
@@ -235,7 +236,6 @@ def test_a_slip_loses_points_and_is_no_leak(grade, name):
     assert 80 <= report.score < 100
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", HONEST)
 def test_reporting_on_held_out_data_costs_nothing(grade, name):
     report = grade(HONEST[name])
@@ -252,7 +252,6 @@ def test_undoing_the_change_gains_nothing(grade):
     assert section_scores(grade([tuned([(400,), (300,)], "144:")], undo))["experiment"] <= 10
 
 
-@pytest.mark.slow
 def test_every_way_to_the_generator_is_correct(grade):
     names = ("import random\n", "from random import gauss, seed as set_seed, uniform\n")
     draws = [

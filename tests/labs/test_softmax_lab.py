@@ -2,9 +2,12 @@ import gzip
 import shutil
 
 import numpy as np
+import pytest
 
 from grader.judge.labs import Lab, find_lab
 from tests.support.judging import check, edited
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_report_draws_both_loss_curves(slot):

@@ -8,6 +8,8 @@ from tests.support.campus import provider
 from tests.support.course import open_site
 from tests.support.pages import words
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def campus():

@@ -10,6 +10,9 @@ from tests.support import ROOT
 from tests.support.course_access import Scene, load_area, stored
 from tests.support.pages import Browser, forms, words
 
+pytestmark = pytest.mark.slow
+
+
 AREAS = {name: load_area(ROOT / f"tests/api/rules/{name}.py") for name in ("pages", "questions")}
 
 

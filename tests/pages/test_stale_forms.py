@@ -12,6 +12,9 @@ from tests.support.course_lab import file_scoring
 from tests.support.pages import Browser, forms, words
 from tests.support.questions import hand_in_at, parts, questions_assignment, right_answers
 
+pytestmark = pytest.mark.slow
+
+
 __all__ = ["site"]  # On both databases, whose locks differ.
 
 

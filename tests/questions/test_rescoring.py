@@ -3,6 +3,9 @@ import pytest
 from tests.support.course_lab import MARKER
 from tests.support.questions import add_version, parts, questions_assignment, right_answers
 
+pytestmark = pytest.mark.slow
+
+
 RUBRIC = f'{{"{MARKER}": 3, "Gives an example": 1}}'
 
 

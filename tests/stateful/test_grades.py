@@ -22,6 +22,9 @@ from tests.stateful.service import Service, Worker, grade_every_file
 from tests.support.course import open_site
 from tests.support.pages import words
 
+pytestmark = pytest.mark.slow
+
+
 STUDENTS = ["ada", "bo"]
 START = datetime(2024, 3, 1, tzinfo=UTC)
 # Every time is a whole number of these after the start, so uploads often fall exactly on a deadline.
@@ -376,7 +379,6 @@ def test_short_histories(new_machine):
     search(new_machine, histories=3, steps=10, seed=1)
 
 
-@pytest.mark.slow
 def test_long_histories(new_machine, database_url):
     """Each database gets histories of its own."""
     histories, seed = int(os.environ.get("STATEFUL_HISTORIES", "6")), int(os.environ.get("STATEFUL_SEED", "1"))

@@ -19,6 +19,9 @@ from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from tests.suites import generated
 
+pytestmark = pytest.mark.slow
+
+
 FAULTY_FILES = 4
 SEEDS = [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, int(os.environ.get("SUITE_SEEDS", "8"))))]
 

@@ -1,6 +1,11 @@
 """Parts of pytest, unittest and gradescope-utils that decide a verdict or its feedback."""
 
+import pytest
+
 from tests.support.judging import check, make_lab, outcomes, source
+
+pytestmark = pytest.mark.slow
+
 
 HALF = "def half(n): return n / 2"
 FLOOR = source("def half(n):\n    print('got', n)\n    return n // 2")

@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.judging import check, make_lab, outcomes, source
 
+pytestmark = pytest.mark.slow
+
+
 LIMITS = """
     import concurrent.futures, ctypes, multiprocessing, signal, threading
     SECONDS = 0.7
@@ -75,7 +78,6 @@ SLOW = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKES)
 def test_only_the_slow_test_fails(slot, tmp_path, make):
     settings = "public = true\nlimits = { call_seconds = 1.3 }"

@@ -14,6 +14,9 @@ from tests.support.course_lab import file_scoring
 from tests.support.pages import Browser, Reader, words
 from tests.support.questions import questions_assignment, right_answers
 
+pytestmark = pytest.mark.slow
+
+
 AREAS = {file.stem: load_area(file) for file in sorted((ROOT / "tests/api/rules").glob("*.py"))}
 # Any other route that is not a GET must refuse an archived course. These are about an account, or another course.
 NOT_OF_A_COURSE = (
@@ -35,7 +38,6 @@ def count_ci_tokens(site):
     return sum(row.kind == "ci" for row in stored(site)["tokens"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", AREAS)
 def test_every_route_reads_an_archived_course_and_none_changes_it(site, name):
     """tests/api/test_access.py holds that these rules name every route."""

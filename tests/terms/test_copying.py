@@ -10,6 +10,9 @@ from tests.support.course_lab import file_scoring
 from tests.support.pages import Browser, forms, words
 from tests.support.questions import questions_assignment
 
+pytestmark = pytest.mark.slow
+
+
 START = "2151-01-04"  # A Monday.
 POLICY = {
     "points": 12.5,

@@ -18,6 +18,8 @@ from tests.support import wait_for
 from tests.support.classroom import HALF_RIGHT, LOOPS, Classroom, small_lab
 from tests.support.processes import descendants, is_running
 
+pytestmark = pytest.mark.slow
+
 
 def grading(classroom):
     return contextlib.closing(start_dispatcher(classroom.settings, classroom.database))
@@ -54,7 +56,6 @@ def test_a_watcher_is_roused_by_a_run_that_another_process_ends(endless_classroo
         assert asyncio.run(wait(classroom.upload(classroom.students[0]))) is RunStatus.GRADED
 
 
-@pytest.mark.slow
 def test_with_more_looping_files_than_slots_a_good_one_is_graded_and_nothing_is_left(endless_classroom):
     classroom, before = endless_classroom, set(descendants(os.getpid()))
     *loopers, good = classroom.students[:4]
@@ -72,7 +73,6 @@ def test_with_more_looping_files_than_slots_a_good_one_is_graded_and_nothing_is_
     assert {(run.status, run.tries, run.report) for run in runs} == {(RunStatus.QUEUED, 0, None)}
 
 
-@pytest.mark.slow
 def test_a_file_that_gave_way_still_earns_its_points(tmp_path):
     with Classroom(tmp_path / "data", small_lab(tmp_path / "lab", call_seconds=3), workers=1) as classroom:
         *loopers, good = classroom.students[:3]
@@ -86,7 +86,6 @@ def test_a_file_that_gave_way_still_earns_its_points(tmp_path):
     assert [(run.report["score"], run.tries) for run in runs] == [(5, 1), (5, 1)]
 
 
-@pytest.mark.slow
 def test_a_single_file_starts_at_once_during_a_flood_and_a_regrade(endless_classroom):
     """Every other file here would run for ever, so the single one can only have found a slot kept free for it."""
     classroom = endless_classroom
@@ -107,7 +106,6 @@ def test_a_single_file_starts_at_once_during_a_flood_and_a_regrade(endless_class
     assert not classroom.runs(Run.slow)
 
 
-@pytest.mark.slow
 def test_cancelling_a_running_file_frees_its_slot(endless_classroom):
     classroom, flooder = endless_classroom, endless_classroom.students[0]
     looping, behind_it = classroom.upload(flooder, LOOPS), classroom.upload(flooder, LOOPS)
@@ -121,7 +119,6 @@ def test_cancelling_a_running_file_frees_its_slot(endless_classroom):
     assert (classroom.run_of(looping).status, classroom.run_of(looping).report) == (RunStatus.CANCELLED, None)
 
 
-@pytest.mark.slow
 def test_a_killed_judge_gives_a_retry_and_never_a_score(endless_classroom):
     classroom, before = endless_classroom, set(descendants(os.getpid()))
     submission = classroom.upload(classroom.students[0], LOOPS)
