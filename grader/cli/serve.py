@@ -93,7 +93,7 @@ def _welcome(settings: "Settings", database: "Database") -> str:
 
 
 def _demo_welcome(settings: "Settings", database: "Database") -> str:
-    from grader.course.demo import prepare_demo
+    from grader.course.demo.prepare import prepare_demo
 
     with database.write() as session:
         welcome = prepare_demo(session, settings)

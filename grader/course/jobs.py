@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from grader.db.database import advisory_lock, news_of
 from grader.db.models import Job, JobKind, JobStatus
 from grader.db.types import utcnow
+
+
+class NotYet(Exception):
+    """Raised by a job that waits for something else. It is tried again shortly, and no try is counted."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,12 @@ def add_job(
     session.flush()
     news_of(session).jobs_queued = True
     return job
+
+
+def finish_job(session: Session, kind: JobKind, subject: str) -> bool:
+    """Ends a job in the transaction that does its work, so that it is done once. False if it has ended already."""
+    waiting = update(Job).filter_by(kind=kind, subject=subject, status=JobStatus.WAITING)
+    return session.scalar(waiting.values(status=JobStatus.DONE).returning(Job.id)) is not None
 
 
 def list_unfinished(session: Session, course_id: str, limit: int) -> list[JobView]:

@@ -10,7 +10,9 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from grader.course.accounts.links import mail_reset_link
 from grader.course.courses.invitations import mail_invitation
+from grader.course.demo.prepare import finish_demo
 from grader.course.errors import CourseError
+from grader.course.jobs import NotYet
 from grader.course.questions.rescoring import rescore
 from grader.course.submissions.comments import mail_about_comment
 from grader.db import Database
@@ -28,11 +30,13 @@ HANDLERS: dict[JobKind, Callable[..., None]] = {
     JobKind.RESCORE: rescore,
     JobKind.INVITATION_MAIL: mail_invitation,
     JobKind.COMMENT_MAIL: mail_about_comment,
+    JobKind.DEMO: finish_demo,
 }
 MAIL = frozenset({JobKind.RESET_MAIL, JobKind.INVITATION_MAIL, JobKind.COMMENT_MAIL})
 RETRY_AFTER = [timedelta(seconds=seconds) for seconds in (5, 30, 120, 600, 3600, 4 * 3600)]
 
 _LEASE = timedelta(minutes=5)  # After this, a job whose worker died is taken again.
+_NOT_YET = timedelta(seconds=1)
 _LONGEST_SLEEP = timedelta(minutes=1)  # A wake-up call can be lost, or go to another process.
 _IN_ORDER = (case({kind.value: place for place, kind in enumerate(JobKind)}, value=Job.kind), Job.due_at, Job.id)
 
@@ -85,6 +89,8 @@ class JobRunner:
             return {"status": JobStatus.FAILED, "error": "The worker stopped while it was doing this."}
         try:
             HANDLERS[job.kind](self._database, self._settings, **job.arguments)
+        except NotYet:
+            return {"due_at": utcnow() + _NOT_YET, "tries": job.tries - 1}
         except Refused as error:
             code = error.code if isinstance(error, CourseError) else "refused"
             log.warning("A job was refused", extra={"job": job.id, "kind": job.kind, "error": str(error)})

@@ -19,7 +19,7 @@ import httpx
 
 from grader.course.accounts import accounts, tokens
 from grader.db import Database
-from grader.db.models import Run, RunStatus, TokenKind
+from grader.db.models import Job, JobKind, JobStatus, Run, RunStatus, TokenKind
 from grader.settings import Settings
 from tests.support import wait_for
 from tests.support.processes import descendants
@@ -155,7 +155,8 @@ class Server(_Command):
 
 def is_idle(database):
     with database.read() as session:
-        return not session.query(Run.id).filter(Run.status.in_([RunStatus.QUEUED, RunStatus.RUNNING])).first()
+        runs = session.query(Run.id).filter(Run.status.in_([RunStatus.QUEUED, RunStatus.RUNNING]))
+        return not runs.first() and not session.query(Job).filter_by(kind=JobKind.DEMO, status=JobStatus.WAITING).all()
 
 
 def environment_with(settings):

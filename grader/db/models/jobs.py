@@ -16,6 +16,7 @@ class JobKind(StrEnum):
     RESCORE = "rescore"
     INVITATION_MAIL = "invitation_mail"
     COMMENT_MAIL = "comment_mail"
+    DEMO = "demo"
 
 
 class JobStatus(StrEnum):
