@@ -1,10 +1,11 @@
 """Slow work beside grading is stored as a job, in the transaction that asks for it. `grader.workers.jobs` does it."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from grader.db.database import advisory_lock, news_of
@@ -49,6 +50,25 @@ def add_job(
     session.flush()
     news_of(session).jobs_queued = True
     return job
+
+
+def add_jobs(
+    session: Session,
+    kind: JobKind,
+    arguments: Mapping[str, dict[str, Any]],
+    course_id: str,
+    description: str,
+    delay: timedelta,
+) -> None:
+    """Many in one statement. `arguments` are by subject, and none of those has had a job before."""
+    alike = {"kind": kind, "course_id": course_id, "description": description, "due_at": utcnow() + delay}
+    session.execute(insert(Job), [alike | {"subject": each, "arguments": own} for each, own in arguments.items()])
+    news_of(session).jobs_queued = True
+
+
+def delete_jobs(session: Session, kind: JobKind, subjects: Collection[str]) -> None:
+    if subjects:
+        session.execute(delete(Job).where(Job.kind == kind, Job.subject.in_(subjects)))
 
 
 def finish_job(session: Session, kind: JobKind, subject: str) -> bool:

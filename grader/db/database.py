@@ -36,6 +36,7 @@ class Database:
     def __init__(self, url: str | URL) -> None:
         """Connect lazily and migrate nothing. Most callers want `Database.open`."""
         self.engine = _engine(url)
+        self.settings: Settings | None = None  # Those that it was opened with.
         self.listeners: list[Callable[[News], None]] = []  # They must neither block nor fail.
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite makes a second writer sleep and try again. Within one process, a lock hands over at once.
@@ -49,6 +50,7 @@ class Database:
         database = cls(
             settings.database_url or URL.create("sqlite", database=str(settings.data_folder() / "grader.db"))
         )
+        database.settings = settings
         try:
             database.migrate()
         except DatabaseError as error:
@@ -97,6 +99,12 @@ class Database:
 def instance_secret(session: Session) -> bytes:
     database: Database = session.info["database"]
     return database.secret
+
+
+def settings_of(session: Session) -> Settings:
+    database: Database = session.info["database"]
+    assert database.settings
+    return database.settings
 
 
 def news_of(session: Session) -> News:

@@ -13,8 +13,8 @@ from grader.course.courses.invitations import mail_invitation
 from grader.course.demo.prepare import finish_demo
 from grader.course.errors import CourseError
 from grader.course.jobs import NotYet
+from grader.course.notices import mail_notice
 from grader.course.questions.rescoring import rescore
-from grader.course.submissions.comments import mail_about_comment
 from grader.db import Database
 from grader.db.models import Job, JobKind, JobStatus
 from grader.db.types import utcnow
@@ -29,10 +29,10 @@ HANDLERS: dict[JobKind, Callable[..., None]] = {
     JobKind.RESET_MAIL: mail_reset_link,
     JobKind.RESCORE: rescore,
     JobKind.INVITATION_MAIL: mail_invitation,
-    JobKind.COMMENT_MAIL: mail_about_comment,
+    JobKind.NOTICE_MAIL: mail_notice,
     JobKind.DEMO: finish_demo,
 }
-MAIL = frozenset({JobKind.RESET_MAIL, JobKind.INVITATION_MAIL, JobKind.COMMENT_MAIL})
+MAIL = frozenset({JobKind.RESET_MAIL, JobKind.INVITATION_MAIL, JobKind.NOTICE_MAIL})
 RETRY_AFTER = [timedelta(seconds=seconds) for seconds in (5, 30, 120, 600, 3600, 4 * 3600)]
 
 _LEASE = timedelta(minutes=5)  # After this, a job whose worker died is taken again.

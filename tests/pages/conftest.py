@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.course import course, open_site
+from tests.support.course_mail import MailServer
 from tests.support.pages import Reader
 
 __all__ = ["course"]
@@ -21,3 +22,11 @@ def student(course):
 @pytest.fixture
 def instructor(course):
     return Reader(course.site, course.instructor)
+
+
+@pytest.fixture
+def mail(site, monkeypatch):
+    with MailServer() as server:
+        for name, value in {"smtp_host": "127.0.0.1", "smtp_port": server.port, "smtp_security": "none"}.items():
+            monkeypatch.setattr(site.settings, name, value)
+        yield server

@@ -1,16 +1,5 @@
-import pytest
-
 from tests.support.course_lab import file_scoring
-from tests.support.course_mail import MailServer
 from tests.support.pages import Browser, words
-
-
-@pytest.fixture
-def mail(site, monkeypatch):
-    with MailServer() as server:
-        for name, value in {"smtp_host": "127.0.0.1", "smtp_port": server.port, "smtp_security": "none"}.items():
-            monkeypatch.setattr(site.settings, name, value)
-        yield server
 
 
 def test_a_comment_is_edited_by_its_author_and_the_student_is_told(site, course, student, mail):

@@ -12,7 +12,7 @@ from pydantic import Field
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from grader.course import access, audit, labs
+from grader.course import access, audit, labs, notices
 from grader.course.access import Actor
 from grader.course.assignments import trials
 from grader.course.errors import Conflict, Invalid
@@ -28,6 +28,7 @@ from grader.db.models import (
     Enrollment,
     Feedback,
     LabVersion,
+    NoticeKind,
     Part,
     PartKind,
     Role,
@@ -97,6 +98,7 @@ def change_assignment(session: Session, actor: Actor, address: str, wanted: Assi
     assignment = access.assignment_for(session, actor, address, Role.INSTRUCTOR)
     with change_grades(session, assignment, actor.user_id, "assignment") as change:
         zone, details = assignment.course.timezone, []
+        was_released, showed_feedback = assignment.released, notices.shows_feedback(assignment)
         values = _stored(wanted.given(), zone)
         version_id = values.pop("lab_version_id", None)
         if version_id and version_id != assignment.lab_version.id:
@@ -107,6 +109,10 @@ def change_assignment(session: Session, actor: Actor, address: str, wanted: Assi
                 setattr(assignment, field, value)
         _check_times(assignment)
         change.detail = "; ".join(details)
+        if assignment.released and not was_released:
+            notices.tell_of_release(session, assignment, NoticeKind.RELEASE)
+        elif notices.shows_feedback(assignment) and not showed_feedback:
+            notices.tell_of_release(session, assignment, NoticeKind.FEEDBACK)
     return assignment
 
 

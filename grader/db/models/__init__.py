@@ -20,6 +20,7 @@ from grader.db.models.evaluations import Evaluation, EvaluationStatus, Item
 from grader.db.models.forms import SentForm
 from grader.db.models.jobs import Job, JobKind, JobStatus
 from grader.db.models.labs import CheckSpec, LabVersion
+from grader.db.models.notices import Notice, NoticeKind
 from grader.db.models.runs import Priority, Run, RunStatus, WorkerStatus
 from grader.db.models.submissions import Comment, Draft, File, SeenCommit, Submission, SubmittedFile, Team, TeamMember
 
@@ -49,6 +50,8 @@ __all__ = [
     "LabVersion",
     "Link",
     "LinkPurpose",
+    "Notice",
+    "NoticeKind",
     "Part",
     "PartKind",
     "Priority",

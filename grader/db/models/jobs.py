@@ -15,7 +15,7 @@ class JobKind(StrEnum):
     RESET_MAIL = "reset_mail"
     RESCORE = "rescore"
     INVITATION_MAIL = "invitation_mail"
-    COMMENT_MAIL = "comment_mail"
+    NOTICE_MAIL = "notice_mail"
     DEMO = "demo"
 
 

@@ -191,7 +191,7 @@ def add_comment(
     service: CurrentService, actor: CurrentActor, submission_id: RowId, new: comments.NewComment
 ) -> Comment:
     with service.database.write() as session:
-        return Comment.model_validate(comments.add_comment(session, service.settings, actor, submission_id, new))
+        return Comment.model_validate(comments.add_comment(session, actor, submission_id, new))
 
 
 @router.patch("/submissions/{submission_id}/comments/{comment_id}")
@@ -200,7 +200,7 @@ def edit_comment(
 ) -> Comment:
     """As its author, or as an instructor."""
     with service.database.write() as session:
-        comment = comments.edit_comment(session, service.settings, actor, submission_id, comment_id, new)
+        comment = comments.edit_comment(session, actor, submission_id, comment_id, new)
         return Comment.model_validate(comment)
 
 

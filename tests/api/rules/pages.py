@@ -51,6 +51,7 @@ RULES = {
     "POST /admin/administrators": Rule(ADMIN, form(email="second-admin@example.edu")),
     "POST /admin/reset-link": Rule(ADMIN, form(email="second-admin@example.edu")),
     f"GET {COURSE}": Rule(MEMBERS),
+    f"POST {COURSE}/notices/read": Rule(MEMBERS, form(up_to="1000000")),
     f"GET {COURSE}/settings": Rule(INSTRUCTORS),
     f"POST {COURSE}/settings": Rule(INSTRUCTORS, form(title="Renamed")),
     f"GET {COURSE}/copy": Rule(INSTRUCTORS),

@@ -4,12 +4,11 @@ from contextlib import suppress
 
 from fastapi import Response
 
-from grader.course import access
+from grader.course import access, notices
 from grader.course.accounts import tokens
 from grader.course.assignments import assignments
 from grader.course.errors import Forbidden
 from grader.course.submissions import results, uploads
-from grader.course.submissions.comments import list_own_comments
 from grader.course.submissions.upload_preview import preview_upload
 from grader.db.models import PartKind
 from grader.reports.workflows import render_workflows
@@ -39,7 +38,7 @@ def assignment_page(page: Page, address: Address) -> Response:
             assignment=assignment,
             lab=lab,
             grade=results.get_grade(session, page.actor, address),
-            comment=list_own_comments(session, page.actor, assignment.course_id).get(assignment.id),
+            notices=notices.list_notices(session, page.actor, assignment.course_id),
             upload_preview=preview_upload(session, page.actor, address),
         )
 

@@ -2,12 +2,11 @@
 
 from fastapi import Response
 
-from grader.course import access, audit
+from grader.course import access, audit, notices
 from grader.course.courses import archiving, courses
 from grader.course.grading import builds, queue
 from grader.course.inputs import Id
 from grader.course.submissions import results
-from grader.course.submissions.comments import list_own_comments
 from grader.course.times import zone_names
 from grader.db.models import Role
 from grader.web.api.routing import RowId
@@ -41,8 +40,16 @@ def course_page(page: Page, course_id: str) -> Response:
     with page.read() as session:
         course = access.course_for(session, page.actor, course_id)
         grades = results.own_grades(session, page.actor, course_id)
-        comments = list_own_comments(session, page.actor, course_id)
-        return page.render_in(session, course, "course/home.html", grades=grades, comments=comments)
+        unread = [each for each in notices.list_notices(session, page.actor, course_id) if not each.read]
+        return page.render_in(session, course, "course/home.html", grades=grades, notices=unread)
+
+
+@router.post("/courses/{course_id}/notices/read")
+def mark_notices_read(page: Page, course_id: str) -> Response:
+    page.sent_from(course_page, course_id)
+    with page.write() as session:
+        notices.mark_read(session, page.actor, course_id, page.input(notices.Read))
+    return page.redirect(f"/courses/{course_id}")
 
 
 @router.get("/courses/{course_id}/settings")

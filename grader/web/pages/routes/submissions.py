@@ -81,7 +81,7 @@ def download_file(page: Page, submission_id: RowId) -> Response:
 def add_comment(page: Page, submission_id: RowId) -> Response:
     page.sent_from(_submission, submission_id)
     with page.write() as session:
-        comments.add_comment(session, page.settings, page.actor, submission_id, page.input(comments.NewComment))
+        comments.add_comment(session, page.actor, submission_id, page.input(comments.NewComment))
     return page.redirect(f"/submissions/{submission_id}", "Your comment is added.")
 
 
@@ -90,7 +90,7 @@ def edit_comment(page: Page, submission_id: RowId, comment_id: RowId) -> Respons
     page.sent_from(_submission, submission_id)
     wanted = page.input(comments.NewComment)
     with page.write() as session:
-        comments.edit_comment(session, page.settings, page.actor, submission_id, comment_id, wanted)
+        comments.edit_comment(session, page.actor, submission_id, comment_id, wanted)
     return page.redirect(f"/submissions/{submission_id}", "The comment is saved.")
 
 
