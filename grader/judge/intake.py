@@ -1,13 +1,16 @@
 """Turns uploaded bytes into source text, or says why they are neither Python nor a notebook. Nothing compiles them."""
 
+import bisect
 import codecs
 import functools
 import importlib.util
 import io
+import itertools
 import re
 import tokenize
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from grader.errors import Refused
 from grader.judge.notebook import Cell, is_notebook, read_cells
@@ -38,6 +41,26 @@ class Source:
     text: str
     cells: tuple[tuple[int, int], ...] = ()  # For a notebook, the cell and the line in it of each line of `text`.
     in_text_cells: dict[str, int] = field(default_factory=dict)  # The cell of each `def` that is only shown as text.
+    # The rest is for a lab with `files`. Its `text` is the Python files end to end, so that one number names any line.
+    files: dict[str, bytes] = field(default_factory=dict)  # All that was handed in, by path.
+    starts: dict[str, int] = field(default_factory=dict)  # The line of `text` at which each Python file starts.
+
+    def locate(self, line: int) -> tuple[str | None, int]:
+        """The file that holds a line of `text`, and the line within that file."""
+        position = bisect.bisect_right(list(self.starts.values()), line)
+        if not position:
+            return None, line
+        path = list(self.starts)[position - 1]
+        return path, line - self.starts[path] + 1
+
+    @functools.cached_property
+    def texts(self) -> dict[str, str]:
+        """Of each Python file, by path."""
+        bounds = itertools.pairwise([*self.starts.values(), len(self._lines)])
+        return {
+            path: "".join(f"{line}\n" for line in self._lines[start - 1 : end - 1])
+            for path, (start, end) in zip(self.starts, bounds, strict=True)
+        }
 
     @property
     def cell_starts(self) -> list[int]:
@@ -47,7 +70,8 @@ class Source:
         """Where the student will find a line of `text`."""
         if 1 <= line <= len(self.cells):
             return "cell {}, line {}".format(*self.cells[line - 1])
-        return f"line {line}"
+        path, line = self.locate(line)
+        return f"{path}, line {line}" if path else f"line {line}"
 
     def has_line(self, number: int) -> bool:
         return 1 <= number <= len(self._lines)
@@ -64,9 +88,6 @@ def read_source(content: bytes) -> Source:
     """Only the content decides what a file is: its name is display text."""
     if len(content) > MAX_FILE_BYTES:
         raise Refused(TOO_LARGE)
-    for signature, kind in _NOT_SOURCE.items():
-        if content.startswith(signature):
-            raise Refused(f"The file is {kind}. Upload your Python code as plain UTF-8 text.")
     text = _decode(content)
     if not text.strip():
         raise Refused("The file is empty. Save your work, then upload it again.")
@@ -74,6 +95,26 @@ def read_source(content: bytes) -> Source:
         return _from_cells(read_cells(text))
     _require_small([text])
     return Source(text)
+
+
+def read_files(files: Mapping[str, bytes]) -> Source:
+    """For a lab with `files`, whose paths these already are. Only `.py` files are code, and those may be empty."""
+    if sum(map(len, files.values())) > MAX_FILE_BYTES:
+        raise Refused("The files are larger than the limit of 50 MiB in all.")
+    if clash := next((str(up) for path in files for up in PurePosixPath(path).parents if str(up) in files), None):
+        raise Refused(f"{clash} is both a file and a folder. Rename one of them.")
+    texts = {path: _module_text(path, files[path]) for path in sorted(files) if path.endswith(".py")}
+    if sum(len(text.encode()) for text in texts.values()) > MAX_CODE_BYTES:
+        raise Refused("The files have more code than the limit of 1 MiB in all. Take out pasted data.")
+    starts = itertools.accumulate((text.count("\n") for text in texts.values()), initial=1)
+    return Source("".join(texts.values()), files=dict(files), starts=dict(zip(texts, starts, strict=False)))
+
+
+def _module_text(path: str, content: bytes) -> str:
+    try:
+        return _decode(content).removesuffix("\n") + "\n"
+    except Refused as error:
+        raise Refused(f"{path}: {error}") from None
 
 
 def _from_cells(cells: list[Cell]) -> Source:
@@ -104,6 +145,9 @@ def _require_small(code: Iterable[str]) -> None:
 
 
 def _decode(content: bytes) -> str:
+    for signature, kind in _NOT_SOURCE.items():
+        if content.startswith(signature):
+            raise Refused(f"The file is {kind}. Upload your Python code as plain UTF-8 text.")
     if b"\0" in content:
         raise Refused("The file is binary, not Python code: it holds NUL bytes. Upload plain UTF-8 text.")
     try:

@@ -1,20 +1,28 @@
 """A lab as a folder of files: reading its `lab.toml`, finding it, and packing it for the database."""
 
+import fnmatch
 import hashlib
 import io
+import os
 import re
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from grader import bundled
 from grader.errors import Refused
-from grader.judge.manifest import Manifest, read_manifest
+from grader.judge.manifest import Manifest, matches, read_manifest
 
 MAX_LAB_BYTES = 256 * 2**20
+# What these names stand for at the top of a lab's folder is for the grader, and no part of the course's code.
+OWN_NAMES = (
+    *("lab.toml", "handout.md", "prelude.py", "questions.py"),
+    *("starter", "starter.py", "correct", "mistakes", "mistakes.py"),
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,9 @@ class Lab:
             raise Refused(f"{file}: {error}") from None
         if sum(file.stat().st_size for file in lab.files) > MAX_LAB_BYTES:
             raise Refused(f"The lab in {folder} is larger than {MAX_LAB_BYTES >> 20} MiB.")
-        for name in [lab.manifest.solution, *lab.manifest.all_data]:
+        if problem := next(_unusable_patterns(lab), None):
+            raise Refused(f"{file}: {problem}")
+        for name in [*([] if lab.manifest.files else [lab.manifest.solution]), *lab.manifest.all_data]:
             if folder / name not in lab.files:
                 advice = " List a folder's files one by one." if (folder / name).is_dir() else ""
                 raise Refused(f"The lab in {folder} has no file {name}.{advice}")
@@ -72,10 +82,51 @@ class Lab:
     def solution(self) -> str:
         return self.text(self.manifest.solution)
 
+    @cached_property
+    def solution_files(self) -> dict[str, bytes]:
+        """By the paths under which a student would hand them in."""
+        if not self.manifest.files:
+            return {self.filename: (self.path / self.manifest.solution).read_bytes()}
+        return self.submission_in("")
+
+    @cached_property
+    def starter_files(self) -> dict[str, bytes]:
+        if not self.manifest.files:
+            return {self.filename: self.starter.encode()} if self.starter else {}
+        return self.submission_in("starter/")
+
+    def submission_in(self, prefix: str) -> dict[str, bytes]:
+        """The files of a student's kind in one of the lab's folders, such as `correct/loops/`."""
+        paths = (path.removeprefix(prefix) for path in self.paths if path.startswith(prefix))
+        return {path: (self.path / prefix / path).read_bytes() for path in paths if self.takes(path)}
+
+    def takes(self, path: str) -> bool:
+        """Whether a student may hand in a file at this path. No pattern reaches a test or the lab's own files."""
+        if not self.manifest.files:
+            return path == self.filename
+        parts = path.split("/")
+        if not path.isprintable() or "\\" in path or any(not part or _is_hidden(part) for part in parts):
+            return False
+        if not any(matches(path, pattern) for pattern in self.manifest.files):
+            return False
+        clashes = path in self.folders or any(str(parent) in self.paths for parent in PurePosixPath(path).parents)
+        return not (clashes or parts[0] in OWN_NAMES or self.is_check(path) or path in self.manifest.all_data)
+
+    def is_check(self, path: str) -> bool:
+        """Whether pytest itself would load it."""
+        name = path.rpartition("/")[2]
+        patterns = ["conftest.py", *self._test_patterns]
+        return path.startswith("checks/") or any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+
     @property
     def check_patterns(self) -> list[str]:
         """Every file of `checks/` is collected. A lab without that folder is an existing suite."""
-        return ["*.py"] if (self.path / "checks").is_dir() else ["test*.py", "*_test.py", "*_tests.py"]
+        return ["*.py"] if (self.path / "checks").is_dir() else self._test_patterns
+
+    @property
+    def _test_patterns(self) -> list[str]:
+        # A package may well have a `testing.py`.
+        return [*(["test_*.py", "tests.py"] if self.manifest.files else ["test*.py"]), "*_test.py", "*_tests.py"]
 
     def text(self, name: str) -> str:
         file = self.path / name
@@ -92,11 +143,21 @@ class Lab:
     @cached_property
     def files(self) -> list[Path]:
         found = []
-        for entry in self.path.rglob("*"):
-            parts = entry.relative_to(self.path).parts
-            if entry.is_file() and not any(part.startswith(".") or part == "__pycache__" for part in parts):
-                found.append(entry)
-        return sorted(found)
+        for folder, folders, names in os.walk(self.path):
+            # A repository's checkout often holds a virtual environment.
+            is_environment = self.manifest.files and "pyvenv.cfg" in names and Path(folder) != self.path
+            folders[:] = [name for name in folders if not (is_environment or _is_hidden(name))]
+            found += [Path(folder, name) for name in names if not (is_environment or _is_hidden(name))]
+        return sorted(filter(Path.is_file, found))
+
+    @cached_property
+    def paths(self) -> dict[str, Path]:
+        """`files`, by their paths from the lab's root."""
+        return {file.relative_to(self.path).as_posix(): file for file in self.files}
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return {str(parent) for path in self.paths for parent in PurePosixPath(path).parents}
 
     @cached_property
     def digest(self) -> str:
@@ -129,6 +190,23 @@ class Lab:
             if not folder.is_dir():
                 raise
         return cls.load(folder)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__pycache__"
+
+
+def _unusable_patterns(lab: Lab) -> Iterator[str]:
+    solution = [path for path in lab.paths if lab.takes(path)] if lab.manifest.files else []
+    for pattern in lab.manifest.files:
+        if (name := str(PurePosixPath(pattern))) in lab.folders:
+            yield f'files lists the folder {pattern}. Write "{name}/**/*.py" for its Python files.'
+        if name in lab.paths and name not in solution:
+            yield f"files lists {pattern}, which is a test, data or a file of the lab's own. No student can replace it."
+        if not (name in lab.paths or set(name) & set("*?[")):
+            yield f"files lists {pattern}, which the lab does not have. Put the solution's there."
+    if lab.manifest.files and not any(path.endswith(".py") for path in solution):
+        yield "No Python file of the lab matches `files`. The solution must be at the paths that students hand in."
 
 
 def builtin_labs() -> dict[str, Lab]:

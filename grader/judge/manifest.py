@@ -1,12 +1,14 @@
 """`lab.toml`: its settings, and what to tell an author who mistypes one."""
 
 import difflib
+import fnmatch
 import graphlib
 import keyword
 import re
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 import msgspec
@@ -40,6 +42,8 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     title: str = ""
     file: str = ""
     solution: str = "solution.py"
+    files: tuple[str, ...] = ()  # Patterns of the paths that a student hands in, where that is more than one `file`.
+    inside: bool | tuple[str, ...] = False  # Which tests run whole in the sandbox: all, or patterns of their ids.
     points: Positive | None = None  # Scale the checks so that they add up to this.
     public: bool = False  # Give full feedback even for checks that take no `rng`.
     stateless: bool = False  # The checks keep nothing from one file to the next, so the judge need not fork for each.
@@ -78,6 +82,19 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def filename(self) -> str:
         return self.file or f"{self.id}.py"
+
+
+def matches(path: str, pattern: str) -> bool:
+    """As a shell's glob from the lab's root: `*` stays within a folder, and `**` stands for any number of them."""
+    return _parts_match(path.split("/"), PurePosixPath(pattern).parts)
+
+
+def _parts_match(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    if not parts or not pattern:
+        return not parts and not pattern
+    if pattern[0] == "**":
+        return len(pattern) == 1 or any(_parts_match(parts[n:], pattern[1:]) for n in range(len(parts)))
+    return fnmatch.fnmatchcase(parts[0], pattern[0]) and _parts_match(parts[1:], pattern[1:])
 
 
 def read_manifest(text: str) -> Manifest:
@@ -129,9 +146,7 @@ def _is_setting(table: str, key: str, value: Any) -> bool:
 def _bad_values(manifest: Manifest) -> Iterator[str]:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", manifest.id):
         yield "id must be at most 64 letters, digits, - and _, starting with a letter or a digit."
-    module = manifest.filename.removesuffix(".py")
-    if module == manifest.filename or not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
-        yield f'Python cannot import {manifest.filename!r}. Name the student\'s file, as in file = "lab1.py".'
+    yield from _bad_patterns(manifest) if manifest.files else _bad_filename(manifest)
     for name in set(manifest.data) & set(manifest.public_data):
         yield f"{name} is under both data and public_data. List it once."
     if manifest.solution in manifest.public_data:
@@ -140,9 +155,26 @@ def _bad_values(manifest: Manifest) -> Iterator[str]:
     for name in manifest.packages:
         if not all(part.isidentifier() for part in name.split(".")):
             yield f"packages takes the names that code imports, such as sklearn, with no version. {name!r} is not one."
-    if module in {*sys.stdlib_module_names, *(name.partition(".")[0] for name in manifest.packages), *_JUDGE_MODULES}:
-        yield f"A student's file called {manifest.filename} would hide the module {module}. Set another `file`."
     try:
         graphlib.TopologicalSorter({name: one.builds_on for name, one in manifest.functions.items()}).prepare()
     except graphlib.CycleError as error:
         yield f"These functions build on each other in a circle: {', '.join(error.args[1])}."
+
+
+def _bad_filename(manifest: Manifest) -> Iterator[str]:
+    module = manifest.filename.removesuffix(".py")
+    if module == manifest.filename or not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
+        yield f'Python cannot import {manifest.filename!r}. Name the student\'s file, as in file = "lab1.py".'
+    if module in {*sys.stdlib_module_names, *(name.partition(".")[0] for name in manifest.packages), *_JUDGE_MODULES}:
+        yield f"A student's file called {manifest.filename} would hide the module {module}. Set another `file`."
+
+
+def _bad_patterns(manifest: Manifest) -> Iterator[str]:
+    if manifest.file or manifest.solution != "solution.py":
+        yield "With `files`, the solution is the lab's own files at those paths. Remove `file` and `solution`."
+    for pattern in manifest.files:
+        parts = PurePosixPath(pattern).parts
+        if not parts or pattern.startswith("/") or "\\" in pattern or ".." in parts:
+            yield f'files takes paths within the lab\'s folder, such as "pkg/*.py". {pattern!r} is not one.'
+        if any("**" in part and part != "**" for part in parts):
+            yield f'In {pattern!r}, ** must stand alone between slashes, as in "pkg/**/*.py".'

@@ -46,6 +46,8 @@ class CheckResult:
     visibility: Visibility = "visible"
     curve: Curve | None = None
     headline: str = ""  # What happened, such as "fit ran out of time", where that has little to do with the title.
+    path: str | None = None  # In a lab of several files, the one that `line` counts in.
+    inside: bool = False  # The whole test ran in the sandbox, where the student's code could tamper with it.
     # The rest is for staff only. A key names the check in every version of the lab, and may digest secret inputs.
     key: str = ""
     requires: tuple[str, ...] = ()  # The keys of the checks that must pass for this one to count.
@@ -72,6 +74,7 @@ class Diagnosis:
     message: str
     checks: list[str] = field(default_factory=list)  # The failed checks that it explains.
     line: int | None = None
+    path: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,7 @@ class Note:
 
     line: int
     message: str
+    path: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,7 @@ class Report:
     fault: str | None = None  # For staff only: why the lab's own code failed. The score then does not count.
     withheld: int = 0  # How many checks this view leaves out.
     student_seconds: float = 0.0  # For staff only: CPU time inside the student's functions, as the sandbox says.
+    tampering: list[str] = field(default_factory=list)  # For staff only: what the code did to an inside test.
 
     def checks(self) -> Iterator[CheckResult]:
         return (check for section in self.sections for check in section.checks)
@@ -123,13 +128,14 @@ class Report:
             for s in self.sections
         ]
         if not hidden:
-            return replace(self, sections=sections, fault=None, student_seconds=0.0)
+            return replace(self, sections=sections, fault=None, student_seconds=0.0, tampering=[])
         return replace(
             self,
             sections=[section for section in sections if section.checks],
             diagnoses=[d for d in self.diagnoses if not d.checks or not hidden.issuperset(d.checks)],
             fault=None,
             student_seconds=0.0,
+            tampering=[],
             withheld=len(hidden),
         ).scored()
 

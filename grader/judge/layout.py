@@ -1,0 +1,85 @@
+"""Sorts a repository's files: the student's, those that support them in the sandbox, and the rest, which stay out."""
+
+import functools
+import posixpath
+import tomllib
+from pathlib import PurePosixPath
+
+from grader.judge.import_graph import ImportGraph
+from grader.judge.labs import OWN_NAMES, Lab
+
+_TEST_LIBRARIES = {"pytest", "unittest", "hypothesis", "grader", "gradescope_utils"}
+# These may hold a solution, as text or compiled.
+_NOT_DATA = (".py", ".pyc", ".pyo", ".ipynb", ".orig", ".bak", "~")
+
+
+def support_files(lab: Lab) -> dict[str, bytes]:
+    """All of the lab that may enter the sandbox beside the student's files, apart from `data` and `public_data`.
+
+    Call it in the lab's environment, whose Python can parse the lab.
+    """
+    if not lab.manifest.files:
+        return {}
+    return {path: lab.paths[path].read_bytes() for path in Layout(lab).support} | _metadata(lab)
+
+
+class Layout:
+    def __init__(self, lab: Lab) -> None:
+        self._lab, self.graph = lab, ImportGraph(lab)
+        self.students = [path for path in self.graph.modules if lab.takes(path)]
+        self._checks = [path for path in self.graph.modules if lab.is_check(path)]
+
+    @functools.cached_property
+    def support(self) -> list[str]:
+        """What the solution or the starter imports, and the rest of their packages unless that is for the checks."""
+        graph = self.graph
+        offered = [path for path in self._lab.manifest.public_data if path in graph.modules]
+        needed = self._closure([*self.students, *offered])
+        for_checks = set(graph.reached(self._checks, lambda path: path not in needed))
+        mates = [path for path in self._package_mates() if path not in for_checks or self._builds_on_students(path)]
+        modules = self._closure([*needed, *(path for path in mates if path in graph.modules)])
+        data = [path for path in mates if not path.endswith(_NOT_DATA)]
+        return sorted({*modules, *data} - {*self.students, *self._lab.manifest.data})
+
+    def _closure(self, start: list[str]) -> list[str]:
+        found: list[str] = []
+        while len(start) > len(found):
+            found = self.graph.reached(start, lambda path: not self._lab.is_check(path))
+            above = (package for path in found for package in self.graph.packages_above(path))
+            # The student's `tests/adapters.py` can do without what `tests/__init__.py` imports.
+            above = (path for path in above if PurePosixPath(path).parent.name not in ("test", "tests"))
+            start = list(dict.fromkeys([*found, *above]))
+        return [path for path in found if not self._lab.is_check(path)]
+
+    def _package_mates(self) -> list[str]:
+        """A folder with tests in it is theirs, and so is all below it."""
+        packages = {posixpath.dirname(one) for path in self.students for one in self._packages_of(path)}
+        of_tests = {posixpath.dirname(path) for path in self._checks}
+        mates = []
+        for path in self._lab.paths:
+            folders = {str(folder) for folder in PurePosixPath(path).parents[:-1]}
+            is_own = path.partition("/")[0] in OWN_NAMES or self._lab.takes(path)
+            if folders & packages and not folders & of_tests and not is_own:
+                mates.append(path)
+        return mates
+
+    def _packages_of(self, path: str) -> list[str]:
+        return [*self.graph.packages_above(path), *([path] if path.endswith("/__init__.py") else [])]
+
+    def _builds_on_students(self, path: str) -> bool:
+        """Such as a given model that is made of the student's layers. A helper that tests them is not."""
+        if posixpath.basename(path).startswith("test") or self.graph.imported_names(path) & _TEST_LIBRARIES:
+            return False
+        return not set(self.students).isdisjoint(self.graph.reached([path], lambda _: True))
+
+
+def _metadata(lab: Lab) -> dict[str, bytes]:
+    """A package that expects to be installed may ask `importlib.metadata` for its own version."""
+    try:
+        project = tomllib.loads(lab.text("pyproject.toml"))["project"]
+        name, version = project["name"].replace("-", "_"), project.get("version", "0")
+    except (tomllib.TOMLDecodeError, KeyError):
+        return {}
+    return {
+        f"{name}-{version}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n".encode()
+    }
