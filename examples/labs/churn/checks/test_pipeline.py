@@ -6,13 +6,14 @@ from sklearn.pipeline import Pipeline
 from grader.lab import assert_matches, points, probe
 
 
-def model_form(module):
-    """What make_model() returns"""
+def model_form(module, x, y):
+    """What make_model() returns, and its last step fitted on x and y"""
     model = module.make_model()
     return {
         "is a Pipeline": isinstance(model, Pipeline),
         "is new each time": model is not module.make_model(),
         "last step": repr(model[-1]),
+        "its probabilities": model[-1].fit(x, y).predict_proba(x),
     }
 
 
@@ -25,7 +26,7 @@ def features(module, train, rows):
 @points(10)
 def test_form(student, rng):
     """make_model gives a new Pipeline that ends in logistic regression"""
-    assert_matches(probe(student, model_form), [()])
+    assert_matches(probe(student, model_form), [(rng.normal(size=(4, 2)).round(2), [0, 1, 1, 0])])
 
 
 @points(20)

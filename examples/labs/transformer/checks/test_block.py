@@ -1,4 +1,3 @@
-import torch
 from transformer_inputs import earlier, normal, seed, with_weights
 
 from grader.lab import assert_matches, points, probe, requires
@@ -17,16 +16,17 @@ def block_gradients(module, heads, weights_seed, x):
 
 
 def block_modes(module, weights_seed, x):
-    """Blocks with dropout, in each mode, beside one without"""
+    """The outputs of blocks with dropout, in each mode"""
+
+    # Rates of 0 and 1 leave nothing to chance.
 
     def output(dropout, training):
         return with_weights(module.Block(x.shape[-1], 2, dropout), weights_seed).train(training)(x)
 
-    plain = output(0.0, training=False)
     return {
-        "eval mode has no dropout": torch.allclose(output(0.5, training=False), plain),
-        "training mode has dropout": not torch.allclose(output(0.5, training=True), plain),
-        "a dropout of 1 leaves only x": torch.allclose(output(1.0, training=True), x),
+        "eval mode, dropout 1": output(1.0, training=False),
+        "training mode, dropout 0": output(0.0, training=True),
+        "training mode, dropout 1": output(1.0, training=True),
     }
 
 
@@ -45,6 +45,7 @@ def test_gradients(student, rng):
 
 
 @points(10)
+@requires(test_output)
 def test_modes(student, rng):
     """Dropout acts only in training mode"""
     assert_matches(probe(student, block_modes), [(seed(rng), normal(rng, 1, 3, 4))])
