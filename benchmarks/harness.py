@@ -1,11 +1,16 @@
 """Side-by-side timing, and a warm service to time."""
 
 import contextlib
+import re
 import statistics
+import subprocess
+import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
-from grader.db.models import Run
+from grader.db.models import Evaluation, Run
+from grader.judge.labs import Lab
 from tests.support.classroom import distinct
 from tests.support.server import Server
 
@@ -58,9 +63,30 @@ def warm_service(folder, sandbox):
 
             def student_seconds():
                 with server.database.read() as session:
-                    return session.query(Run).filter_by(submission_id=reply["id"]).one().report["student_seconds"]
+                    run = session.query(Run).join(Evaluation).filter_by(submission_id=reply["id"]).one()
+                    return run.report["student_seconds"]
 
             return student_seconds, None
 
         upload.server = server
         yield upload
+
+
+def assign(server, folder):
+    """Add a lab to the demo's course, and give the assignment's id."""
+    command = [sys.executable, "-m", "grader", "lab", "add", folder]
+    subprocess.run(command, env=server.environment, check=True, capture_output=True)
+    lab = Lab.load(folder)
+    with server.client("instructor@example.edu") as client:
+        version = next(one for one in client.get("/api/v1/labs").json() if one["lab_id"] == lab.id)
+        settings = {"id": lab.id, "title": lab.title, "lab_version_id": version["id"]}
+        return client.post("/api/v1/courses/demo/assignments", json=settings).raise_for_status().json()["id"]
+
+
+def mebibytes(pids):
+    """Proportional set size, so that what forks share is counted once."""
+    total = 0
+    for pid in pids:
+        with contextlib.suppress(OSError, TypeError):
+            total += int(re.search(r"^Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[1])
+    return total / 1024

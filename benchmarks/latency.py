@@ -19,7 +19,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.harness import interleaved, print_timings, warm_service
+from benchmarks.harness import assign, interleaved, print_timings, warm_service
 from grader.judge.intake import Source
 from grader.judge.labs import Lab, find_lab
 from grader.judge.slot import Slot
@@ -130,7 +130,7 @@ def suite(rounds: int = 21):
         for name, content in files.items():
             (lab / name).write_text(content)
         contenders = {
-            name: functools.partial(upload, assignment=_assign(upload.server, lab)) for name, upload in ours.items()
+            name: functools.partial(upload, assignment=assign(upload.server, lab)) for name, upload in ours.items()
         }
         others = Peers(folder / "peers")
         shutil.copy(lab / "test_suite.py", others.submission)
@@ -143,16 +143,6 @@ def suite(rounds: int = 21):
     print_timings("30 tests", timings)
     for name in ours:
         print(f"  {name}: {timings['pytest, new container'].total / timings[name].total:.1f} times as fast")
-
-
-def _assign(server, lab):
-    subprocess.run(
-        [sys.executable, "-m", "grader", "lab", "add", lab], env=server.environment, check=True, capture_output=True
-    )
-    with server.client("instructor@example.edu") as client:
-        version = next(one for one in client.get("/api/v1/labs").json() if one["lab_id"] == "suite")
-        settings = {"id": "suite", "title": "Suite", "lab_version_id": version["id"]}
-        return client.post("/api/v1/courses/demo/assignments", json=settings).raise_for_status().json()["id"]
 
 
 _EPOCH = """\

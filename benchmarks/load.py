@@ -7,6 +7,7 @@ python -m benchmarks.load queue        the cost of claiming and storing a run, i
 """
 
 import contextlib
+import itertools
 import os
 import random
 import re
@@ -20,8 +21,9 @@ from pathlib import Path
 import typer
 from sqlalchemy import insert, text
 
+from benchmarks.harness import mebibytes
 from grader.course.accounts.tokens import issue_token
-from grader.db.models import Run, RunStatus, TokenKind
+from grader.db.models import Evaluation, Run, RunStatus, TokenKind
 from grader.judge.intake import read_source
 from grader.judge.labs import builtin_labs
 from grader.judge.slot import Slot
@@ -176,15 +178,6 @@ def throughput(files: int = 600, scale_out: bool = False, sandbox: str = "local"
     print(f"Throughput is {files * own / (CORES * elapsed):.0%} of what the students' code allows")
 
 
-def mebibytes(pids):
-    """Proportional set size, so that what forks share is counted once."""
-    total = 0
-    for pid in pids:
-        with contextlib.suppress(OSError, TypeError):
-            total += int(re.search(r"^Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[1])
-    return total / 1024
-
-
 @app.command()
 def memory(files: int = 6000, scale_out: bool = False, sandbox: str = "local"):
     """With the numpy solution, to get through many files. Under Docker, the containers are not counted."""
@@ -206,14 +199,13 @@ def memory(files: int = 6000, scale_out: bool = False, sandbox: str = "local"):
 def queue_cost(classroom, report, finished, queued):
     """Milliseconds of this process's CPU, and of the clock, to claim a run and store its report."""
     submission = classroom.upload(classroom.students[0])
-    run = {"submission_id": submission, "lab_version_id": 1, "seed": 0}
-    rows = [
-        run | {"status": status, "user_id": classroom.students[number % len(classroom.students)]}
-        for status, count in [(RunStatus.GRADED, finished), (RunStatus.QUEUED, queued)]
-        for number in range(count)
-    ]
+    evaluation = {"submission_id": submission, "part_id": 1, "lab_version_id": 1}
+    statuses = [RunStatus.GRADED] * finished + [RunStatus.QUEUED] * queued
     with classroom.database.write() as session:
-        session.execute(insert(Run), rows)
+        ids = session.scalars(insert(Evaluation).returning(Evaluation.id), [evaluation] * len(statuses))
+        rows = zip(ids, statuses, itertools.cycle(classroom.students), strict=False)
+        runs = [{"id": id, "status": status, "user_id": user, "seed": 0} for id, status, user in rows]
+        session.execute(insert(Run), runs)
     if not classroom.database.is_sqlite:
         with classroom.database.write() as session:
             session.execute(text("ANALYZE"))  # As autovacuum would have, long before a real table was this size.
