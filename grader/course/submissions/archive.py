@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections import defaultdict
+from datetime import datetime
 from typing import IO
 
 from sqlalchemy import select
@@ -35,9 +36,13 @@ def write_files(session: Session, actor: Actor, address: str, target: IO[bytes],
     with zipfile.ZipFile(target, "w") as archive:
         for id, received_at, path, content in session.execute(files.execution_options(yield_per=2)):
             for folder in folders[id]:
-                entry = zipfile.ZipInfo(f"{folder}/{_name_in_zip(path, content)}", received_at.timetuple()[:6])
-                entry.external_attr = 0o644 << 16
-                archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+                add_to_zip(archive, f"{folder}/{_name_in_zip(path, content)}", content, received_at)
+
+
+def add_to_zip(archive: zipfile.ZipFile, path: str, content: bytes, at: datetime) -> None:
+    entry = zipfile.ZipInfo(path, at.timetuple()[:6])
+    entry.external_attr = 0o644 << 16
+    archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
 
 
 def _name_in_zip(path: str, content: bytes) -> str:

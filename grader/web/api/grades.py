@@ -12,7 +12,7 @@ from grader.course.courses.lms import Layout
 from grader.course.grading import adjustments, gradebook, statistics
 from grader.course.grading.gradebook import Gradebook
 from grader.course.inputs import Id
-from grader.course.submissions import archive, results
+from grader.course.submissions import archive, results, similarity
 from grader.course.submissions.results import GradeView
 from grader.web.addresses import Address
 from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, file_of
@@ -131,6 +131,17 @@ def get_files(service: CurrentService, actor: CurrentActor, address: Address, ev
             archive.write_files(session, actor, address, target, every_attempt=every_attempt)
 
     return large_download(write, f"{address.rpartition('/')[2]}.zip", "application/zip")
+
+
+@router.get("/assignments/{assignment_id}/similarity.zip", **file_of("application/zip"))
+def get_code_to_compare(service: CurrentService, actor: CurrentActor, address: Address) -> Response:
+    """Each team's code and the starter, laid out for Dolos and MOSS."""
+
+    def write(target: IO[bytes]) -> None:
+        with service.database.read() as session:
+            similarity.write_code(session, service.settings, actor, address, target)
+
+    return large_download(write, f"{address.rpartition('/')[2]}-similarity.zip", "application/zip")
 
 
 @router.get("/courses/{course_id}/audit")

@@ -76,6 +76,7 @@ RULES = {
     f"PATCH {ASSIGNMENT}/checks": Rule(INSTRUCTORS, body(points={})),
     f"GET {ASSIGNMENT}/statistics": Rule(STAFF),
     f"GET {ASSIGNMENT}/files.zip": Rule(STAFF),
+    f"GET {ASSIGNMENT}/similarity.zip": Rule(STAFF),
     f"POST {ASSIGNMENT}/submissions": Rule(MEMBERS | CI, FILE),
     f"GET {ASSIGNMENT}/submissions": Rule(MEMBERS),
     f"GET {ASSIGNMENT}/submissions?user_id={{user_id}}": Rule(OWNER_AND_STAFF),

@@ -91,6 +91,7 @@ RULES = {
     f"POST {ASSIGNMENT}/checks": Rule(INSTRUCTORS),
     f"GET {ASSIGNMENT}/statistics": Rule(STAFF),
     f"GET {ASSIGNMENT}/files.zip": Rule(STAFF),
+    f"GET {ASSIGNMENT}/similarity.zip": Rule(STAFF),
     f"GET {ASSIGNMENT}/regrades": Rule(STAFF),
     f"POST {ASSIGNMENT}/regrades": Rule(INSTRUCTORS, also=(409,)),
     "GET /regrades/{regrade_id}": Rule(STAFF),

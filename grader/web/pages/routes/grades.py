@@ -68,6 +68,11 @@ def download_files(page: Page, address: Address, every_attempt: bool = False) ->
     return api.get_files(page.service, page.actor, address, every_attempt)
 
 
+@router.get("/assignments/{assignment_id}/similarity.zip")
+def download_code_to_compare(page: Page, address: Address) -> Response:
+    return api.get_code_to_compare(page.service, page.actor, address)
+
+
 @router.get("/assignments/{assignment_id}/statistics")
 def statistics_page(page: Page, address: Address, section: str = "", only: str = "") -> Response:
     """`only` narrows the list of students to those behind one figure of the page."""
