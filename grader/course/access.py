@@ -309,6 +309,13 @@ class Visible:
         versions = [part.lab_version for part in self.assignment.parts if part.kind is PartKind.CHECKS]
         return self.comments and all(check["visibility"] in shown for each in versions for check in each.checks or [])
 
+    def marks(self, rubric: Part) -> bool:
+        return self.staff_notes or rubric.released
+
+    @property
+    def all_marks(self) -> bool:
+        return all(map(self.marks, self.assignment.rubrics))
+
     def feedback(self, *, over_limit: bool) -> bool:
         """With feedback, an upload past the limit would be a free attempt."""
         return self.staff_notes or (self.comments and not over_limit)

@@ -36,7 +36,7 @@ def _one_line(text: str) -> str:
 
 def _decimal_comma(typed: object) -> object:
     """87,5 is 87.5. With three digits the comma could mark thousands, so that stays unreadable."""
-    return re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", typed.strip()) if isinstance(typed, str) else typed
+    return re.sub(r"^([+-]?\d+),(\d\d?)$", r"\1.\2", typed.strip()) if isinstance(typed, str) else typed
 
 
 def _percent_sign(typed: object) -> object:
@@ -77,6 +77,7 @@ Email = Annotated[
 ]
 Password = Annotated[str, Field(min_length=10, max_length=1000)]
 Points = Annotated[float, Field(ge=0, le=100_000), BeforeValidator(_decimal_comma)]
+SignedPoints = Annotated[float, Field(ge=-100_000, le=100_000), BeforeValidator(_decimal_comma)]
 Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_percent_sign)]
 TypedTime = Annotated[
     str,

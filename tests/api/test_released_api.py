@@ -23,7 +23,9 @@ def shape_of(document):
             schema = schemas[schema["$ref"].rpartition("/")[2]] | {k: v for k, v in schema.items() if k != "$ref"}
         for choice in schema.get("anyOf", []):
             yield from facts(choice, place)
-        yield from (f"{place} is {value}" for value in schema.get("enum") or [schema.get("type")] if value)
+        # A choice named "required" must not read as the fact that the field is.
+        values = [repr(value) if value == "required" else value for value in schema.get("enum") or [schema.get("type")]]
+        yield from (f"{place} is {value}" for value in values if value)
         yield from (f"{place} has {limit} {schema[limit]}" for limit in _LIMITS if limit in schema)
         yield from (f"{place}.{name} is required" for name in schema.get("required", []))
         inner = {"[]": schema.get("items"), "*": schema.get("additionalProperties"), **schema.get("properties", {})}

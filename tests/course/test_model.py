@@ -1,13 +1,12 @@
-"""What the model holds that no page makes yet: teams of several, several parts, and partial shares."""
+"""What the model holds that no page makes yet: teams of several and partial shares."""
 
 from fractions import Fraction
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.course import access
 from grader.course.grading.scoring import CheckScoring, pack_shares
-from grader.db.models import Evaluation, EvaluationStatus, LabVersion, Part, PartKind, Submission, TeamMember
+from grader.db.models import LabVersion, Part, Submission, TeamMember
 from tests.support.course_lab import file_scoring
 
 
@@ -27,21 +26,6 @@ def test_a_team_shares_its_uploads_and_attempts_but_not_its_extensions(course):
     assert (attempt["late_days"], attempt["by_staff"]) == (1, False)
     assert course.student.upload(lab, file_scoring(95)).json()["code"] == "no_attempts_left"
     assert outsider.send("GET", f"submissions/{second}").status_code == 404
-
-
-def test_an_attempt_is_the_sum_of_its_parts_once_all_are_scored(course):
-    lab = course.assignment(points=50)
-    id = course.hand_in(lab, file_scoring(70))
-    with course.site.database.write() as session:
-        assignment = access.assignment_for(session, course.ta.actor, lab)
-        part = Part(kind=PartKind.QUESTIONS, lab_version=assignment.lab_version, assignment=assignment)
-        marked = Evaluation(submission_id=id, part=part, lab_version=part.lab_version, status=EvaluationStatus.UNMARKED)
-        session.add(marked)
-    assert [course.grade_of(lab)[key] for key in ("status", "attempts_used")] == ["pending", 1]
-    with course.site.database.write() as session:
-        marked = session.get_one(Evaluation, marked.id)
-        marked.status, marked.shares = EvaluationStatus.SCORED, "1/2"
-    assert [course.grade_of(lab)[key] for key in ("score", "max_score")] == [30, 50]
 
 
 shares = st.sampled_from([0, 1, 1]) | st.fractions(0, 1, max_denominator=7)

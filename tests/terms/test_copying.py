@@ -49,7 +49,8 @@ def roles(course):
 def test_every_column_is_either_copied_or_left_behind_on_purpose():
     own = {"id", "course_id", "slug", "title", "created_at", "released", "opens_at", "due_at", "closes_at"}
     assert set(Assignment.__table__.columns.keys()) == own | set(KEPT)
-    assert set(Part.__table__.columns.keys()) == {"id", "assignment_id", "seed", "kind", "lab_version_id", "weights"}
+    copied = {"kind", "lab_version_id", "weights", "title", "points", "starts_full"}
+    assert set(Part.__table__.columns.keys()) == {"id", "assignment_id", "seed", "released"} | copied
 
 
 def test_a_copy_has_the_policy_and_points_and_nothing_of_any_students(course, later):

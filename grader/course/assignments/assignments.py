@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from fractions import Fraction
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from sqlalchemy import delete, func, select, update
@@ -31,6 +31,7 @@ from grader.db.models import (
     NoticeKind,
     Part,
     PartKind,
+    PdfRule,
     Role,
     Team,
     TeamMember,
@@ -59,12 +60,14 @@ class AssignmentChange(Input):
     counts: Counts = Counts.BEST
     feedback: Feedback = Feedback.AT_ONCE
     released: Annotated[bool, Field(description="Shows held-back feedback, and grades with hidden checks.")] = False
+    pdf: Annotated[PdfRule, Field(description="Whether a PDF report is handed in with the code.")] = PdfRule.NONE
+    hide_names: Annotated[bool, Field(description="On the pages for marking.")] = False
 
 
 class NewAssignment(AssignmentChange):
     id: Annotated[Slug, Field(description="Unique within the course, whatever its case.")]
     lab: Annotated[Slug | None, Field(description="A lab's id, to take its newest version.")] = None
-    kind: PartKind = PartKind.CHECKS
+    kind: Literal[PartKind.CHECKS, PartKind.QUESTIONS] = PartKind.CHECKS
 
 
 def list_lab_versions(session: Session, actor: Actor) -> Sequence[LabVersion]:

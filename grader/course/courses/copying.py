@@ -22,11 +22,14 @@ from grader.course.errors import Conflict, Invalid, NotFound
 from grader.course.grading import locks
 from grader.course.inputs import Id, Input, Slug, Title
 from grader.db.database import advisory_lock
-from grader.db.models import Assignment, Course, Enrollment, Part, Role
+from grader.db.models import Assignment, Course, Criterion, Enrollment, Part, Role
 from grader.db.types import utcnow
 
 # The columns of an assignment that a copy takes as they are. `released` is not among them.
-KEPT = ("points", "grace_minutes", "late_percent_per_day", "max_attempts", "max_per_hour", "counts", "feedback")
+KEPT = (
+    *("points", "grace_minutes", "late_percent_per_day", "max_attempts", "max_per_hour", "counts", "feedback"),
+    *("pdf", "hide_names"),
+)
 
 Day = Annotated[date, Field(ge=FIRST_DAY, le=LAST_DAY)]
 
@@ -195,11 +198,23 @@ def _require_confirmation(wanted: _Copy, copies: list[CopiedAssignment]) -> None
         raise Conflict(message, "confirmation_required")
 
 
+def _copy_part(part: Part) -> Part:
+    """It draws a seed of its own, so last term's written answers are of no use. A rubric starts unreleased."""
+    return Part(
+        kind=part.kind,
+        lab_version=part.lab_version,
+        weights=deepcopy(part.weights),
+        title=part.title,
+        points=part.points,
+        starts_full=part.starts_full,
+        criteria=[Criterion(position=each.position, text=each.text, points=each.points) for each in part.criteria],
+    )
+
+
 def _add(
     session: Session, actor: Actor, target: Course, original: Assignment, copy: CopiedAssignment, shift: Shift
 ) -> None:
-    # Each part draws a seed of its own, so last term's written answers are of no use.
-    parts = [Part(kind=p.kind, lab_version=p.lab_version, weights=deepcopy(p.weights)) for p in original.parts]
+    parts = [_copy_part(part) for part in original.parts]
     policy = {column: getattr(original, column) for column in KEPT}
     session.add(Assignment(course=target, slug=copy.id, title=copy.title, parts=parts, **policy, **asdict(copy.new)))
     detail = f"Created {copy.id} as a copy of {original.address}, with its dates moved by {shift.days} days"

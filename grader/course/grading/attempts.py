@@ -1,4 +1,4 @@
-"""Makes one attempt of each submission: decides which of its evaluations stands for each part, and adds the parts up.
+"""Makes one attempt of each submission: decides which of its evaluations stands, and notes its marks.
 
 Evaluations are taken in the order of the regrades that they belong to, with those of no regrade first. A later one
 replaces what stands unless it tells less: a failure never replaces a score. When a row was written plays no part.
@@ -7,7 +7,8 @@ replaces what stands unless it tells less: a failure never replaces a score. Whe
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from itertools import groupby
+from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from grader.course.grading.policy import Attempt, Standing
@@ -24,6 +25,7 @@ _STANDING: dict[str, Standing] = {
     EvaluationStatus.FAILED: Standing.FAILED,
 }
 _TELLS = {Standing.FAILED: 0, Standing.PENDING: 1, Standing.UNREADABLE: 2, Standing.SCORED: 3}
+_share = lru_cache(maxsize=4096)(Fraction)  # Parsing one is slow, and a class has few different marks.
 
 Attempts = dict[int, dict[int, list[Attempt]]]  # By assignment id, then by user id.
 
@@ -33,8 +35,9 @@ def fold_evaluations(
 ) -> Attempts:
     """`rows` come by assignment, student, receipt, part, regrade and id. `status_of` takes a regrade's id."""
     attempts: Attempts = {id: defaultdict(list) for id in scorings}
-    units_of = {id: part.units for scoring in scorings.values() for id, part in scoring.parts.items()}
-    last_id = last_user = last_part = attempt = None
+    units_of = {id: scoring.main.units for id, scoring in scorings.items()}
+    rubrics = {id for scoring in scorings.values() for id in scoring.rubrics}
+    last_id = last_user = attempt = None
     for (
         assignment,
         user,
@@ -52,9 +55,13 @@ def fold_evaluations(
     ) in rows:
         if regrade and status_of(regrade) not in APPLIED:
             continue
-        standing, units = (_SCORED, units_of[part](version, shares)) if shares else (_STANDING[status], 0)
-        if attempt is None or id != last_id or user != last_user or part != last_part:
-            last_id, last_user, last_part = id, user, part
+        if part in rubrics:
+            if shares and attempt:  # The main part comes first, so this is the same submission's attempt.
+                attempt.marks = {**(attempt.marks or {}), part: _share(shares)}
+            continue
+        standing, units = (_SCORED, units_of[assignment](version, shares)) if shares else (_STANDING[status], 0)
+        if attempt is None or id != last_id or user != last_user:
+            last_id, last_user = id, user
             received_at = datetime.fromisoformat(at) if type(at) is str else at
             free = standing is _FAILED
             attempt = Attempt(id, received_at, standing, units, evaluation, bool(by_staff), free, repeats, replaced)
@@ -65,9 +72,6 @@ def fold_evaluations(
             attempt.only_if_better = gains and (attempt.only_if_better or attempt.standing is not _SCORED)
             attempt.standing, attempt.units, attempt.evaluation_id = standing, units, evaluation
             attempt.unmarked = status == _UNMARKED
-    for id, scoring in scorings.items():
-        if len(scoring.parts) > 1:
-            attempts[id] = {user: _add_up(scoring, of_parts) for user, of_parts in attempts[id].items()}
     return attempts
 
 
@@ -77,17 +81,3 @@ def _replaces(current: Attempt, standing: Standing, units: Any, only_gains: bool
     if standing is _SCORED and only_gains:
         return bool(units >= current.units)
     return standing is not Standing.UNREADABLE
-
-
-def _add_up(scoring: Scoring, of_parts: list[Attempt]) -> list[Attempt]:
-    """Every submission has an evaluation of every part. It is scored once all of those are."""
-    attempts = []
-    for _, group in groupby(of_parts, lambda attempt: attempt.id):
-        parts = list(group)
-        whole, unscored = parts[0], [part for part in parts if part.standing is not _SCORED]
-        whole.units = sum(scoring.points(id, part.units) for id, part in zip(scoring.parts, parts, strict=True))
-        if unscored:
-            whole.unmarked = all(part.unmarked for part in unscored)
-            whole.standing = unscored[0].standing
-        attempts.append(whole)
-    return attempts

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from grader.course import access, labs
 from grader.course.access import Actor
 from grader.course.grading import outages
-from grader.db.models import Assignment, LabVersion, Part, Regrade, Role, WorkerStatus
+from grader.db.models import Assignment, LabVersion, Part, PartKind, Regrade, Role, WorkerStatus
 
 State = Literal["building", "retrying", "failed"]
 
@@ -36,6 +36,7 @@ def list_builds(session: Session, actor: Actor, course_id: str) -> list[BuildVie
     if not (builds := _reported(session)):
         return []
     pinned = select(Part.lab_version_id).join(Assignment).where(Assignment.course_id == course_id)
+    pinned = pinned.where(Part.kind != PartKind.RUBRIC)
     regraded = pinned.join(Regrade, Regrade.part_id == Part.id).with_only_columns(Regrade.lab_version_id)
     used = set(session.scalars(pinned.union(regraded)))
     return [

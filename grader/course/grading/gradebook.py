@@ -14,7 +14,7 @@ from grader.course.grading.policy import Grade, GradeStatus
 from grader.course.inputs import rounded, searchable
 from grader.db.models import Assignment, Enrollment, PartKind, Role, Submission, TeamMember, User
 
-_EXCUSED = GradeStatus.EXCUSED
+_EXCUSED, _PENDING = GradeStatus.EXCUSED, GradeStatus.PENDING
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Cell:
 class Line(Student):
     total: float
     max_total: float  # Of the assignments from which the student is not excused.
+    pending: int  # How many of the grades wait for a run or a marker. The total lacks them.
     grades: dict[str, Cell]  # By assignment id.
 
 
@@ -99,7 +100,8 @@ def get_gradebook(
             cells = {id: _cell(grades[student.user_id], files[id]) for id, grades in book.items()}
             total = round(sum(cell.score or 0.0 for cell in cells.values()), 4)
             most = round(sum([c.max_score for c in columns if cells[c.id].status is not _EXCUSED]), 4)
-            lines.append(Line(**vars(student), total=total, max_total=most, grades=cells))
+            pending = [cell.status for cell in cells.values()].count(_PENDING)
+            lines.append(Line(**vars(student), total=total, max_total=most, pending=pending, grades=cells))
     _sort(lines, sort, book.keys())
     return Gradebook(
         course_id,

@@ -54,7 +54,7 @@ def load_grades(session: Session, assignments: Sequence[Assignment], user_id: in
     ids = [assignment.id for assignment in assignments]
     values = {"assignment": ids[0] if scope[0] else ids, "user": user_id}
     scorings = {assignment.id: Scoring(session, assignment) for assignment in assignments}
-    book = {a.id: Grades(Policy.of(a, scorings[a.id].max_score, scorings[a.id].unit)) for a in assignments}
+    book = {a.id: Grades(Policy.of(a, scorings[a.id])) for a in assignments}
 
     adjustments: dict[int, dict[int, Adjustment]] = defaultdict(dict)
     for adjustment in session.scalars(_adjustments(*scope), values):

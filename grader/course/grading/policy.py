@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct, structs
 
-from grader.db.models import Adjustment, Assignment, Counts
+from grader.course.grading.scoring import Scoring
+from grader.db.models import Adjustment, Assignment, Counts, PdfRule
 
 
 class Standing(StrEnum):
@@ -49,6 +50,7 @@ class Attempt(Struct, gc=False):
     late_days: int = 0
     unmarked: bool = False  # Pending, but unlike a file that is yet to be read, sure to use an attempt.
     only_if_better: bool = False  # Its only score is from a regrade of which only the gains were applied.
+    marks: dict[int, Fraction] | None = None  # The share that staff gave it of each rubric, by the rubric's id.
 
 
 @lru_cache(maxsize=4096)
@@ -68,12 +70,16 @@ class Policy(Struct, frozen=True, gc=False):
     late_percent_per_day: Fraction = Fraction()
     max_attempts: int | None = None
     counts: Counts = Counts.BEST
+    rubrics: tuple[tuple[int, Fraction], ...] = ()  # Each one's id, and its worth in the grade.
+    rubric_units: int | Fraction = 0  # What they are worth together, in `unit`s.
+    latest_wins_ties: bool = False  # Where people read the work, a later upload may be better with the same score.
 
     @classmethod
-    def of(cls, assignment: Assignment, max_score: Fraction, unit: Fraction) -> Self:
+    def of(cls, assignment: Assignment, scoring: Scoring) -> Self:
+        rubric_units = sum(scoring.rubrics.values()) / scoring.unit
         return cls(
-            max_score,
-            unit,
+            scoring.max_score,
+            scoring.unit,
             ZoneInfo(assignment.course.timezone),
             assignment.due_at,
             assignment.closes_at,
@@ -81,7 +87,15 @@ class Policy(Struct, frozen=True, gc=False):
             assignment.late_percent_per_day,
             assignment.max_attempts,
             assignment.counts,
+            rubrics=tuple(scoring.rubrics.items()),
+            rubric_units=rubric_units.numerator if rubric_units.denominator == 1 else rubric_units,
+            latest_wins_ties=bool(scoring.rubrics) or assignment.pdf is not PdfRule.NONE,
         )
+
+    @property
+    def attempt_max_score(self) -> Fraction:
+        """Without the rubrics."""
+        return self.max_score - self.rubric_units * self.unit
 
     def adjusted(self, adjustment: Adjustment) -> Self:
         """An extension can only help: the later of its time and the class's holds."""
@@ -134,11 +148,11 @@ def _kept_share(percent_per_day: Fraction, late_days: int) -> tuple[int, int]:
 class Grade(Struct, gc=False):
     status: GradeStatus
     score: Fraction | None
-    automatic: Fraction | None  # What the attempts give, shown beside an override.
+    automatic: Fraction | None  # What the attempts and their marks give, shown beside an override.
     counted: Attempt | None
     attempts: list[Attempt]
     attempts_used: int
-    provisional: bool  # An upload that is waiting, or that we failed to grade, may still change it.
+    provisional: bool  # An upload that waits for a run or a marker, or that we failed to grade, may still change it.
     policy: Policy
     adjustment: Adjustment | None
 
@@ -181,13 +195,46 @@ def _derive(policy: Policy, attempts: list[Attempt], adjustment: Adjustment | No
     used, provisional = _apply_limits(policy, attempts)
     counted = _choose(policy, attempts)
     score = automatic = policy.score(counted) if counted else None
+    if counted and policy.rubrics:
+        score = automatic = _score_with_marks(policy, counted, attempts)
+        provisional |= len(counted.marks or ()) < len(policy.rubrics)
     if adjustment and adjustment.excused:
         status, score = GradeStatus.EXCUSED, None
     elif adjustment and adjustment.override is not None:
         status, score = _GRADED, policy.override(adjustment)
     else:
-        status = _GRADED if counted else GradeStatus.PENDING if provisional else GradeStatus.MISSING
+        status = _GRADED if score is not None else GradeStatus.PENDING if provisional else GradeStatus.MISSING
     return Grade(status, score, automatic, counted, attempts, used, provisional, policy, adjustment)
+
+
+def marked_attempt(attempts: list[Attempt], attempt: Attempt, rubric_id: int) -> Attempt | None:
+    """The attempt itself if it has a mark. Until then, the latest that has one stands in for it."""
+    if attempt.marks and rubric_id in attempt.marks:
+        return attempt
+    return next((each for each in reversed(attempts) if each.marks and rubric_id in each.marks), None)
+
+
+def _score_with_marks(policy: Policy, counted: Attempt, attempts: list[Attempt]) -> Fraction | None:
+    """None until every rubric is marked. The late penalty comes off the marks too."""
+    total = policy.raw_score(counted)
+    for rubric_id, worth in policy.rubrics:
+        marked = marked_attempt(attempts, counted, rubric_id)
+        if not (marked and marked.marks):
+            return None
+        total += worth * marked.marks[rubric_id]
+    if counted.late_days:
+        total *= Fraction(*_kept_share(policy.late_percent_per_day, counted.late_days))
+    return total
+
+
+def without_marks(grade: Grade) -> Grade:
+    """The grade as it would be if nothing were marked yet, for a student whose marks are not all released."""
+    if grade.counted is None:
+        return grade
+    unmarked = structs.replace(grade, automatic=None, provisional=True)
+    if grade.status is _GRADED and not grade.overridden:
+        unmarked.status, unmarked.score = GradeStatus.PENDING, None
+    return unmarked
 
 
 def _apply_limits(policy: Policy, attempts: list[Attempt]) -> tuple[int, bool]:
@@ -229,15 +276,20 @@ def _first_copy(attempt: Attempt, attempts: list[Attempt]) -> int:
 
 
 def _choose(policy: Policy, attempts: list[Attempt]) -> Attempt | None:
-    """The attempt that counts: the latest, or the first of the best after any penalty."""
+    """The attempt that counts: the latest, or the best after any penalty.
+
+    Marks play no part. Each attempt is taken to earn them all, so a late one counts only if it cannot lower the grade.
+    """
     rate, whole = policy.late_percent_per_day, 100 * policy.late_percent_per_day.denominator
     latest_counts, counted = policy.counts is _LATEST, None
+    marks, ties = policy.rubric_units, policy.latest_wins_ties
     best: int | Fraction = -1
     for attempt in attempts:
         if attempt.standing is _SCORED:
             candidate = _replacement(policy, attempt, attempts) if attempt.replaced_by_id else attempt
-            worth = candidate.units * (_kept_share(rate, candidate.late_days)[0] if candidate.late_days else whole)
-            if worth > best or (latest_counts and not candidate.only_if_better):
+            kept = _kept_share(rate, candidate.late_days)[0] if candidate.late_days else whole
+            worth = (candidate.units + marks) * kept
+            if worth > best or ((latest_counts or (ties and worth == best)) and not candidate.only_if_better):
                 counted, best = candidate, worth
     return counted
 

@@ -23,7 +23,7 @@ from grader.db.models import APPLIED, Evaluation, Regrade, RegradeStatus, Role, 
 
 @dataclass(frozen=True)
 class GradeChange(Student):
-    """`before` and `after` are of the automatic score. The three grades are final, with any override or excusal."""
+    """`before` and `after` are of the checks. The three grades are final, with any marks, override or excusal."""
 
     before: float | None
     after: float | None
@@ -112,8 +112,8 @@ def _changes(session: Session, regrade: Regrade, now: Grades, applied: Grades, g
         changes.append(
             GradeChange(
                 **vars(student),
-                before=_shown(old.automatic),
-                after=_shown(new.automatic),
+                before=_shown(_automatic(old)),
+                after=_shown(_automatic(new)),
                 gains=_share(new) > _share(old),
                 grade_now=_shown(old.score),
                 grade_if_applied=_shown(new.score),
@@ -127,8 +127,14 @@ def _changes(session: Session, regrade: Regrade, now: Grades, applied: Grades, g
     return changes
 
 
+def _automatic(grade: Grade) -> Fraction | None:
+    """Of the checks alone, so that a change shows before the work is marked too."""
+    return grade.policy.score(grade.counted) if grade.counted else None
+
+
 def _share(grade: Grade) -> Fraction:
-    return Fraction(-1) if grade.automatic is None else grade.automatic / grade.policy.max_score
+    score = _automatic(grade)
+    return Fraction(-1) if score is None else score / grade.policy.attempt_max_score
 
 
 def _shown(score: Fraction | None) -> float | None:

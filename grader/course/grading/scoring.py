@@ -140,19 +140,13 @@ class QuestionScoring:
 
 
 class Scoring:
-    """For a whole assignment. An attempt's score is its units times `unit`."""
+    """For a whole assignment. An attempt's score is its units times `unit`, and the rubrics add their marks to that."""
 
     def __init__(self, session: Session, assignment: Assignment) -> None:
-        self.parts = {
-            part.id: CheckScoring(session, part) if part.kind is PartKind.CHECKS else QuestionScoring()
-            for part in assignment.parts
-        }
-        first, *others = self.parts.values()
-        total = sum((part.max_score for part in others), first.max_score)
+        part = assignment.main_part
+        self.main = main = CheckScoring(session, part) if part.kind is PartKind.CHECKS else QuestionScoring()
+        total = sum((rubric.points for rubric in assignment.rubrics), main.max_score)
         self.max_score = assignment.points or total
-        # One part keeps its own whole units. Several are added up in points.
-        self.unit = self.max_score / (total if others else first.total_units)
-
-    def points(self, part_id: int, units: int | Fraction) -> Fraction:
-        part = self.parts[part_id]
-        return units * part.max_score / part.total_units
+        scale = self.max_score / total
+        self.unit = scale * main.max_score / main.total_units
+        self.rubrics = {rubric.id: rubric.points * scale for rubric in assignment.rubrics}  # Each one's worth.

@@ -12,7 +12,7 @@ from grader.course import access
 from grader.course.access import Actor
 from grader.course.grading import builds, outages, weights
 from grader.course.grading.grades import grade_of, load_grades
-from grader.course.grading.policy import Attempt, Grade, GradeStatus, Standing
+from grader.course.grading.policy import Attempt, Grade, GradeStatus, Standing, without_marks
 from grader.course.inputs import rounded
 from grader.course.submissions import handing_in
 from grader.db.models import Assignment, Evaluation, PartKind, Run, RunStatus, Submission, TeamMember
@@ -65,6 +65,7 @@ class GradeView:
     status: GradeStatus | Literal["withheld"]
     score: float | None
     max_score: float
+    attempt_max_score: float  # What the scores of the attempts are out of. The rubrics have the rest.
     automatic_score: float | None
     override: OverrideView | None
     counted_id: int | None
@@ -157,6 +158,8 @@ def list_submissions(session: Session, actor: Actor, address: str, user_id: int 
 
 def _grade_view(session: Session, actor: Actor, assignment: Assignment, user_id: int, grade: Grade) -> GradeView:
     visible, adjustment = access.visible_to(session, actor, assignment, grade), grade.adjustment
+    if not visible.all_marks:
+        grade = without_marks(grade)
     shown, attempts = visible.grade, [attempt_view(grade, attempt, visible) for attempt in grade.attempts]
     if attempts and assignment.kind is PartKind.QUESTIONS:
         attempts = [replace(each, id=session.get_one(Submission, each.id).sheet_id) for each in attempts]
@@ -167,6 +170,7 @@ def _grade_view(session: Session, actor: Actor, assignment: Assignment, user_id:
         status=grade.status if shown or grade.score is None else "withheld",
         score=rounded(grade.score) if shown and grade.score is not None else None,
         max_score=rounded(grade.policy.max_score),
+        attempt_max_score=rounded(grade.policy.attempt_max_score),
         automatic_score=rounded(grade.automatic) if shown and grade.automatic is not None else None,
         override=_override_view(grade) if shown else None,
         counted_id=next((attempt.id for attempt in attempts if attempt.counts), None),

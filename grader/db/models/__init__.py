@@ -6,9 +6,11 @@ from grader.db.models.assignments import (
     Adjustment,
     Assignment,
     Counts,
+    Criterion,
     Feedback,
     Part,
     PartKind,
+    PdfRule,
     Regrade,
     RegradeStatus,
     Weight,
@@ -16,10 +18,11 @@ from grader.db.models.assignments import (
 from grader.db.models.audit import AuditEntry
 from grader.db.models.base import MAX_ID, Base, Instance
 from grader.db.models.courses import Course, Enrollment, Role
-from grader.db.models.evaluations import Evaluation, EvaluationStatus, Item
+from grader.db.models.evaluations import Annotation, Evaluation, EvaluationStatus, Item
 from grader.db.models.forms import SentForm
 from grader.db.models.jobs import Job, JobKind, JobStatus
 from grader.db.models.labs import CheckSpec, LabVersion
+from grader.db.models.marking import MarkingLease, Pdf
 from grader.db.models.notices import Notice, NoticeKind
 from grader.db.models.runs import Priority, Run, RunStatus, WorkerStatus
 from grader.db.models.submissions import Comment, Draft, File, SeenCommit, Submission, SubmittedFile, Team, TeamMember
@@ -28,6 +31,7 @@ __all__ = [
     "APPLIED",
     "MAX_ID",
     "Adjustment",
+    "Annotation",
     "Assignment",
     "AuditEntry",
     "Base",
@@ -35,6 +39,7 @@ __all__ = [
     "Comment",
     "Counts",
     "Course",
+    "Criterion",
     "Draft",
     "Enrollment",
     "Evaluation",
@@ -50,10 +55,13 @@ __all__ = [
     "LabVersion",
     "Link",
     "LinkPurpose",
+    "MarkingLease",
     "Notice",
     "NoticeKind",
     "Part",
     "PartKind",
+    "Pdf",
+    "PdfRule",
     "Priority",
     "Regrade",
     "RegradeStatus",

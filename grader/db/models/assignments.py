@@ -17,6 +17,15 @@ from grader.db.types import Json, choice, utcnow
 class PartKind(StrEnum):
     CHECKS = "lab"
     QUESTIONS = "questions"
+    RUBRIC = "rubric"  # Staff mark it, beside a part of checks.
+
+
+class PdfRule(StrEnum):
+    """Whether a PDF report is handed in with the code."""
+
+    NONE = "none"
+    OPTIONAL = "optional"
+    REQUIRED = "required"
 
 
 class Counts(StrEnum):
@@ -37,6 +46,24 @@ class Weight(TypedDict):
     points: str  # An exact fraction. "0" voids the check.
 
 
+class Criterion(Base):
+    """Marks name it by its id, which is never used again."""
+
+    __tablename__ = "criteria"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    part_id: Mapped[int] = mapped_column(ForeignKey("parts.id"), index=True)
+    position: Mapped[int]  # From 1.
+    text: Mapped[str]
+    points: Mapped[Fraction]  # Below 0, it takes points off.
+
+    @property
+    def key(self) -> str:
+        """As `Item.met` holds it."""
+        return str(self.id)
+
+
 class Part(Base):
     """A piece of an assignment that is evaluated on its own. The assignment's score is the sum of its parts'."""
 
@@ -45,11 +72,18 @@ class Part(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), index=True)
     kind: Mapped[PartKind] = mapped_column(choice(PartKind))
-    lab_version_id: Mapped[int] = mapped_column(ForeignKey("lab_versions.id"))
+    lab_version_id: Mapped[int] = mapped_column(ForeignKey("lab_versions.id"))  # Of no use to a rubric.
     weights: Mapped[list[Weight]] = mapped_column(Json, default=list)
     # Each student's written questions are drawn from this, so a copy for another term needs its own.
     seed: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(8))
 
+    # Of a rubric.
+    title: Mapped[str] = mapped_column(default="")
+    points: Mapped[Fraction] = mapped_column(default=Fraction())
+    starts_full: Mapped[bool] = mapped_column(default=False)  # Its criteria count from full points, and not from 0.
+    released: Mapped[bool] = mapped_column(default=False)  # Students see their marks.
+
+    criteria: Mapped[list[Criterion]] = relationship(order_by=Criterion.position, cascade="all, delete-orphan")
     assignment: Mapped["Assignment"] = relationship(back_populates="parts")
     lab_version: Mapped[LabVersion] = relationship()
 
@@ -75,6 +109,8 @@ class Assignment(Base):
     counts: Mapped[Counts] = mapped_column(choice(Counts), default=Counts.BEST)
     feedback: Mapped[Feedback] = mapped_column(choice(Feedback), default=Feedback.AT_ONCE)
     released: Mapped[bool] = mapped_column(default=False)
+    pdf: Mapped[PdfRule] = mapped_column(choice(PdfRule), default=PdfRule.NONE)
+    hide_names: Mapped[bool] = mapped_column(default=False)  # On the pages for marking.
 
     course: Mapped[Course] = relationship()
     parts: Mapped[list[Part]] = relationship(
@@ -90,6 +126,10 @@ class Assignment(Base):
     def main_part(self) -> Part:
         """The part that decides what students hand in: files or written answers."""
         return self.parts[0]
+
+    @property
+    def rubrics(self) -> list[Part]:
+        return self.parts[1:]
 
     @property
     def kind(self) -> PartKind:

@@ -1,6 +1,6 @@
 from enum import StrEnum
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypedDict
 
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -21,6 +21,15 @@ class EvaluationStatus(StrEnum):
     FAILED = "failed"  # Its run failed or was cancelled, which is never the student's fault.
 
 
+class Annotation(TypedDict):
+    """A marker's comment on a line of a file, or on a page of the PDF. With neither, its place is gone."""
+
+    path: str | None
+    line: int | None
+    page: int | None
+    text: str
+
+
 class Item(Base):
     """One thing that a person can mark. The items of a run never change, and are only kept in `Evaluation.shares`."""
 
@@ -29,9 +38,11 @@ class Item(Base):
     evaluation_id: Mapped[int] = mapped_column(ForeignKey("evaluations.id"), primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)  # The same in every version of the lab.
     share: Mapped[Fraction | None]  # Of its points, from 0 to 1. None while it waits to be marked.
-    met: Mapped[list[str]] = mapped_column(Json, default=list)  # The criteria that it meets, by their text.
+    # The criteria that it meets: a rubric's by their keys, and a written question's by their text.
+    met: Mapped[list[str]] = mapped_column(Json, default=list)
     given_share: Mapped[Fraction | None]  # In place of what the rubric or the answer key gives.
     comment: Mapped[str] = mapped_column(default="")
+    annotations: Mapped[list[Annotation]] = mapped_column(Json, default=list)
     revision: Mapped[int] = mapped_column(default=0)  # Goes up whenever a form for marking it becomes out of date.
     marked_by_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
 
@@ -55,7 +66,7 @@ class Evaluation(Base):
     regrade_id: Mapped[int | None] = mapped_column(ForeignKey("regrades.id"))
     status: Mapped[EvaluationStatus] = mapped_column(choice(EvaluationStatus), default=EvaluationStatus.QUEUED)
     # None unless it is scored. For checks, each one's share, as `grading.scoring.pack_shares` writes them. For written
-    # questions, the share of the whole part, as a fraction.
+    # questions and a rubric, the share of the whole part, as a fraction.
     shares: Mapped[str | None]
     metrics: Mapped[dict[str, float] | None] = mapped_column(Json)  # What its items measured, by name.
     # For written questions, the questions as this student had them, with their answer key.

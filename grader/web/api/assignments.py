@@ -11,7 +11,7 @@ from grader.course.assignments import assignments
 from grader.course.assignments.assignments import AssignmentChange, NewAssignment
 from grader.course.grading import weights
 from grader.course.grading.weights import Check, Weights
-from grader.db.models import Counts, Feedback, PartKind
+from grader.db.models import Counts, Feedback, PartKind, PdfRule
 from grader.web.addresses import Address
 from grader.web.api.routing import CurrentActor, CurrentService, Out, api_router, file_of
 from grader.web.replies import download
@@ -45,6 +45,8 @@ class Assignment(Out):
     counts: Counts
     feedback: Feedback
     released: bool
+    pdf: PdfRule
+    hide_names: bool
 
 
 @router.get("/labs")

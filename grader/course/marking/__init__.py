@@ -1,0 +1,1 @@
+"""What staff mark by hand: rubrics, marks, who marks what next, and marking a named mistake once."""
