@@ -2,11 +2,13 @@
 
 import ast
 import contextlib
+import json
 import types
 from collections.abc import Iterator
 from pathlib import Path
 
 from grader.judge.labs import Lab
+from grader_sandbox.compat.otter import NAMES_FILE
 
 _NOT_CHECKS = ("mistakes", "mistakes.py", "correct", "starter.py", "prelude.py", "questions.py")
 
@@ -16,6 +18,7 @@ def graded_names(lab: Lab, reference: types.ModuleType) -> tuple[str, ...]:
     ignored = {*_NOT_CHECKS, lab.manifest.solution}
     files = (f for f in lab.files if f.suffix == ".py" and f.relative_to(lab.path).parts[0] not in ignored)
     mentioned = {name for file in files for name in _mentioned(file)}
+    mentioned.update(*json.loads(lab.text(NAMES_FILE) or "{}").values())
     return tuple(name for name in own if name in mentioned)
 
 

@@ -16,12 +16,13 @@ from pathlib import Path, PurePosixPath
 from grader import bundled
 from grader.errors import Refused
 from grader.judge.manifest import Manifest, matches, read_manifest
+from grader.judge.notebook import as_script, read_cells
 
 MAX_LAB_BYTES = 256 * 2**20
 # What these names stand for at the top of a lab's folder is for the grader, and no part of the course's code.
 OWN_NAMES = (
     *("lab.toml", "handout.md", "prelude.py", "questions.py"),
-    *("starter", "starter.py", "correct", "mistakes", "mistakes.py"),
+    *("starter", "starter.py", "starter.ipynb", "correct", "mistakes", "mistakes.py"),
 )
 
 
@@ -75,12 +76,34 @@ class Lab:
         return self.text("handout.md")
 
     @property
+    def is_notebook(self) -> bool:
+        """Whether its solution is one."""
+        return self.manifest.solution.endswith(".ipynb")
+
+    @property
+    def starter_name(self) -> str:
+        return "starter.ipynb" if (self.path / "starter.ipynb").is_file() else "starter.py"
+
+    @property
+    def starter_filename(self) -> str:
+        """What students download it as."""
+        return self.module + Path(self.starter_name).suffix
+
+    @property
     def starter(self) -> str:
-        return self.text("starter.py")
+        return self.text(self.starter_name)
 
     @property
     def solution(self) -> str:
-        return self.text(self.manifest.solution)
+        """Its code. A notebook's is as editors export it, which the sandbox splits into cells again."""
+        return self._notebook_script if self.is_notebook else self.text(self.manifest.solution)
+
+    @cached_property
+    def _notebook_script(self) -> str:
+        try:
+            return as_script(read_cells(self.text(self.manifest.solution)))
+        except Refused as error:
+            raise Refused(f"{self.path / self.manifest.solution}: {error}") from None
 
     @cached_property
     def solution_files(self) -> dict[str, bytes]:
@@ -92,7 +115,7 @@ class Lab:
     @cached_property
     def starter_files(self) -> dict[str, bytes]:
         if not self.manifest.files:
-            return {self.filename: self.starter.encode()} if self.starter else {}
+            return {self.starter_filename: self.starter.encode()} if self.starter else {}
         return self.submission_in("starter/")
 
     def submission_in(self, prefix: str) -> dict[str, bytes]:

@@ -63,6 +63,7 @@ def sandbox_policy(lab: Lab, reference: Solution, *, imported: bool) -> SandboxP
         reference.special_methods(),
         graded=graded_names(lab, reference.module),
         is_suite=imported,
+        skips_broken_cells=lab.is_notebook,
     )
 
 

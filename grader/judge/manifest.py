@@ -54,6 +54,9 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     data: list[str] = []  # Files that the student's code finds in its working folder during secret checks.
     public_data: list[str] = []  # The same during all checks. Feedback can quote them, so they are no secret.
     limits: Limits = Limits()
+    pytest_args: tuple[str, ...] = ()  # With these, pytest finds the checks as it would from the lab's root.
+    leave_out: tuple[str, ...] = ()  # The ids of checks that are not graded.
+    starter_passes: tuple[str, ...] = ()  # The ids of checks that may earn their points for no work.
     sections: dict[str, str] = {}  # Ids and titles, in the order of the report.
     functions: dict[str, Function] = {}
 

@@ -47,6 +47,10 @@ def read_cells(text: str) -> list[Cell]:
         raise Refused(f"The file is not a notebook that the grader can read. {advice}") from None
 
 
+def as_script(cells: list[Cell]) -> str:
+    return "".join(f"# %%\n{cell.text.rstrip()}\n" for cell in cells if cell.cell_type == "code")
+
+
 def _without_outputs(node: dict[str, Any]) -> dict[str, Any]:
     return node | {"outputs": [], "attachments": {}} if "cell_type" in node else node
 

@@ -6,6 +6,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -26,7 +27,8 @@ class Solution:
 
     def __init__(self, source: str, prelude: str = "", filename: str = "solution.py", *, forked: bool = False) -> None:
         """`forked` says that each file is graded in a fork, which may use up `module` and so save an import."""
-        self._code = compile(source, filename, "exec", dont_inherit=True)
+        self._notebook = source if filename.endswith(".ipynb") else None
+        self._code = compile(source if self._notebook is None else "", filename, "exec", dont_inherit=True)
         self._prelude = prelude
         self._may_lend_module = forked
         # A pure call such as `experiment()` is dear, and the same for every file.
@@ -38,12 +40,17 @@ class Solution:
 
     @functools.cached_property
     def purity(self) -> Purity:
-        return Purity(self._code, self.module)
+        return Purity(self._code, self.module if self._notebook is None else ModuleType("unknown"))
 
     def new_module(self) -> ModuleType:
         module = sys.modules[REFERENCE_NAME] = ModuleType(REFERENCE_NAME)
         module.__file__ = self._code.co_filename
-        exec(self._code, vars(module))
+        if self._notebook is None:
+            exec(self._code, vars(module))
+        else:
+            from grader.judge.notebook_solution import run_notebook
+
+            run_notebook(self._notebook, Path(module.__file__), vars(module))
         return module
 
     def unused_module(self) -> ModuleType:

@@ -11,6 +11,7 @@ import types
 from pathlib import Path
 from typing import Any
 
+from grader_sandbox.compat import otter
 from grader_sandbox.program import Failure, Namespace
 from grader_sandbox.rng_state import seed_all
 from grader_sandbox.shell import Shell
@@ -42,6 +43,7 @@ class Loader:
         sys.modules[name] = importlib.util.module_from_spec(spec)
         self._names = vars(sys.modules[name])
         Shell(self._names).install()
+        otter.install(self._names)
 
     def execute(self, statements: list[bytes]) -> list[Failure]:
         failures = []

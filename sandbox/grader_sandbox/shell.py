@@ -45,7 +45,10 @@ class Shell:
         self._capture = contextlib.ExitStack()
 
     def install(self) -> None:
-        vars(builtins).update({SHELL: self, "get_ipython": lambda: self, "display": _display})
+        vars(builtins).update(self.builtins())
+
+    def builtins(self) -> dict[str, Any]:
+        return {SHELL: self, "get_ipython": lambda: self, "display": _display}
 
     def run_line_magic(self, name: str, line: str) -> str | None:
         if name == "run":

@@ -48,6 +48,7 @@ class ImportPlan:
     """What is known of one file, so that later children skip what the first had to wait for."""
 
     program: Program | None = None
+    skips_broken_cells: bool = False
     took: float = 0.0  # What the next import will cost.
     _left_out: dict[int, Skipped | None] = field(default_factory=dict)  # None where it did run, once.
     _finished: set[int] = field(default_factory=set)  # Those that have ended within their limit.
@@ -66,7 +67,9 @@ class ImportPlan:
             except Stopped:
                 raise Stopped(StopReason.SYNTAX, "Your file is too large or too deeply nested to compile") from None
         for cell in self.program.broken:
-            if cell.graded or not graded:
+            if self.skips_broken_cells and self.program.statements:
+                cell.graded = False
+            elif cell.graded or not graded:
                 what = f"This lab runs Python {self.program.python}, which cannot compile your file ({cell.error})"
                 raise Stopped(StopReason.SYNTAX, what, line=cell.line)
 

@@ -184,6 +184,7 @@ class Process:
         while imported is None:
             session.admit("")
             self._child = session.sandbox.new_child()
+            session.imports.skips_broken_cells = policy.skips_broken_cells
             session.imports.compile(self._send, policy.filename, session.text, session.cell_starts, policy.graded)
             imported = session.imports.run(self._send, setup, policy.import_seconds)
         session.lines = session.lines or {name: line for name, line in imported.namespace.lines.items() if line}

@@ -34,6 +34,7 @@ class SandboxPolicy:
     operators: frozenset[str] = frozenset()  # The special methods that the reference's classes define.
     graded: tuple[str, ...] = ()  # The names that the checks use.
     is_suite: bool = False  # The checks import the student's module, as an existing suite does.
+    skips_broken_cells: bool = False  # Even graded ones: an unfinished notebook has cells that do not compile yet.
 
 
 class Invocation(NamedTuple):

@@ -169,10 +169,14 @@ def _main(sandbox: str) -> None:
         for package in lab.manifest.packages:
             with contextlib.suppress(ImportError):
                 importlib.import_module(package)
-        load_reference(lab)
+        reference = load_reference(lab)
         auditor = _WatchedProcess.auditor = _Auditor(lab, output)
         # Here, since the solution may be written for a newer Python than the one that verifies it.
-        for name in symtable.symtable(lab.solution, lab.manifest.solution, "exec").get_identifiers():
+        code = "" if lab.is_notebook else lab.solution
+        for name in {
+            *symtable.symtable(code, lab.manifest.solution, "exec").get_identifiers(),
+            *vars(reference.module),
+        }:
             auditor.remark("defined", name)
         GradingContext.process_class = _WatchedProcess
         sys.addaudithook(auditor.on_event)

@@ -48,14 +48,19 @@ def ignored_parts(lab: Lab, items: Sequence[pytest.Item]) -> Iterator[str]:
     for file in _settings_files(lab, items):
         settings = pytest_internals.settings_in(file)
         labels |= {_mark_name(line) for line in _lines(settings.get("markers", ""))}
-        yield from _ignored_settings(lab, file, settings, items)
-    yield from _uncollected_files(lab, items)
-    yield from _ignored_hooks(items[0].config)
+        if not lab.manifest.pytest_args:
+            yield from _ignored_settings(lab, file, settings, items)
+    # A lab with `pytest_args` has chosen its tests and settings, and keeps a suite that it need not edit.
+    if not lab.manifest.pytest_args:
+        yield from _uncollected_files(lab, items)
+        yield from _ignored_hooks(items[0].config)
     for item in items:
         if not isinstance(item, pytest.Function):
             yield f"{item.nodeid} is not a test function, so it would not be graded. Write it as one."
     known = {_mark_name(line) for line in items[0].config.getini("markers")} | (labels - _PLUGIN_MARKS.keys())
     for id, function in by_id(items).items():
+        if id in lab.manifest.leave_out:
+            continue
         name = id.partition("[")[0]
         yield from _ignored_marks(name, function, known | {"filterwarnings"})
         yield from _ignored_in_function(name, function)

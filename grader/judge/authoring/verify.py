@@ -65,7 +65,7 @@ def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) ->
         return blank, [Verdict("The lab loads", [blank.fault.rstrip()])]
     correct = [_read(lab, name, seeds or SEEDS) for name in _correct_names(lab)]
     nothing = _File("A file that defines nothing", Source("pass\n"), seeds or 2)
-    starter = _read(lab, "starter.py", seeds or 2) if lab.starter.strip() else nothing
+    starter = _read(lab, lab.starter_name, seeds or 2) if lab.starter.strip() else nothing
     _grade(lab, sandbox, [*correct, starter, *faulty], progress)
 
     checks = len(list(blank.checks()))
@@ -78,7 +78,9 @@ def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) ->
         verdicts.append(Verdict(f"{file.name} gets full marks, on {file.seeds} seeds", problems))
     if verdicts[solution].problems:
         return blank, verdicts  # Whatever fails the solution fails its variants too.
-    verdicts.append(Verdict(f"{starter.name} gets 0", _not_zero(starter)))
+    free = lab.manifest.starter_passes
+    claim = f"{starter.name} gets 0" + (", apart from the checks under starter_passes" if free else "")
+    verdicts.append(Verdict(claim, _not_zero(starter, free)))
     if faulty:
         ids = Counter(mistake.id for mistake in mistakes)
         problems = [f"{count} mistakes have the id {id}." for id, count in ids.items() if count > 1]
@@ -96,7 +98,7 @@ def _audited(lab: Lab, remarks: Sequence[Remark]) -> Iterator[Verdict]:
     yield Verdict("Grading does all that the checks ask for", said("ignored"))
     if lab.manifest.stateless:
         yield Verdict("The checks keep nothing from one file to the next", said("kept"))
-    if left_out := said("left out"):
+    if left_out := [id for id in said("left out") if id not in lab.manifest.leave_out]:
         yield Verdict(f"Left out, as skipped or expected to fail: {', '.join(left_out)}", [])
     if tagged := said("tagged"):
         yield Verdict(f"Tags are labels, and change no report: {_some(tagged)}", [])
@@ -161,8 +163,12 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
     if not failures:
         faults = {report.fault for report in file.reports if report.fault}
         told = {found.message for report in file.reports for found in report.diagnoses}
-        return [*faults, *(f"It is told: {message}" for message in told), *(skipped if is_solution else [])]
-    plain = passes_unsandboxed(lab) if is_solution else set()
+        return [
+            *faults,
+            *(f"It is told: {message}" for message in told),
+            *(skipped if is_solution and not lab.is_notebook else []),
+        ]
+    plain = passes_unsandboxed(lab) if is_solution and not lab.is_notebook else set()
     problems = skipped
     for report, check in failures.values():
         reason = _fault_of(report, check) or check.feedback
@@ -185,11 +191,11 @@ def _fault_of(report: Report, check: CheckResult) -> str:
     return entry
 
 
-def _not_zero(file: _File) -> list[str]:
+def _not_zero(file: _File, free: Sequence[str]) -> list[str]:
     for report in file.reports:
         if report.fault or report.unreadable:
             return [report.fault or next(report.checks()).feedback]
-        if earned := [check.id for check in report.checks() if check.score]:
+        if earned := [check.id for check in report.checks() if check.score and check.id not in free]:
             return [f"It gets {report.score:g}, from {_some(earned)}.\n{_EARNED_FOR_NOTHING}"]
     return []
 

@@ -67,7 +67,9 @@ def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:
 
 def check_specs(lab: Lab, items: Sequence[pytest.Item]) -> list[CheckSpec]:
     """In the order of the report."""
-    wanted = {id: item for id, item in by_id(items).items() if not _switched_off(item)}
+    wanted = {
+        id: item for id, item in by_id(items).items() if id not in lab.manifest.leave_out and not _switched_off(item)
+    }
     if not wanted:
         raise Refused("No check was collected. Checks go in checks/, or in files named test_*.py.")
     keys = keys_by_id(wanted, lab.path)

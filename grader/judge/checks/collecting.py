@@ -65,9 +65,13 @@ class Collected:
         try:
             with warnings.catch_warnings(record=True), pytest_internals.noticing_unittest_errors(item, on_error):
                 warnings.simplefilter("always")
-                for mark in item.iter_markers("filterwarnings"):
-                    for text in mark.args:
-                        warnings.filterwarnings(*pytest_internals.warning_filter(text))
+                marked = (text for mark in item.iter_markers("filterwarnings") for text in mark.args)
+                for text in (
+                    *item.config.getini("filterwarnings"),
+                    *(item.config.option.pythonwarnings or ()),
+                    *marked,
+                ):
+                    warnings.filterwarnings(*pytest_internals.warning_filter(text))
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except BaseException as error:  # Such as `pytest.exit`, which leaves the fixtures as they were.
             on_error()
@@ -144,22 +148,27 @@ def _leave_out_printing(session: pytest.Session) -> None:
 def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:
     """Collect the checks and call `then`, inside the session. Afterwards the lab's modules are forgotten."""
     collected = Collected(then)
-    folder = lab.path / "checks"
     options = [
         *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split()),
         *(f"-pno:{name}" for name, use in _OPTIONAL_PLUGINS.items() if not lab.mentions(use)),
         *("--disable-plugin-autoload", "--capture=no", "--tb=short", "--continue-on-collection-errors"),
         *("-qq", "--no-header", "--no-summary", "-c", "/dev/null", f"--rootdir={lab.path}", f"--confcutdir={lab.path}"),
-        *("-o", f"python_files={' '.join(lab.check_patterns)}", f"--ignore={lab.path / lab.manifest.solution}"),
+        *(lab.manifest.pytest_args or _usual_checks(lab)),
     ]
     try:
-        pytest.main([*options, str(folder if folder.is_dir() else lab.path)], plugins=[fixtures, collected])
+        pytest.main(options, plugins=[fixtures, collected])
     finally:
         for name in lab_modules(lab):
             del sys.modules[name]
     if collected.crash:
         raise collected.crash
     return collected
+
+
+def _usual_checks(lab: Lab) -> list[str]:
+    folder = lab.path / "checks"
+    patterns = ["-o", f"python_files={' '.join(lab.check_patterns)}"]
+    return [*patterns, f"--ignore={lab.path / lab.manifest.solution}", str(folder if folder.is_dir() else lab.path)]
 
 
 def lab_modules(lab: Lab) -> dict[str, ModuleType]:

@@ -22,14 +22,14 @@ _BLOW_UPS = (ArithmeticError, ValueError)
 
 
 class Variant:
-    def __init__(self, mistake: Mistake, source: str, prelude: str) -> None:
+    def __init__(self, mistake: Mistake, source: str, prelude: str, filename: str) -> None:
         self.mistake = mistake
-        self._source, self._prelude = source, prelude
+        self._source, self._prelude, self._filename = source, prelude, filename
 
     @functools.cached_property
     def solution(self) -> Solution:
         try:
-            return Solution(self._source, self._prelude)
+            return Solution(self._source, self._prelude, self._filename)
         except SyntaxError as error:
             raise Refused(f"The mistake {self.mistake.id} does not compile: {error.msg}.") from None
 
@@ -58,7 +58,8 @@ class Match:
 
 def load_variants(lab: Lab) -> list[Variant]:
     prelude = lab.text("prelude.py")
-    return [Variant(mistake, source, prelude) for mistake in load_mistakes(lab) for source in mistake.sources(lab)]
+    filename = str(lab.path / lab.manifest.solution) if lab.is_notebook else "solution.py"
+    return [Variant(one, source, prelude, filename) for one in load_mistakes(lab) for source in one.sources(lab)]
 
 
 def best_matches(variants: Iterable[Variant], observations: Sequence[Observation]) -> list[Match]:
