@@ -1,8 +1,8 @@
 """The one place that decides who may see and do what.
 
-Students see their own work. TAs also see everyone's, and adjust one student's grade. Instructors also run the roster,
-assignments and regrades. An administrator is an instructor of every course. A CI token has a student's rights at
-most, and only where a caller allows it. To an outsider, nothing in a course exists.
+Students see their own work and their team's. TAs also see everyone's, and adjust one student's grade. Instructors
+also run the roster, assignments and regrades. An administrator is an instructor of every course. A CI token has a
+student's rights at most, and only where a caller allows it. To an outsider, nothing in a course exists.
 """
 
 from collections.abc import Collection, Sequence
@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session, joinedload
 
 from grader.course.errors import Conflict, Forbidden, NotFound
 from grader.db.models import (
+    MEMBERSHIPS,
     Assignment,
     Comment,
     Course,
@@ -26,7 +27,6 @@ from grader.db.models import (
     Role,
     Run,
     Submission,
-    TeamMember,
     TokenKind,
     User,
 )
@@ -52,8 +52,14 @@ _SUBMISSION = (
     .where(Submission.id == bindparam("id"))
     .options(joinedload(Submission.assignment, innerjoin=True).options(*WHOLE_ASSIGNMENT))
 )
-_TEAM = select(TeamMember.team_id).where(
-    TeamMember.assignment_id == bindparam("assignment"), TeamMember.user_id == bindparam("user")
+_OF_COURSE = (
+    select(Assignment)
+    .where(Assignment.course_id == bindparam("course"))
+    .options(*WHOLE_ASSIGNMENT)
+    .order_by(Assignment.due_at.nulls_last(), Assignment.created_at, Assignment.slug)
+)
+_TEAMS = select(MEMBERSHIPS.c.team_id).where(
+    MEMBERSHIPS.c.assignment_id == bindparam("assignment"), MEMBERSHIPS.c.user_id == bindparam("user")
 )
 
 
@@ -98,6 +104,16 @@ def require_admin(actor: Actor) -> None:
     require_person(actor)
     if not actor.is_admin:
         raise Forbidden("Only an administrator can do this.")
+
+
+def needs_enrolling(actor: Actor) -> bool:
+    """Whether the actor's rights in a course depend on their place in it. An administrator's do not."""
+    return not actor.is_admin
+
+
+def vouches_for_identity(actor: Actor) -> bool:
+    """Whether a link or an address that passes through the actor's hands may open all of its owner's courses."""
+    return actor.is_admin
 
 
 def require_any_instructor(session: Session, actor: Actor) -> None:
@@ -159,9 +175,12 @@ def _only_assignment(session: Session, actor: Actor, slug: str) -> Assignment | 
 
 def assignments_for(session: Session, actor: Actor, course_id: str) -> Sequence[Assignment]:
     course_for(session, actor, course_id)
-    query = select(Assignment).filter_by(course_id=course_id).options(*WHOLE_ASSIGNMENT)
-    order = (Assignment.due_at.nulls_last(), Assignment.created_at, Assignment.slug)
-    return session.scalars(query.order_by(*order)).unique().all()
+    return list_assignments(session, course_id)
+
+
+def list_assignments(session: Session, course_id: str) -> list[Assignment]:
+    """In the order in which they are due. The caller has checked access."""
+    return list(session.scalars(_OF_COURSE, {"course": course_id}).unique())
 
 
 def submission_for(
@@ -199,7 +218,12 @@ def _work(session: Session, actor: Actor, id: int | None, kind: PartKind, need: 
 def _is_own_or_staff(session: Session, actor: Actor, submission: Submission) -> bool:
     if submission.user_id == actor.user_id or is_staff(session, actor, submission.assignment.course_id):
         return True
-    return submission.team_id == session.scalar(_TEAM, {"assignment": submission.assignment_id, "user": actor.user_id})
+    return submission.team_id in team_ids_of(session, submission.assignment_id, actor.user_id)
+
+
+def team_ids_of(session: Session, assignment_id: int, user_id: int) -> list[int]:
+    """The teams whose uploads are the student's: their present one, and those that ended while they were in them."""
+    return list(session.connection().scalars(_TEAMS, {"assignment": assignment_id, "user": user_id}))
 
 
 def student_for(session: Session, actor: Actor, assignment: Assignment, user_id: int | None) -> int:

@@ -78,6 +78,7 @@ Email = Annotated[
 Password = Annotated[str, Field(min_length=10, max_length=1000)]
 Points = Annotated[float, Field(ge=0, le=100_000), BeforeValidator(_decimal_comma)]
 SignedPoints = Annotated[float, Field(ge=-100_000, le=100_000), BeforeValidator(_decimal_comma)]
+Days = Annotated[int, Field(ge=0, le=365)]
 Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_percent_sign)]
 TypedTime = Annotated[
     str,

@@ -18,6 +18,7 @@ from grader.course.inputs import Id, Input
 from grader.db import Database
 from grader.db.database import settings_of
 from grader.db.models import (
+    MEMBERSHIPS,
     Assignment,
     Enrollment,
     JobKind,
@@ -25,7 +26,6 @@ from grader.db.models import (
     NoticeKind,
     Role,
     Submission,
-    TeamMember,
     User,
 )
 from grader.settings import Settings
@@ -59,7 +59,7 @@ class NoticeView:
 
 def tell_team(session: Session, submission: Submission, kind: NoticeKind, path: str, *, by: int) -> None:
     """Call it inside the change that it tells of, which holds the team's lock. `by` is not told."""
-    members = session.scalars(select(TeamMember.user_id).filter_by(team_id=submission.team_id))
+    members = session.scalars(select(MEMBERSHIPS.c.user_id).filter_by(team_id=submission.team_id))
     tell(session, submission.assignment, kind, path, set(members) - {by})
 
 
@@ -67,13 +67,13 @@ def tell_of_release(session: Session, assignment: Assignment, kind: NoticeKind) 
     """To every student with work. Withdrawing a release and making it again tells nobody twice."""
     students = select(Enrollment.user_id).filter_by(course_id=assignment.course_id, role=Role.STUDENT)
     told = select(Notice.user_id).filter_by(assignment_id=assignment.id, kind=kind, mailed=True)
-    with_work = select(TeamMember.user_id).where(
-        TeamMember.team_id.in_(select(Submission.team_id).filter_by(assignment_id=assignment.id)),
-        TeamMember.user_id.in_(students.where(access.ADMITTED)),
-        TeamMember.user_id.not_in(told),
+    with_work = select(MEMBERSHIPS.c.user_id).where(
+        MEMBERSHIPS.c.team_id.in_(select(Submission.team_id).filter_by(assignment_id=assignment.id)),
+        MEMBERSHIPS.c.user_id.in_(students.where(access.ADMITTED)),
+        MEMBERSHIPS.c.user_id.not_in(told),
     )
     path = f"/courses/{assignment.course_id}/assignments/{assignment.slug}"
-    tell(session, assignment, kind, path, session.scalars(with_work).all())
+    tell(session, assignment, kind, path, set(session.scalars(with_work)))
 
 
 def tell(session: Session, assignment: Assignment, kind: NoticeKind, path: str, user_ids: Collection[int]) -> None:

@@ -18,7 +18,7 @@ from grader.course.assignments import trials
 from grader.course.errors import Conflict, Invalid
 from grader.course.grading import locks, weights
 from grader.course.grading.changes import change_grades
-from grader.course.inputs import Id, Input, Percent, Slug, Title, TypedTime, exact, rounded
+from grader.course.inputs import Days, Id, Input, Percent, Slug, Title, TypedTime, exact, rounded
 from grader.course.times import read_time, show_time
 from grader.db.models import (
     Adjustment,
@@ -27,6 +27,7 @@ from grader.db.models import (
     Counts,
     Enrollment,
     Feedback,
+    FormerMember,
     LabVersion,
     NoticeKind,
     Part,
@@ -34,12 +35,15 @@ from grader.db.models import (
     PdfRule,
     Role,
     Team,
+    TeamInvitation,
     TeamMember,
 )
 from grader.db.types import utcnow
 from grader.judge.labs import Lab
 from grader.questions import QUESTIONS_FILE
 from grader.settings import Settings
+
+MAX_TEAM_SIZE = 20
 
 Limit = Annotated[int, Field(ge=1, le=10_000)]
 
@@ -62,6 +66,9 @@ class AssignmentChange(Input):
     released: Annotated[bool, Field(description="Shows held-back feedback, and grades with hidden checks.")] = False
     pdf: Annotated[PdfRule, Field(description="Whether a PDF report is handed in with the code.")] = PdfRule.NONE
     hide_names: Annotated[bool, Field(description="On the pages for marking.")] = False
+    late_day_cap: Annotated[Days | None, Field(description="The most late days that a student can spend here.")] = None
+    team_size: Annotated[int, Field(ge=1, le=MAX_TEAM_SIZE, description="Lowering it splits no team.")] = 1
+    students_form_teams: Annotated[bool, Field(description="If not, only staff change who is in a team.")] = True
 
 
 class NewAssignment(AssignmentChange):
@@ -90,6 +97,7 @@ def create_assignment(session: Session, actor: Actor, course_id: str, new: NewAs
     assignment = Assignment(**{"title": title, **values}, course=course, slug=new.id, parts=[part])
     _check_kind(assignment)
     _check_times(assignment)
+    _check_teams(assignment)
     session.add(assignment)
     session.flush()
     audit.log(session, actor, course_id, "assignment", f"Created {new.id} on {labs.name_of(version)}")
@@ -111,6 +119,7 @@ def change_assignment(session: Session, actor: Actor, address: str, wanted: Assi
                 details.append(f"{field}: {_shown(getattr(assignment, field), zone)} → {_shown(value, zone)}")
                 setattr(assignment, field, value)
         _check_times(assignment)
+        _check_teams(assignment)
         change.detail = "; ".join(details)
         if assignment.released and not was_released:
             notices.tell_of_release(session, assignment, NoticeKind.RELEASE)
@@ -148,7 +157,7 @@ def delete_assignment(session: Session, actor: Actor, address: str) -> None:
         raise Conflict("This assignment has work or grades, so it cannot be deleted.", "has_work")
     trials.delete_trials(session, assignment)
     session.execute(update(AuditEntry).filter_by(assignment_id=assignment.id).values(assignment_id=None))
-    for table in (Adjustment, TeamMember, Team):
+    for table in (Adjustment, TeamInvitation, FormerMember, TeamMember, Team):
         session.execute(delete(table).filter_by(assignment_id=assignment.id))
     session.delete(assignment)
     audit.log(session, actor, assignment.course_id, "assignment", f"Deleted {assignment.slug}")
@@ -184,6 +193,12 @@ def _check_kind(assignment: Assignment) -> None:
                     "wrong_kind",
                     field="lab_version_id",
                 )
+
+
+def _check_teams(assignment: Assignment) -> None:
+    if assignment.team_size > 1 and assignment.kind is PartKind.QUESTIONS:
+        message = "Written questions have other numbers for each student, so they cannot be answered in teams."
+        raise Invalid(message, "wrong_kind", field="team_size")
 
 
 def _check_times(assignment: Assignment) -> None:

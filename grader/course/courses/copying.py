@@ -29,6 +29,7 @@ from grader.db.types import utcnow
 KEPT = (
     *("points", "grace_minutes", "late_percent_per_day", "max_attempts", "max_per_hour", "counts", "feedback"),
     *("pdf", "hide_names"),
+    *("late_day_cap", "team_size", "students_form_teams"),
 )
 
 Day = Annotated[date, Field(ge=FIRST_DAY, le=LAST_DAY)]
@@ -98,7 +99,7 @@ def copy_course(session: Session, actor: Actor, course_id: str, wanted: CourseCo
     source = access.course_for(session, actor, course_id, Role.INSTRUCTOR)
     target = _course_target(session, actor, course_id, wanted, dry_run)
     originals = _chosen_assignments(session, actor, course_id, wanted.assignments)
-    founder = [actor.user_id] if wanted.new_course and not actor.is_admin else []
+    founder = [actor.user_id] if wanted.new_course and access.needs_enrolling(actor) else []
     chosen = _chosen_staff(session, actor, course_id, [*wanted.staff, *founder])
     staff = [member for member in chosen if not _is_in(session, target, member)]
     shift = _shift(wanted, originals, source, target)
@@ -132,7 +133,9 @@ def _course_target(session: Session, actor: Actor, source_id: str, wanted: Cours
     if not dry_run:
         advisory_lock(session, "accounts")  # For the staff. It comes before any course's lock.
     if wanted.new_course and not wanted.to_course:
-        return (courses.check_new_course if dry_run else courses.add_course)(session, wanted.new_course)
+        course = (courses.check_new_course if dry_run else courses.add_course)(session, wanted.new_course)
+        course.late_day_budget = session.get_one(Course, source_id).late_day_budget
+        return course
     if wanted.new_course or wanted.to_course in (None, source_id):
         raise Invalid("Name either another course to copy into, or a new one.", field="to_course")
     assert wanted.to_course

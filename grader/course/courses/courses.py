@@ -1,8 +1,9 @@
 """Courses and their members."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from typing import Annotated
 
+from pydantic import Field
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, joinedload
 
@@ -11,7 +12,7 @@ from grader.course.access import Actor
 from grader.course.accounts import accounts, address_verification
 from grader.course.errors import Conflict, Forbidden
 from grader.course.grading import changes, locks
-from grader.course.inputs import Email, Input, Line, Slug, Title
+from grader.course.inputs import Days, Email, Input, Line, Slug, Title
 from grader.course.times import zone_named
 from grader.db.database import advisory_lock
 from grader.db.models import Course, Enrollment, ExternalIdentity, Role, User
@@ -26,6 +27,7 @@ class NewCourse(Input):
 class CourseChange(Input):
     title: Title | None = None
     timezone: Title | None = None
+    late_day_budget: Annotated[Days | None, Field(description="For each student. Null ends the budget.")] = None
 
 
 class NewMember(Input):
@@ -85,15 +87,16 @@ def change_course(session: Session, actor: Actor, course_id: str, wanted: Course
     course = locks.lock_as_instructor(session, actor, course_id)
     access.require_unarchived(course)
     course.title = wanted.title or course.title
-    if wanted.timezone and (zone := zone_named(wanted.timezone)) != course.timezone:
-        detail = f"timezone: {course.timezone} → {zone}"
-        # Late days follow the course's clocks.
-        with ExitStack() as logs:
-            for assignment in access.assignments_for(session, actor, course_id):
-                change = logs.enter_context(changes.audited(session, assignment, actor.user_id, "course"))
-                change.detail, change.log_if_no_effect = detail, False
-            course.timezone = zone
-        audit.log(session, actor, course_id, "course", detail)
+    # Both move grades: late days follow the course's clocks.
+    values = {
+        "timezone": zone_named(wanted.timezone) if wanted.timezone else course.timezone,
+        "late_day_budget": wanted.given().get("late_day_budget", course.late_day_budget),
+    }
+    if changed := {field: value for field, value in values.items() if value != getattr(course, field)}:
+        detail = "; ".join(f"{field}: {getattr(course, field)} → {value}" for field, value in changed.items())
+        with changes.audited(session, changes.Change(course, actor.user_id, "course", detail=detail)):
+            for field, value in changed.items():
+                setattr(course, field, value)
     return course
 
 
@@ -140,7 +143,7 @@ def change_member(session: Session, actor: Actor, course_id: str, user_id: int, 
         holder = member.user if field in ("name", "email") else member
         if value == getattr(holder, field):
             continue
-        if field in ("role", "dropped") and user_id == actor.user_id and not actor.is_admin:
+        if field in ("role", "dropped") and user_id == actor.user_id and access.needs_enrolling(actor):
             raise Conflict("Another instructor must do this, so that the course always has one.", field=field)
         if holder is member.user and user_id not in access.accounts_in_care(session, actor, [member.user]):
             raise Forbidden(
@@ -153,7 +156,7 @@ def change_member(session: Session, actor: Actor, course_id: str, user_id: int, 
         if field == "email":
             session.execute(delete(ExternalIdentity).filter_by(user_id=user_id))
             member.user.paired_by_id = actor.user_id
-            if member.user.activated_at and not actor.is_admin:
+            if member.user.activated_at and not access.vouches_for_identity(actor):
                 address_verification.confine(session, member.user, course_id)
         details.append(f"{field}: {getattr(holder, field)} → {value}")
         setattr(holder, field, value)

@@ -105,4 +105,4 @@ def reset_link(session: Session, settings: Settings, actor: Actor, user_id: int,
 def _link_to_show(
     session: Session, settings: Settings, actor: Actor, purpose: LinkPurpose, user_id: int, course_id: str | None
 ) -> str:
-    return issue_link(session, settings, purpose, user_id, None if actor.is_admin else course_id)
+    return issue_link(session, settings, purpose, user_id, None if access.vouches_for_identity(actor) else course_id)

@@ -40,8 +40,9 @@ class Excusal(Input):
 
 
 def extend(session: Session, actor: Actor, address: str, user_id: int, extension: Extension) -> None:
-    with _adjusting(session, actor, address, user_id, "extension", extension.reason) as (change, adjustment):
-        assignment, zone = change.assignment, change.assignment.course.timezone
+    assignment = access.assignment_for(session, actor, address, Role.TA)
+    with _adjusting(session, actor, assignment, user_id, "extension", extension.reason) as (change, adjustment):
+        zone = assignment.course.timezone
         until = read_time(extension.until, zone, deadline=True, field="until") if extension.until else None
         if until and until != adjustment.extended_to and not extension.confirm:
             _question_extension(assignment, until)
@@ -51,8 +52,9 @@ def extend(session: Session, actor: Actor, address: str, user_id: int, extension
 
 
 def override(session: Session, actor: Actor, address: str, user_id: int, wanted: Override) -> None:
-    with _adjusting(session, actor, address, user_id, "override", wanted.reason) as (change, adjustment):
-        maximum = Scoring(session, change.assignment).max_score
+    assignment = access.assignment_for(session, actor, address, Role.TA)
+    with _adjusting(session, actor, assignment, user_id, "override", wanted.reason) as (change, adjustment):
+        maximum = Scoring(session, assignment).max_score
         if wanted.score is not None and not wanted.confirm:
             _question_override(adjustment, wanted.score, rounded(maximum))
         adjustment.override = None if wanted.score is None else exact(wanted.score)
@@ -63,16 +65,16 @@ def override(session: Session, actor: Actor, address: str, user_id: int, wanted:
 
 
 def excuse(session: Session, actor: Actor, address: str, user_id: int, excusal: Excusal) -> None:
-    with _adjusting(session, actor, address, user_id, "excusal", excusal.reason) as (change, adjustment):
+    assignment = access.assignment_for(session, actor, address, Role.TA)
+    with _adjusting(session, actor, assignment, user_id, "excusal", excusal.reason) as (change, adjustment):
         adjustment.excused = excusal.excused
         change.detail = "Excused" if excusal.excused else "No longer excused"
 
 
 @contextmanager
 def _adjusting(
-    session: Session, actor: Actor, address: str, user_id: int, action: str, reason: str
+    session: Session, actor: Actor, assignment: Assignment, user_id: int, action: str, reason: str
 ) -> Iterator[tuple[Change, Adjustment]]:
-    assignment = access.assignment_for(session, actor, address, Role.TA)
     access.member_for(session, actor, assignment.course_id, user_id, Role.TA)
     with change_grades(session, assignment, actor.user_id, action, student_id=user_id, reason=reason) as change:
         adjustment = session.get(Adjustment, (assignment.id, user_id))

@@ -11,12 +11,24 @@ from itertools import chain
 from typing import Any
 
 from sqlalchemy import BindParameter, Select, bindparam, case, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from grader.course.grading.attempts import fold_evaluations
-from grader.course.grading.policy import Grade, Policy, derive_grades
+from grader.course import access
+from grader.course.grading.attempts import Attempts, fold_evaluations
+from grader.course.grading.policy import Grade, Policy, derive_grades, takes_late_days
 from grader.course.grading.scoring import Scoring
-from grader.db.models import Adjustment, Assignment, Evaluation, Regrade, RegradeStatus, Submission, TeamMember
+from grader.course.grading.team_attempts import TeamIds, load_team_ids, share_attempts, uploads_of
+from grader.db.models import (
+    Adjustment,
+    Assignment,
+    Course,
+    Enrollment,
+    Evaluation,
+    Regrade,
+    RegradeStatus,
+    Submission,
+    TeamMember,
+)
 
 
 class Grades(dict[int, Grade]):
@@ -46,30 +58,91 @@ def grade_of(session: Session, assignment: Assignment, user_id: int) -> Grade:
     return load_grades(session, [assignment], user_id)[assignment.id][user_id]
 
 
-def load_grades(session: Session, assignments: Sequence[Assignment], user_id: int | None = None) -> dict[int, Grades]:
-    """By assignment id. The assignments are of one course, in the order in which they are due."""
+def load_grades(
+    session: Session, assignments: Sequence[Assignment], user_id: int | None = None, gains: TeamIds | None = None
+) -> dict[int, Grades]:
+    """By assignment id, for assignments of one course. Those that spend late days before them may come with them.
+
+    For a preview, `gains` gives the teams whose uploads a student would have besides their own.
+    """
     if not assignments:
         return {}
-    scope = (len(assignments) == 1, user_id is not None)
-    ids = [assignment.id for assignment in assignments]
-    values = {"assignment": ids[0] if scope[0] else ids, "user": user_id}
+    course = assignments[0].course
+    if course.late_day_budget is not None:
+        assignments = _with_earlier_spenders(session, assignments)
     scorings = {assignment.id: Scoring(session, assignment) for assignment in assignments}
     book = {a.id: Grades(Policy.of(a, scorings[a.id])) for a in assignments}
-
     adjustments: dict[int, dict[int, Adjustment]] = defaultdict(dict)
+    scope, values = _scope(list(book), user_id)
     for adjustment in session.scalars(_adjustments(*scope), values):
         adjustments[adjustment.assignment_id][adjustment.user_id] = adjustment
-    with session.connection().execute(_evaluations(*scope), values) as result:
-        # The driver's own tuples: making a `Row` of each would take as long as deriving the grades.
-        rows = chain.from_iterable(iter(partial(result.cursor.fetchmany, 500), []))
-        attempts = fold_evaluations(rows, scorings, _RegradeStatuses(session, assignments).__getitem__)
+    attempts = _load_attempts(session, assignments, scorings, user_id, gains or {})
+    budgets = load_budgets(session, course, user_id)
 
-    columns = [(book[id], attempts[id], adjustments[id]) for id in ids]
-    for user in set().union(*attempts.values(), *adjustments.values()):
+    columns = [(book[id], attempts[id], adjustments[id]) for id in book]
+    for user in [user_id] if user_id else set().union(*attempts.values(), *adjustments.values()):
         work = [(grades.policy, tried.get(user) or [], adjusted.get(user)) for grades, tried, adjusted in columns]
-        for grades, grade in zip(book.values(), derive_grades(work), strict=True):
+        for grades, grade in zip(book.values(), derive_grades(work, budgets.get(user, 0)), strict=True):
             grades[user] = grade
     return book
+
+
+def load_budgets(session: Session, course: Course, user_id: int | None = None) -> dict[int, int]:
+    """Each member's late days for the whole course, by user id."""
+    if course.late_day_budget is None:
+        return {}
+    query = select(Enrollment.user_id, Enrollment.extra_late_days).filter_by(course_id=course.id)
+    extras = session.execute(query.filter_by(user_id=user_id) if user_id else query)
+    return {id: course.late_day_budget + extra for id, extra in extras}
+
+
+def linked_assignments(session: Session, assignment: Assignment) -> list[Assignment]:
+    """It, and those whose grades a change to it can move: all that take late days, if the course has a budget."""
+    if assignment.course.late_day_budget is None:
+        return [assignment]
+    every = access.list_assignments(session, assignment.course_id)
+    return [each for each in every if each is assignment or takes_late_days(each)]
+
+
+def _with_earlier_spenders(session: Session, wanted: Sequence[Assignment]) -> list[Assignment]:
+    """In the order in which they spend."""
+    if not any(map(takes_late_days, wanted)):
+        return list(wanted)
+    every = access.list_assignments(session, wanted[0].course_id)
+    last = max(every.index(each) for each in wanted if takes_late_days(each))
+    return [each for place, each in enumerate(every) if each in wanted or (place < last and takes_late_days(each))]
+
+
+def _load_attempts(
+    session: Session,
+    assignments: Sequence[Assignment],
+    scorings: dict[int, Scoring],
+    user_id: int | None,
+    gains: TeamIds,
+) -> Attempts:
+    status_of = _RegradeStatuses(session, assignments).__getitem__
+
+    def fold(ids: list[int], query: Select[*tuple[Any, ...]], values: dict[str, Any]) -> Attempts:
+        with session.connection().execute(query, values) as result:
+            # The driver's own tuples: making a `Row` of each would take as long as deriving the grades.
+            rows = chain.from_iterable(iter(partial(result.cursor.fetchmany, 500), []))
+            return fold_evaluations(rows, {id: scorings[id] for id in ids}, status_of)
+
+    shared = [each.id for each in assignments if each.had_teams or each.id in gains]
+    attempts: Attempts = {}
+    if alone := [id for id in scorings if id not in shared]:
+        scope, values = _scope(alone, user_id)
+        attempts |= fold(alone, _evaluations_by_student(*scope), values)
+    if shared:
+        teams = load_team_ids(session, shared, user_id, gains)
+        query = _evaluations(Submission.assignment_id, Submission.team_id).where(uploads_of(teams, user_id))
+        attempts |= share_attempts(session, fold(shared, query.join_from(Submission, Evaluation), {}), teams, user_id)
+    return attempts
+
+
+def _scope(ids: list[int], user_id: int | None) -> tuple[tuple[bool, bool], dict[str, Any]]:
+    """Which form of a cached query to run, and its values."""
+    return (len(ids) == 1, user_id is not None), {"assignment": ids[0] if len(ids) == 1 else ids, "user": user_id}
 
 
 def _within(
@@ -86,12 +159,19 @@ def _adjustments(one_assignment: bool, one_user: bool) -> Select[*tuple[Any, ...
 
 
 @cache
-def _evaluations(one_assignment: bool, one_user: bool) -> Select[*tuple[Any, ...]]:
-    """A team's rows come once for each member, since each has their own deadline and limits."""
-    query = (
+def _evaluations_by_student(one_assignment: bool, one_user: bool) -> Select[*tuple[Any, ...]]:
+    """Where every team is of one, this reads indexes alone, in their own order."""
+    query = _evaluations(TeamMember.assignment_id, TeamMember.user_id)
+    query = query.join_from(TeamMember, Submission, Submission.team_id == TeamMember.team_id)
+    return _within(query.join_from(Submission, Evaluation), TeamMember, one_assignment, one_user)
+
+
+def _evaluations(assignment: InstrumentedAttribute[int], owner: InstrumentedAttribute[int]) -> Select[*tuple[Any, ...]]:
+    """The columns and the order that `fold_evaluations` takes."""
+    return (
         select(
-            TeamMember.assignment_id,
-            TeamMember.user_id,
+            assignment,
+            owner,
             Submission.id,
             Submission.received_at,
             Submission.by_staff,
@@ -104,9 +184,6 @@ def _evaluations(one_assignment: bool, one_user: bool) -> Select[*tuple[Any, ...
             Evaluation.lab_version_id,
             Evaluation.shares,
         )
-        .join_from(TeamMember, Submission, Submission.team_id == TeamMember.team_id)
-        .join(Evaluation, Evaluation.submission_id == Submission.id)
-        .order_by(TeamMember.assignment_id, TeamMember.user_id, Submission.received_at, Submission.id)
+        .order_by(assignment, owner, Submission.received_at, Submission.id)
         .order_by(Evaluation.part_id, Evaluation.regrade_id.nulls_first(), Evaluation.id)
     )
-    return _within(query, TeamMember, one_assignment, one_user)

@@ -4,28 +4,23 @@ A change for the whole class holds the course alone. Any other shares the course
 """
 
 from sqlalchemy import bindparam, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import NotFound
 from grader.db.database import advisory_lock, has_concurrent_writers
-from grader.db.models import Assignment, Course, Role, TeamMember
+from grader.db.models import MEMBERSHIPS, Assignment, Course, Role
 
-_mate = aliased(TeamMember)
-_TEAM = (
-    select(_mate.user_id)
-    .join_from(TeamMember, _mate, _mate.team_id == TeamMember.team_id)
-    .where(TeamMember.assignment_id == bindparam("assignment"), TeamMember.user_id == bindparam("user"))
-    .order_by(_mate.user_id)
-)
+# Two lookups, since SQLite would read the whole of both tables for a join of them.
+_MATES = select(MEMBERSHIPS.c.user_id).where(MEMBERSHIPS.c.team_id.in_(bindparam("teams", expanding=True)))
 _AGAIN = select(Assignment).where(Assignment.id == bindparam("id")).options(*access.WHOLE_ASSIGNMENT)
 
 
 def team_of(session: Session, assignment_id: int, user_id: int) -> list[int]:
-    """The user ids of the student and their teammates."""
-    members = session.connection().scalars(_TEAM, {"assignment": assignment_id, "user": user_id})
-    return list(members) or [user_id]
+    """The user ids of the student and of all who share an upload with them: their teammates, past and present."""
+    teams = access.team_ids_of(session, assignment_id, user_id)
+    return sorted(set(session.connection().scalars(_MATES, {"teams": teams}))) if teams else [user_id]
 
 
 def lock_course(session: Session, course_id: str) -> None:

@@ -51,6 +51,7 @@ class Attempt(Struct, gc=False):
     unmarked: bool = False  # Pending, but unlike a file that is yet to be read, sure to use an attempt.
     only_if_better: bool = False  # Its only score is from a regrade of which only the gains were applied.
     marks: dict[int, Fraction] | None = None  # The share that staff gave it of each rubric, by the rubric's id.
+    by_teammate: bool = False  # Known only of those that came after the class's closing time.
 
 
 @lru_cache(maxsize=4096)
@@ -73,6 +74,8 @@ class Policy(Struct, frozen=True, gc=False):
     rubrics: tuple[tuple[int, Fraction], ...] = ()  # Each one's id, and its worth in the grade.
     rubric_units: int | Fraction = 0  # What they are worth together, in `unit`s.
     latest_wins_ties: bool = False  # Where people read the work, a later upload may be better with the same score.
+    late_day_cap: int | None = None
+    free_days: int = 0  # How many late days the student's budget can still cover here.
 
     @classmethod
     def of(cls, assignment: Assignment, scoring: Scoring) -> Self:
@@ -90,6 +93,7 @@ class Policy(Struct, frozen=True, gc=False):
             rubrics=tuple(scoring.rubrics.items()),
             rubric_units=rubric_units.numerator if rubric_units.denominator == 1 else rubric_units,
             latest_wins_ties=bool(scoring.rubrics) or assignment.pdf is not PdfRule.NONE,
+            late_day_cap=assignment.late_day_cap,
         )
 
     @property
@@ -116,9 +120,16 @@ class Policy(Struct, frozen=True, gc=False):
             days += 1
         return days
 
+    def with_balance(self, balance: int) -> Self:
+        usable = min(balance, self.late_day_cap or balance) if takes_late_days(self) else 0
+        return self if usable == self.free_days else structs.replace(self, free_days=usable)
+
+    def covered_days(self, late_days: int) -> int:
+        return min(late_days, self.free_days)
+
     def penalty_percent(self, late_days: int) -> Fraction:
         """Taken off the attempt's own score."""
-        return min(self.late_percent_per_day * late_days, Fraction(100))
+        return min(self.late_percent_per_day * max(0, late_days - self.free_days), Fraction(100))
 
     def is_closed(self, now: datetime) -> bool:
         return self.closes_at is not None and now - self.grace > self.closes_at
@@ -133,10 +144,15 @@ class Policy(Struct, frozen=True, gc=False):
         return Fraction(attempt.units * self.unit.numerator, self.unit.denominator)
 
     def score(self, attempt: Attempt) -> Fraction:
-        if not attempt.late_days:
+        if attempt.late_days <= self.free_days:
             return self.raw_score(attempt)
-        kept, whole = _kept_share(self.late_percent_per_day, attempt.late_days)
+        kept, whole = _kept_share(self.late_percent_per_day, attempt.late_days - self.free_days)
         return Fraction(attempt.units * self.unit.numerator * kept, self.unit.denominator * whole)
+
+
+def takes_late_days(rules: Policy | Assignment) -> bool:
+    """They are spent only in place of a penalty."""
+    return bool(rules.due_at and rules.late_percent_per_day) and rules.late_day_cap != 0
 
 
 def _kept_share(percent_per_day: Fraction, late_days: int) -> tuple[int, int]:
@@ -155,6 +171,7 @@ class Grade(Struct, gc=False):
     provisional: bool  # An upload that waits for a run or a marker, or that we failed to grade, may still change it.
     policy: Policy
     adjustment: Adjustment | None
+    late_days_spent: int = 0
 
     @property
     def attempts_left(self) -> int | None:
@@ -163,7 +180,8 @@ class Grade(Struct, gc=False):
 
     def is_past_due(self, now: datetime) -> bool:
         """Whether checks that wait for the due date may be shown: not while late work has a window still open."""
-        return self.policy.is_closed(now) if self.policy.closes_at else self.policy.late_days(now) > 0
+        policy = self.policy
+        return policy.is_closed(now) if policy.closes_at else policy.late_days(now) > policy.free_days
 
     def is_finished(self, now: datetime) -> bool:
         return self.policy.is_closed(now) or self.attempts_left == 0
@@ -181,12 +199,36 @@ _GRADED, _LATEST = GradeStatus.GRADED, Counts.LATEST
 Work = tuple[Policy, list[Attempt], Adjustment | None]  # One student's, on one assignment.
 
 
-def derive_grades(course_work: Iterable[Work]) -> list[Grade]:
+def derive_grades(course_work: Iterable[Work], budget: int = 0) -> list[Grade]:
     """One student's grades, from their work on the course's assignments in the order in which those are due.
 
     Attempts come in order of receipt. Their standing and lateness are settled in place.
+    `budget` is the student's late days. Each assignment may spend what those before it have left.
     """
-    return [_derive(*work) for work in course_work]
+    if not budget:
+        return [_derive(*work) for work in course_work]
+    grades, balance, balance_may_change = [], budget, False
+    for policy, attempts, adjustment in course_work:
+        grade = _derive(policy.with_balance(balance), attempts, adjustment)
+        if _may_spend(grade):
+            grade.late_days_spent = _days_spent(grade.policy, grade.counted) if grade.counted else 0
+            balance -= grade.late_days_spent
+            grade.provisional |= balance_may_change and grade.counted is not None
+            balance_may_change |= grade.provisional
+        grades.append(grade)
+    return grades
+
+
+def _days_spent(policy: Policy, counted: Attempt) -> int:
+    """An attempt that can earn nothing even with the days has no use for them."""
+    can_earn = (counted.units or policy.rubrics) and policy.penalty_percent(counted.late_days) < 100
+    return policy.covered_days(counted.late_days) if can_earn else 0
+
+
+def _may_spend(grade: Grade) -> bool:
+    if grade.status is GradeStatus.EXCUSED or grade.overridden:
+        return False
+    return any(attempt.late_days for attempt in grade.attempts) and takes_late_days(grade.policy)
 
 
 def _derive(policy: Policy, attempts: list[Attempt], adjustment: Adjustment | None) -> Grade:
@@ -223,7 +265,7 @@ def _score_with_marks(policy: Policy, counted: Attempt, attempts: list[Attempt])
             return None
         total += worth * marked.marks[rubric_id]
     if counted.late_days:
-        total *= Fraction(*_kept_share(policy.late_percent_per_day, counted.late_days))
+        total *= 1 - policy.penalty_percent(counted.late_days) / 100
     return total
 
 
@@ -246,7 +288,10 @@ def _apply_limits(policy: Policy, attempts: list[Attempt]) -> tuple[int, bool]:
     for attempt in attempts:
         if due_at and attempt.received_at > due_at:
             attempt.late_days = policy.late_days(attempt.received_at)
-        if attempt.unmarked and limit and used >= limit:
+        if attempt.by_teammate and policy.is_closed(attempt.received_at):
+            # The teammate's extension let it in, and that is theirs alone.
+            attempt.standing = Standing.OVER_LIMIT if attempt.standing is _SCORED else attempt.standing
+        elif attempt.unmarked and limit and used >= limit:
             attempt.standing = Standing.OVER_LIMIT
         elif attempt.unmarked:
             used, waiting = used + 1, True
@@ -287,7 +332,8 @@ def _choose(policy: Policy, attempts: list[Attempt]) -> Attempt | None:
     for attempt in attempts:
         if attempt.standing is _SCORED:
             candidate = _replacement(policy, attempt, attempts) if attempt.replaced_by_id else attempt
-            kept = _kept_share(rate, candidate.late_days)[0] if candidate.late_days else whole
+            charged = candidate.late_days - policy.free_days
+            kept = _kept_share(rate, charged)[0] if charged > 0 else whole
             worth = (candidate.units + marks) * kept
             if worth > best or ((latest_counts or (ties and worth == best)) and not candidate.only_if_better):
                 counted, best = candidate, worth

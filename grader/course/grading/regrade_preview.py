@@ -13,12 +13,12 @@ from grader.course import access
 from grader.course.access import Actor
 from grader.course.grading.changes import preview_grades
 from grader.course.grading.gradebook import Student, list_students
-from grader.course.grading.grades import Grades, load_grades
+from grader.course.grading.grades import Grades, linked_assignments, load_grades
 from grader.course.grading.policy import Grade
 from grader.course.grading.regrades import apply_regrade
 from grader.course.grading.scoring import CheckScoring, key_of
 from grader.course.inputs import rounded
-from grader.db.models import APPLIED, Evaluation, Regrade, RegradeStatus, Role, Run, RunStatus, Submission
+from grader.db.models import APPLIED, Assignment, Evaluation, Regrade, RegradeStatus, Role, Run, RunStatus, Submission
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,17 @@ class GradeChange(Student):
     submission_id: int | None
     checks_gained: list[str]  # Titles.
     checks_lost: list[str]
+
+
+@dataclass(frozen=True)
+class OtherGradeChange(Student):
+    """A grade on another assignment, for which the regrade leaves more or fewer late days."""
+
+    assignment: str
+    title: str
+    grade_now: float | None
+    grade_if_applied: float | None
+    grade_if_gains_applied: float | None
 
 
 @dataclass(frozen=True)
@@ -58,18 +69,26 @@ class Preview:
     max_score_before: float
     max_score_after: float
     changes: list[GradeChange]  # Empty once it is decided: the audit log has them then.
+    other_changes: list[OtherGradeChange]
 
 
 def get_preview(session: Session, actor: Actor, regrade_id: int) -> Preview:
     regrade = access.regrade_for(session, actor, regrade_id, Role.TA)
     assignment = regrade.assignment
-    now = applied = load_grades(session, [assignment])[assignment.id]
-    changes = []
+    linked = linked_assignments(session, assignment)
+    now = applied = load_grades(session, linked)
+    changes, other_changes = [], []
     if regrade.status is RegradeStatus.PREVIEW:
         applied, gains = (
             preview_grades(session, assignment, partial(apply_regrade, session, regrade, status)) for status in APPLIED
         )
-        changes = _changes(session, regrade, now, applied, gains)
+        students = list_students(session, assignment.course_id)
+        for each in linked:
+            outcomes = now[each.id], applied[each.id], gains[each.id]
+            if each is assignment:
+                changes = _changes(session, regrade, students, *outcomes)
+            else:
+                other_changes += _other_changes(each, students, outcomes)
     runs = _newest_runs(session, regrade)
     return Preview(
         id=regrade.id,
@@ -80,9 +99,10 @@ def get_preview(session: Session, actor: Actor, regrade_id: int) -> Preview:
         total=len(runs),
         finished=sum(run.status not in (RunStatus.QUEUED, RunStatus.RUNNING) for run in runs),
         failed=[FailedRun(r.id, r.submission_id, r.user_id, r.error) for r in runs if r.status is RunStatus.FAILED],
-        max_score_before=rounded(now.policy.max_score),
-        max_score_after=rounded(applied.policy.max_score),
+        max_score_before=rounded(now[assignment.id].policy.max_score),
+        max_score_after=rounded(applied[assignment.id].policy.max_score),
         changes=changes,
+        other_changes=other_changes,
     )
 
 
@@ -92,7 +112,9 @@ def _newest_runs(session: Session, regrade: Regrade) -> list[Row[*tuple[Any, ...
     return list({run.submission_id: run for run in runs}.values())
 
 
-def _changes(session: Session, regrade: Regrade, now: Grades, applied: Grades, gains: Grades) -> list[GradeChange]:
+def _changes(
+    session: Session, regrade: Regrade, students: list[Student], now: Grades, applied: Grades, gains: Grades
+) -> list[GradeChange]:
     scoring = CheckScoring(session, regrade.part)
     query = select(Evaluation.id, Evaluation.lab_version_id, Evaluation.shares).join(Submission)
     found = session.execute(query.where(Submission.assignment_id == regrade.assignment.id))
@@ -104,7 +126,7 @@ def _changes(session: Session, regrade: Regrade, now: Grades, applied: Grades, g
         return {key_of(check): check["title"] for check, share in shares if share < 1}
 
     changes = []
-    for student in list_students(session, regrade.assignment.course_id):
+    for student in students:
         old, new, kinder = (grades[student.user_id] for grades in (now, applied, gains))
         if _share(old) == _share(new) and old.score == new.score == kinder.score:
             continue
@@ -130,6 +152,26 @@ def _changes(session: Session, regrade: Regrade, now: Grades, applied: Grades, g
 def _automatic(grade: Grade) -> Fraction | None:
     """Of the checks alone, so that a change shows before the work is marked too."""
     return grade.policy.score(grade.counted) if grade.counted else None
+
+
+def _other_changes(
+    assignment: Assignment, students: list[Student], outcomes: tuple[Grades, ...]
+) -> list[OtherGradeChange]:
+    changes = []
+    for student in students:
+        now, applied, gains = (_shown(grades[student.user_id].score) for grades in outcomes)
+        if not now == applied == gains:
+            changes.append(
+                OtherGradeChange(
+                    **vars(student),
+                    assignment=assignment.slug,
+                    title=assignment.title,
+                    grade_now=now,
+                    grade_if_applied=applied,
+                    grade_if_gains_applied=gains,
+                )
+            )
+    return changes
 
 
 def _share(grade: Grade) -> Fraction:

@@ -3,7 +3,7 @@
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
-from grader.course.grading.changes import audited
+from grader.course.grading.changes import Change, audited
 from grader.course.grading.scoring import pack_shares
 from grader.course.labs import learn_checks
 from grader.db.database import instance_secret, news_of
@@ -76,7 +76,7 @@ def record_report(session: Session, run: Run, report: Report) -> None:
         detail = f"The grading of submission {evaluation.submission_id} ended"
     else:
         return _finish(run, report)
-    with audited(session, evaluation.part.assignment, by, action, student_id=run.user_id) as change:
+    with audited(session, Change(evaluation.part.assignment, by, action, run.user_id)) as change:
         change.detail, change.log_if_no_effect = detail, not regrade
         return _finish(run, report)
 

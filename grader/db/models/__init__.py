@@ -25,11 +25,13 @@ from grader.db.models.labs import CheckSpec, LabVersion
 from grader.db.models.marking import MarkingLease, Pdf
 from grader.db.models.notices import Notice, NoticeKind
 from grader.db.models.runs import Priority, Run, RunStatus, WorkerStatus
-from grader.db.models.submissions import Comment, Draft, File, SeenCommit, Submission, SubmittedFile, Team, TeamMember
+from grader.db.models.submissions import Comment, Draft, File, SeenCommit, Submission, SubmittedFile
+from grader.db.models.teams import MEMBERSHIPS, FormerMember, Team, TeamInvitation, TeamMember
 
 __all__ = [
     "APPLIED",
     "MAX_ID",
+    "MEMBERSHIPS",
     "Adjustment",
     "Annotation",
     "Assignment",
@@ -47,6 +49,7 @@ __all__ = [
     "ExternalIdentity",
     "Feedback",
     "File",
+    "FormerMember",
     "Instance",
     "Item",
     "Job",
@@ -74,6 +77,7 @@ __all__ = [
     "Submission",
     "SubmittedFile",
     "Team",
+    "TeamInvitation",
     "TeamMember",
     "Token",
     "TokenKind",

@@ -4,7 +4,7 @@ from enum import StrEnum
 from fractions import Fraction
 from typing import TypedDict
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, false, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from grader.db.models.accounts import User
@@ -111,6 +111,10 @@ class Assignment(Base):
     released: Mapped[bool] = mapped_column(default=False)
     pdf: Mapped[PdfRule] = mapped_column(choice(PdfRule), default=PdfRule.NONE)
     hide_names: Mapped[bool] = mapped_column(default=False)  # On the pages for marking.
+    late_day_cap: Mapped[int | None]  # The most of the course's budget that a student can spend here.
+    team_size: Mapped[int] = mapped_column(default=1, server_default="1")  # The most that a team can grow to.
+    students_form_teams: Mapped[bool] = mapped_column(default=True, server_default=true())
+    had_teams: Mapped[bool] = mapped_column(default=False, server_default=false())  # Until then, grades load quicker.
 
     course: Mapped[Course] = relationship()
     parts: Mapped[list[Part]] = relationship(

@@ -18,6 +18,7 @@ class Course(Base):
     grade_headings: Mapped[list[str]] = mapped_column(Json, default=list)  # An LMS's own names for assignments.
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
     archived_at: Mapped[datetime | None]  # While it is set, nothing in the course can be changed.
+    late_day_budget: Mapped[int | None]  # For each student. At 0, only days that staff grant can be spent.
 
 
 class Role(StrEnum):
@@ -37,6 +38,7 @@ class Enrollment(Base):
     identity: Mapped[dict[str, str]] = mapped_column(Json, default=dict)  # The roster's own columns, for exports.
     dropped: Mapped[bool] = mapped_column(default=False)
     unconfirmed: Mapped[bool] = mapped_column(default=False)  # An unproven account waits for this course's invitation.
+    extra_late_days: Mapped[int] = mapped_column(default=0, server_default="0")
 
     user: Mapped[User] = relationship()
 

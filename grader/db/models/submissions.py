@@ -6,6 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from grader.db.models.accounts import User
 from grader.db.models.assignments import Assignment
 from grader.db.models.base import Base
+from grader.db.models.teams import Team
 from grader.db.types import Json, utcnow
 
 
@@ -17,26 +18,6 @@ class File(Base):
     hash: Mapped[str] = mapped_column(primary_key=True)
     content: Mapped[bytes]
     without_outputs: Mapped[bytes | None] = mapped_column(deferred=True)  # Of a large notebook.
-
-
-class TeamMember(Base):
-    __tablename__ = "team_members"
-    __table_args__ = ({"sqlite_with_rowid": False},)  # The gradebook then reads the table in the order that it needs.
-
-    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), primary_key=True)
-    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
-    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"), index=True)
-
-
-class Team(Base):
-    """Who hands in together for one assignment. A lone student gets a team of one on first handing in."""
-
-    __tablename__ = "teams"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), index=True)
-
-    members: Mapped[list[TeamMember]] = relationship()
 
 
 class SubmittedFile(Base):
