@@ -7,5 +7,6 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
 
 LABS = _ROOT / "reference"
+LEADERBOARD_LAB = _ROOT / "examples" / "labs" / "spirals"  # For the demo only: its held-out labels are no secret.
 MIGRATIONS = _ROOT / "migrations"
 DOCKERFILE = _ROOT / "sandbox" / "Dockerfile"

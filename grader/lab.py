@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal
 
 import pytest
 
@@ -21,9 +21,11 @@ from grader.judge.checks.assertions import (
     run_both,
     start_both,
 )
+from grader.judge.checks.credit import credit, metric, score_held_out
 from grader.judge.checks.probes import probe
 from grader.judge.comparison.compare import Tolerance
 from grader.judge.mistakes import Mistake
+from grader.judge.tally import metric_name
 
 __all__ = [
     "Mistake",
@@ -35,16 +37,20 @@ __all__ = [
     "assert_pure",
     "assert_refuses",
     "assert_repeats",
+    "credit",
     "draw",
     "fail",
     "fresh",
     "hint",
+    "metric",
     "numbers",
     "points",
     "probe",
     "public",
+    "ranked",
     "requires",
     "run_both",
+    "score_held_out",
     "start_both",
 ]
 
@@ -62,6 +68,13 @@ def public(check: Any) -> Any:
 def hint(text: str) -> pytest.MarkDecorator:
     """Advice for a failure that has no diagnosis. It is all that a secret check shows."""
     return pytest.mark.hint(text)
+
+
+def ranked(name: str, order: Literal["asc", "desc"] = "desc", *, private: bool = True) -> pytest.MarkDecorator:
+    """Put the check's metric of this name on the leaderboard. Its `private` value decides the final ranking."""
+    if order not in ("asc", "desc"):
+        raise ValueError('The order is "desc", for the highest value first, or "asc"')
+    return pytest.mark.ranked(metric_name(name), order, bool(private))
 
 
 def requires(check: Callable[..., None]) -> pytest.MarkDecorator:

@@ -10,6 +10,7 @@ import io
 import math
 import os
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -67,6 +68,7 @@ class Printer:
     def add(
         self, path: Path | str, source: Source | None, report: Report, url: str | None = None, note: str = ""
     ) -> GradedFile:
+        report = replace(report, private_metrics={})  # Students read what a course's CI prints.
         file = GradedFile(str(path), source, report, url, note)
         match self._format:
             case Format.TEXT:

@@ -18,6 +18,7 @@ from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution, SolutionImport
 from grader.judge.report import Curve
+from grader.judge.tally import Tally
 
 MAX_OUTPUT_CHARACTERS = 4000
 
@@ -43,6 +44,7 @@ class GradingContext:
         self.imported: Imported | None = None  # The first import that saw nothing secret, so feedback may quote it.
         self.check = ""
         self.key = ""
+        self.tally = Tally()
         self.secret = False
         self._extra_processes: list[Process] = []
         self.process = Process(self.session)
@@ -84,7 +86,7 @@ class GradingContext:
         return self.secret and bool(self.lab.manifest.data)
 
     def begin_check(self, check: str = "", key: str = "") -> None:
-        self.check, self.key = check, key
+        self.check, self.key, self.tally = check, key, Tally()
         self.session.begin_check()
 
     @contextlib.contextmanager

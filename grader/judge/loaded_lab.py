@@ -25,7 +25,7 @@ from grader.judge.graded_names import graded_names
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution
-from grader.judge.report import Outcome, Report
+from grader.judge.report import CheckResult, Outcome, Report
 from grader_sandbox.datatypes import registry
 
 _SKIPS_AS_IT_RUNS = r"(?<!mark\.)(?<!unittest\.)\b(skip|xfail|importorskip|skipTest)\(|SkipTest"
@@ -142,7 +142,7 @@ class LoadedLab:
 
     def grade(self, source: Source, seed: int, reveal: bool) -> Report:
         result = self._run_checks(self.checks, source, seed, reveal)
-        broken = self._broken(result.doubts.keys() - self._sound, seed)
+        broken = self._broken(result.doubts.keys() - self._sound, seed) | result.broken
         if not broken:
             return result.report
         results = {check.id: check for check in result.report.checks()}
@@ -158,10 +158,10 @@ class LoadedLab:
             return {}
         checks = self._deciding_inputs(doubted)
         control = self._run_reference(checks, seed)
-        if len(checks) < len(self.checks) and not all(check.passed for check in control.report.checks()):
+        if len(checks) < len(self.checks) and _failed(control):
             # A check may rely on what the ones before it did.
             checks, control = self.checks, self._run_reference(self.checks, seed)
-        failed = {check.id: check for check in control.report.checks() if not check.passed}
+        failed = _failed(control)
         self._sound |= {check.id for check in checks if check.inputs is Inputs.FIXED and check.id not in failed}
         return {id: control.doubts.get(id) or check.feedback for id, check in failed.items() if id in doubted}
 
@@ -191,6 +191,11 @@ class LoadedLab:
             self.launcher.release(sandbox)
         result.report = replace(result.report, seed=seed, sandbox=self.launcher.name, image=sandbox.transport.image)
         return result
+
+
+def _failed(result: RunResult) -> dict[str, CheckResult]:
+    """A check that gives the reference only a share of its points has worked all the same."""
+    return {check.id: check for check in result.report.checks() if not (check.passed or check.id in result.partial)}
 
 
 def _in_fork(run: Callable[[], RunResult], sandbox: Sandbox) -> RunResult:

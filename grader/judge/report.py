@@ -33,6 +33,15 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Column:
+    """A metric that a leaderboard ranks by."""
+
+    name: str
+    order: Literal["asc", "desc"]  # "desc" puts the highest value first.
+    private: bool  # The private metric of the same name decides the final ranking.
+
+
+@dataclass(frozen=True)
 class CheckResult:
     id: str
     title: str
@@ -48,14 +57,22 @@ class CheckResult:
     headline: str = ""  # What happened, such as "fit ran out of time", where that has little to do with the title.
     path: str | None = None  # In a lab of several files, the one that `line` counts in.
     inside: bool = False  # The whole test ran in the sandbox, where the student's code could tamper with it.
+    share: str | None = None  # Of its points, as an exact fraction, if it gave one. Otherwise a pass earns them all.
+    metrics: dict[str, float] = field(default_factory=dict)
+    column: Column | None = None  # The one that it fills on the leaderboard.
     # The rest is for staff only. A key names the check in every version of the lab, and may digest secret inputs.
     key: str = ""
     requires: tuple[str, ...] = ()  # The keys of the checks that must pass for this one to count.
-    merit: bool | None = None  # If one of those failed: whether this one passed when it was tried all the same.
+    merit: str | None = None  # If one of those failed: the share that this one earned when it was tried all the same.
 
     @property
     def passed(self) -> bool:
         return self.outcome is Outcome.PASSED
+
+    @property
+    def earned(self) -> int | Fraction:
+        """The share of its points."""
+        return int(self.passed) if self.share is None else Fraction(self.share)
 
 
 @dataclass(frozen=True)
@@ -101,6 +118,8 @@ class Report:
     unreadable: bool = False  # It has a syntax error in graded code, or is not the lab's file, so it uses no attempt.
     fault: str | None = None  # For staff only: why the lab's own code failed. The score then does not count.
     withheld: int = 0  # How many checks this view leaves out.
+    metrics: dict[str, float] = field(default_factory=dict)  # Those of all its checks.
+    private_metrics: dict[str, float] = field(default_factory=dict)  # For staff only.
     student_seconds: float = 0.0  # For staff only: CPU time inside the student's functions, as the sandbox says.
     tampering: list[str] = field(default_factory=list)  # For staff only: what the code did to an inside test.
 
@@ -108,7 +127,7 @@ class Report:
         return (check for section in self.sections for check in section.checks)
 
     def exact_score(self) -> Fraction:
-        return _total(check for check in self.checks() if check.passed)
+        return _earned(list(self.checks()))
 
     def exact_max_score(self) -> Fraction:
         return _total(self.checks())
@@ -117,23 +136,25 @@ class Report:
         """Derive every score from the outcomes, with `points` replacing the worth of the checks that it names."""
         sections = [_scored_section(section, points or {}) for section in self.sections]
         report = replace(self, sections=sections)
-        return replace(report, score=float(report.exact_score()), max_score=float(report.exact_max_score()))
+        metrics = {name: value for check in report.checks() for name, value in check.metrics.items()}
+        score, max_score = float(report.exact_score()), float(report.exact_max_score())
+        return replace(report, score=score, max_score=max_score, metrics=metrics)
 
     def for_student(self, *, due: bool, published: bool) -> "Report":
         """Leave out what is for staff, and the checks that the lab hides at this stage, with their points."""
-        shown = {"visible": True, "after_due_date": due, "after_published": published, "hidden": False}
-        hidden = {check.id for check in self.checks() if not shown[check.visibility]}
+        hidden = {check.id for check in self.checks() if not is_shown(check.visibility, due=due, published=published)}
         sections = [
             replace(s, checks=[replace(c, key="", requires=(), merit=None) for c in s.checks if c.id not in hidden])
             for s in self.sections
         ]
         if not hidden:
-            return replace(self, sections=sections, fault=None, student_seconds=0.0, tampering=[])
+            return replace(self, sections=sections, fault=None, private_metrics={}, student_seconds=0.0, tampering=[])
         return replace(
             self,
             sections=[section for section in sections if section.checks],
             diagnoses=[d for d in self.diagnoses if not d.checks or not hidden.issuperset(d.checks)],
             fault=None,
+            private_metrics={},
             student_seconds=0.0,
             tampering=[],
             withheld=len(hidden),
@@ -148,6 +169,10 @@ class Report:
         return msgspec.convert(data, cls)
 
 
+def is_shown(visibility: str, *, due: bool, published: bool) -> bool:
+    return {"visible": True, "after_due_date": due, "after_published": published, "hidden": False}[visibility]
+
+
 @functools.lru_cache(maxsize=1024)
 def _sum(points: tuple[str, ...]) -> Fraction:
     """Fractions are slow, and a class's reports add up the same few lists again and again."""
@@ -158,15 +183,19 @@ def _total(checks: Iterable[CheckResult]) -> Fraction:
     return _sum(tuple(check.points for check in checks))
 
 
+def _earned(checks: list[CheckResult]) -> Fraction:
+    whole = _total(check for check in checks if check.passed and check.share is None)
+    return sum((Fraction(check.points) * check.earned for check in checks if check.share is not None), whole)
+
+
 def _scored_check(check: CheckResult, points: str) -> CheckResult:
     worth = float(_sum((points,)))
-    scores = (points, worth, worth * check.passed)
-    if scores == (check.points, check.max_score, check.score):
+    score = worth * check.passed if check.share is None else float(Fraction(points) * check.earned)
+    if (points, worth, score) == (check.points, check.max_score, check.score):
         return check
-    return replace(check, points=points, max_score=worth, score=worth * check.passed)
+    return replace(check, points=points, max_score=worth, score=score)
 
 
 def _scored_section(section: Section, points: Mapping[str, Fraction]) -> Section:
     checks = [_scored_check(check, str(points.get(check.id, check.points))) for check in section.checks]
-    earned = _total(check for check in checks if check.passed)
-    return replace(section, checks=checks, score=float(earned), max_score=float(_total(checks)))
+    return replace(section, checks=checks, score=float(_earned(checks)), max_score=float(_total(checks)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 from urllib.parse import quote
 
-from grader.reports.graded import GradedFile, out_of
+from grader.reports.graded import GradedFile, out_of, shown_metric
 from grader.reports.inert import code_block, code_span, for_log, markdown_text
 from grader.reports.order import root_causes
 
@@ -56,6 +56,9 @@ def render_summary(file: GradedFile) -> str:
     if file.url:
         parts.append(_link(file.url))
     parts.append("\n".join(["| | Section | Points |", "| --- | --- | ---: |", *rows]))
+    if report.metrics:
+        listed = (f"| {markdown_text(name)} | {shown_metric(value)} |" for name, value in report.metrics.items())
+        parts.append("\n".join(["| Metric | Value |", "| --- | ---: |", *listed]))
     if report.withheld:
         parts.append(f"Checks not shown yet, nor counted above: {report.withheld}.")
     if report.notes:

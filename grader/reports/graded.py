@@ -19,6 +19,8 @@ class GradedFile:
         causes = [d for d in self.report.diagnoses if check.id in d.checks or self.report.unreadable]
         named = [cause.message for cause in causes if cause.message not in check.feedback]
         parts = [*named, check.feedback or check.outcome.replace("_", " ").capitalize() + "."]
+        if check.score:
+            parts.append(f"Points: {out_of(check.score, check.max_score)}.")
         if check.line and self.source and f"{(place := self.source.place(check.line))}: " not in check.feedback:
             parts.append(f"See {place}.")
         return "\n".join(parts)
@@ -33,3 +35,7 @@ class GradedFile:
 
 def out_of(score: float, maximum: float) -> str:
     return f"{round(score, 2):g} / {round(maximum, 2):g}"
+
+
+def shown_metric(value: float) -> str:
+    return f"{value:z.6g}" if abs(value) < 1e5 else f"{value:.15g}"

@@ -26,8 +26,13 @@ def render_gradescope(file: GradedFile) -> str:
             "visibility": check.visibility,
         }
         for check in report.checks()
+        if check.max_score or not check.column  # One that only fills a column is no test to Gradescope.
     ]
     # Students see the overall output at once, so it tells nothing of checks that are hidden from them.
     visible = report.for_student(due=False, published=False)
     output = "\n".join([*(diagnosis.message for diagnosis in visible.diagnoses), file.notes()]).strip()
+    if columns := [check.column for check in visible.checks() if check.column]:
+        results["leaderboard"] = [
+            {"name": c.name, "value": visible.metrics.get(c.name), "order": c.order} for c in columns
+        ]
     return json_line(results | {"score": report.score, "output": printable(output), "tests": tests})

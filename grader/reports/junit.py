@@ -36,8 +36,9 @@ def _add_suite(root: Element, file: GradedFile, names: Counter[tuple[str, str]])
         SubElement(case, "error", type=Outcome.FAULT, message="The grader failed").text = printable(report.fault)
     else:
         properties = SubElement(suite, "properties")
-        for name, value in {"lab": report.lab, "score": report.score, "max_score": report.max_score}.items():
-            SubElement(properties, "property", name=name, value=one_line(str(value)))
+        totals = {"lab": report.lab, "score": report.score, "max_score": report.max_score}
+        for name, value in (totals | {f"metric.{name}": value for name, value in report.metrics.items()}).items():
+            SubElement(properties, "property", name=one_line(name), value=one_line(str(value)))
         for section in report.sections:
             for check in section.checks:
                 case = add_case(f"{path}.{section.id}", check.title)

@@ -4,7 +4,7 @@ import textwrap
 
 from grader.judge.intake import Source
 from grader.judge.report import CheckResult, Report, Section
-from grader.reports.graded import out_of
+from grader.reports.graded import out_of, shown_metric
 from grader.reports.order import root_causes
 
 _WIDTH = 88
@@ -24,6 +24,8 @@ def render_text(report: Report, source: Source | None = None) -> str:
         lines += [f"✗ {root.headline or root.title}", *_indented(root.feedback)]
         return "\n".join([*lines, *_notes(report)]) + "\n"
     lines += [_row("✓" if all(c.passed for c in s.checks) else "✗", s.title, s) for s in report.sections]
+    if report.metrics:
+        lines += ["", *(f"{name}: {shown_metric(value)}" for name, value in report.metrics.items())]
     for root, followers in failures:
         lines += ["", _row("✗", root.headline or root.title, root), *_indented(root.feedback)]
         place = source.place(root.line) if source and root.line else None

@@ -107,7 +107,7 @@ def test_settings_marks_hooks_and_decorators(tmp_path):
         def test_logs(caplog): {CALL}
         @weight(3)
         class Case(unittest.TestCase):
-            @leaderboard("speed")
+            @leaderboard("speed", "fastest")
             def test_board(self, set_leaderboard_value=None): {CALL}
         class TestMade:
             def __init__(self): pass

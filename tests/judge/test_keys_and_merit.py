@@ -52,7 +52,7 @@ SOLUTION = "def first(): return 1\ndef second(word): return 2\nclass Box:\n    d
 
 
 @pytest.mark.parametrize(
-    ("when_tried", "merit"), [("pass", True), ("return 0", False), ("while True: pass", False), ("exit()", False)]
+    ("when_tried", "merit"), [("pass", "1"), ("return 0", "0"), ("while True: pass", "0"), ("exit()", "0")]
 )
 def test_a_blocked_check_is_tried_and_leaves_no_trace(slot, tmp_path, when_tried, merit):
     lab = make_lab(tmp_path, CHAIN, SOLUTION, "limits = { call_seconds = 0.3, total_seconds = 1 }")
@@ -69,7 +69,7 @@ def test_a_blocked_check_is_tried_and_leaves_no_trace(slot, tmp_path, when_tried
 
     blocked = {"second": "not_run", "third": "not_run"}
     assert outcomes(report) == {"first": "wrong", **blocked, "free": "passed", "secret": "passed"}
-    assert [c.merit for c in report.checks()] == [None, merit, True, None, None]
+    assert [c.merit for c in report.checks()] == [None, merit, "1", None, None]
     assert check(report, "third").requires == ("work.second",)
     shown = report.for_student(due=True, published=True)
     assert "tried" not in str(shown).lower()

@@ -1,5 +1,7 @@
 """The two ends of a run: asking for one, and keeping its result. The queue does everything in between."""
 
+from fractions import Fraction
+
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
@@ -101,8 +103,8 @@ def _finish(run: Run, report: Report) -> None:
 
 def _shares(checks: list[CheckResult]) -> str:
     """A check that a failed requirement held back keeps its merit, which counts if staff void that requirement."""
-    held_back = {place for place, check in enumerate(checks) if check.merit}
-    return pack_shares([int(check.passed or bool(check.merit)) for check in checks], held_back)
+    held_back = {place for place, check in enumerate(checks) if check.merit is not None}
+    return pack_shares([check.earned if check.merit is None else Fraction(check.merit) for check in checks], held_back)
 
 
 def end_run(run: Run, status: RunStatus, error: str | None = None, *, shares: str | None = None) -> None:

@@ -79,7 +79,10 @@ def _scale_of(version: LabVersion, weights: Sequence[Weight]) -> _Scale:
 
 @lru_cache(maxsize=16_384)  # A class makes the same few mistakes.
 def _units_one_by_one(scale: _Scale, packed: str) -> int | Fraction:
-    return sum(worth * share for worth, share in zip(scale.units, scale.counted(packed), strict=True))
+    earned = list(zip(scale.units, scale.counted(packed), strict=True))
+    # Whole checks first: after one fraction, every further addition would be a slow one.
+    whole = sum(worth for worth, share in earned if type(share) is int and share)
+    return sum((worth * share for worth, share in earned if type(share) is not int), whole)
 
 
 class CheckScoring:

@@ -101,12 +101,15 @@ def reweighted(session: Session, part: Part, report: Report, version_id: int, sh
     """A stored report with the points that staff gave, in which a check held back only by void ones has its merit."""
     specs = {spec["id"]: spec for spec in session.get_one(LabVersion, version_id).checks or []}
     counted = CheckScoring(session, part).shares_by_check(version_id, shares) if shares else []
-    passed = {spec["id"] for spec, share in counted if share == 1}
+    earned = {spec["id"]: share for spec, share in counted}
 
     def on_its_merit(check: CheckResult) -> CheckResult:
-        if check.merit and check.id in passed:
+        if check.merit is None or not (share := earned.get(check.id)):
+            return check
+        if share == 1:
             return replace(check, outcome=Outcome.PASSED, feedback="", follows=None, line=None)
-        return check
+        feedback = "This earns a share of the check's points."
+        return replace(check, outcome=Outcome.WRONG, share=str(share), feedback=feedback, follows=None, line=None)
 
     sections = [replace(section, checks=list(map(on_its_merit, section.checks))) for section in report.sections]
     points = {id: Fraction(weight["points"]) for id, spec in specs.items() if (weight := weight_of(spec, part.weights))}

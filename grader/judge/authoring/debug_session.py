@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Generator
+from fractions import Fraction
 from pathlib import Path
 from typing import NoReturn
 
@@ -18,6 +19,7 @@ from grader.judge import lab_environment
 from grader.judge.checks import fixtures
 from grader.judge.checks.check_specs import CheckSpec, by_id
 from grader.judge.checks.collecting import Collected
+from grader.judge.checks.credit import earned_share, shortfall
 from grader.judge.checks.runner import missing_name
 from grader.judge.comparison.evidence import CheckFailed
 from grader.judge.context import GradingContext
@@ -81,6 +83,7 @@ class DebugSession:
         self.found: list[pytest.Item] = []
         self.ids: dict[str, str] = {}  # By pytest's node id.
         self.failed: set[str] = set()
+        self.given: list[str] = []  # A line for each share and metric.
         self.phase = contextlib.ExitStack()
         # A suite holds on to what it imported, so it gets one import of the file, with the data files beside it.
         self.phase.enter_context(context.phase(secret=self.is_suite and any(check.secret for check in loaded.checks)))
@@ -155,9 +158,27 @@ class DebugSession:
             report.sections.append(("Raised in the sandbox", self._place(reply.line)))
         elif isinstance(error, CheckFailed) and error.line:
             report.sections.append(("Raised in the sandbox", self._place(error.line)))
-        if report.failed:
+        share = self._note_tally(report, error) if call.when == "call" else None
+        if report.failed and share != 1:
             self.failed.add(self.context.check)
         return report
+
+    def _note_tally(self, report: pytest.TestReport, error: BaseException | None) -> Fraction | None:
+        """As in a report, a check that gives only a share of its points has not passed."""
+        check, tally = self.context.check, self.context.tally
+        share = earned_share(tally, [("call", error)] if error else [], stopped=report.failed)
+        if share is not None:
+            self.given.append(f"{check}: {float(share):.1%} of its points")
+            if share < 1 and report.passed:
+                report.outcome, report.longrepr = "failed", str(shortfall(self.context, share))
+        self.given += [f"{check}: {name} = {value:.6g}" for name, value in tally.metrics.items()]
+        self.given += [f"{check}: private {name} = {value:.6g}" for name, value in tally.private_metrics.items()]
+        return share
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self.given:
+            terminalreporter.section("shares and metrics")
+            terminalreporter.line("\n".join(dict.fromkeys(self.given)))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_exception_interact(self, call: pytest.CallInfo[None]) -> None:

@@ -9,6 +9,7 @@ import pytest
 
 from grader.judge.checks import pytest_internals
 from grader.judge.checks.check_specs import by_id
+from grader.judge.checks.credit import column_of
 from grader.judge.labs import Lab
 
 _TIME_LIMIT = "Remove it, and set call_seconds under [limits] in lab.toml."
@@ -120,14 +121,30 @@ def _ignored_marks(name: str, item: pytest.Function, known: set[str]) -> Iterato
 
 
 def _ignored_in_function(name: str, item: pytest.Function) -> Iterator[str]:
-    if hasattr(item.obj, "__leaderboard_column__"):
-        yield f"{name} uses @leaderboard, and there is no leaderboard. Remove it, or assert a threshold."
+    yield from _ignored_for_scores(name, item)
     for decorator in ("weight", "visibility", "hide_errors"):
         if hasattr(item.cls, f"__{decorator}__"):
             yield f"The class of {name} has @{decorator}, which works only on a test. Move it to each."
     names = getattr(getattr(item.function, "__code__", None), "co_names", ())
     if "caplog" in item.fixturenames or "assertNoLogs" in names:
         yield f"{name} reads log records, and the student's stay in the sandbox. Test what is printed or returned."
+
+
+def _ignored_for_scores(name: str, item: pytest.Function) -> Iterator[str]:
+    inner = item.function
+    while inner := getattr(inner, "__wrapped__", None):
+        decorator = getattr(getattr(inner, "__code__", None), "co_qualname", "").partition(".__call__.")[0]
+        if decorator in ("partial_credit", "leaderboard"):
+            yield (
+                f"{name} has @{decorator} below a decorator that wraps the test, so its value is lost, as it is on "
+                "Gradescope. Put it on top, and give @partial_credit and @leaderboard a test each."
+            )
+    if getattr(item.obj, "__leaderboard_sort_order__", "desc") not in ("asc", "desc"):
+        yield f'{name} gives @leaderboard an unknown sort order. It is "desc", for the highest first, or "asc".'
+    if column_of(item) and not {"rng", "shared_rng"}.isdisjoint(item.fixturenames):
+        yield f"{name} is ranked, but rng gives each file other data. Read the data from a file, or use a fixed seed."
+    if item.get_closest_marker("ranked") and item.get_closest_marker("public"):
+        yield f"{name} is ranked, so it is always secret. Remove @public."
 
 
 def _mark_name(line: str) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from grader.errors import Refused
 from grader.judge.authoring.audit import Remark, audit
+from grader.judge.authoring.leaderboards import describe_metrics, problems_of_metrics
 from grader.judge.authoring.unsandboxed import passes_unsandboxed
 from grader.judge.intake import Source, read_source
 from grader.judge.labs import Lab
@@ -33,6 +34,7 @@ Only secret checks find the files under `data`. If students may see {}, move tha
 _EARNED_FOR_NOTHING = """\
 Each of these must call the student's code and demand a result that only real work gives. A check that imports the
 solution by its own name, loads it by its path or runs it as a program tests the solution, whatever was handed in."""
+_PART_ONLY = "Scale the share so that a right answer earns all of it, as in credit(min(1, accuracy / 0.9))."
 _HOW_TO_BE_NAMED = """\
 A mistake is named when a public check sees its function's wrong result through assert_matches, assert_agree or
 assert_close, and no other mistake gives the same results on that check's inputs."""
@@ -75,9 +77,10 @@ def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) ->
     solution = len(verdicts)
     for file in correct:
         problems = _not_full_marks(lab, file, is_solution=file is correct[0])
-        verdicts.append(Verdict(f"{file.name} gets full marks, on {file.seeds} seeds", problems))
+        verdicts.append(Verdict(f"{file.name} gets full marks{_but_ranked(file)}, on {file.seeds} seeds", problems))
     if verdicts[solution].problems:
         return blank, verdicts  # Whatever fails the solution fails its variants too.
+    verdicts += _measured(correct[0].reports)
     free = lab.manifest.starter_passes
     claim = f"{starter.name} gets 0" + (", apart from the checks under starter_passes" if free else "")
     verdicts.append(Verdict(claim, _not_zero(starter, free)))
@@ -102,6 +105,11 @@ def _audited(lab: Lab, remarks: Sequence[Remark]) -> Iterator[Verdict]:
         yield Verdict(f"Left out, as skipped or expected to fail: {', '.join(left_out)}", [])
     if tagged := said("tagged"):
         yield Verdict(f"Tags are labels, and change no report: {_some(tagged)}", [])
+
+
+def _measured(reports: Sequence[Report]) -> list[Verdict]:
+    metrics, problems = describe_metrics(reports[0]), list(problems_of_metrics(reports))
+    return [Verdict(f"The solution's metrics: {metrics or 'none'}", problems)] if metrics or problems else []
 
 
 def _correct_names(lab: Lab) -> list[str]:
@@ -158,7 +166,7 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
     skipped = [note.message for note in file.reports[0].notes]
     for report in file.reports:
         for check in report.checks():
-            if not check.passed and not check.follows:
+            if not (check.passed or check.follows or _may_be_beaten(check)):
                 failures.setdefault(check.id, (report, check))
     if not failures:
         faults = {report.fault for report in file.reports if report.fault}
@@ -172,6 +180,9 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
     problems = skipped
     for report, check in failures.values():
         reason = _fault_of(report, check) or check.feedback
+        if check.share is not None and check.earned < 1:
+            plain.discard(check.id)  # pytest passes a test whatever share it gives.
+            reason += f"\n{_PART_ONLY}"
         contrast = " passes under plain pytest, but in the sandbox it" if check.id in plain else ""
         problems.append(
             f"{check.id}{contrast} fails, with seed {report.seed}:\n{textwrap.indent(reason.strip(), '  ')}"
@@ -181,6 +192,16 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
     if not plain.isdisjoint(failures):
         problems[-1] += f"\n{_DOES_NOT_CROSS}"
     return problems
+
+
+def _may_be_beaten(check: CheckResult) -> bool:
+    """On a leaderboard, the last points may be for doing better than the solution."""
+    return check.column is not None and check.share is not None and check.earned > 0
+
+
+def _but_ranked(file: _File) -> str:
+    short = [check for check in file.reports[0].checks() if _may_be_beaten(check) and not check.passed]
+    return "".join(f", but {float(check.earned):.1%} of {check.id}" for check in short)
 
 
 def _fault_of(report: Report, check: CheckResult) -> str:

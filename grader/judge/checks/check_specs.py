@@ -12,12 +12,13 @@ from typing import Any, get_args
 import pytest
 
 from grader.errors import Refused
+from grader.judge.checks.credit import column_of
 from grader.judge.checks.keys import keys_by_id
 from grader.judge.checks.pytest_internals import is_marked_to_skip_or_fail
 from grader.judge.labs import Lab
-from grader.judge.report import CheckResult, Outcome, Report, Section, Visibility
+from grader.judge.report import CheckResult, Column, Outcome, Report, Section, Visibility
 
-MARKS = ("points", "public", "hint", "requires")
+MARKS = ("points", "public", "hint", "requires", "ranked")
 
 
 class Inputs(Enum):
@@ -39,12 +40,13 @@ class CheckSpec:
     hint: str
     requires: tuple["CheckSpec", ...]
     visibility: Visibility
+    column: Column | None
 
     def result(self, outcome: Outcome, feedback: str = "", **more: Any) -> CheckResult:
         worth = float(self.points)
         scores = (str(self.points), worth * (outcome is Outcome.PASSED), worth)
         more |= {"visibility": self.visibility, "key": self.key, "requires": tuple(c.key for c in self.requires)}
-        return CheckResult(self.id, self.title, outcome, *scores, feedback, **more)
+        return CheckResult(self.id, self.title, outcome, *scores, feedback, column=self.column, **more)
 
 
 def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:
@@ -112,17 +114,18 @@ def assemble(lab: Lab, checks: Sequence[CheckSpec], results: dict[str, CheckResu
 
 def _check(lab: Lab, id: str, key: str, item: pytest.Function, inputs: Inputs, earlier: list[CheckSpec]) -> CheckSpec:
     function = item.obj
-    if "set_score" in inspect.signature(function).parameters:
-        raise Refused(f"{id} uses @partial_credit. A check passes or fails whole, so split it into weighted checks.")
     visibility = getattr(function, "__visibility__", None)
     if visibility not in (None, *get_args(Visibility)):
         raise Refused(f"{id} has the unknown visibility {visibility!r}.")
-    worth = Fraction(str(_marked(item, "points", getattr(function, "__weight__", 1))))
+    # gradescope-utils' runner gives a test with @leaderboard no points, whatever its weight.
+    weight = 0 if getattr(function, "__leaderboard_column__", None) else getattr(function, "__weight__", 1)
+    worth = Fraction(str(_marked(item, "points", weight)))
     if worth < 0:
         raise Refused(f"{id} is worth a negative number of points.")
     drawn = not {"rng", "shared_rng"}.isdisjoint(item.fixturenames) and "lab_folder" not in item.fixturenames
     public = drawn or lab.manifest.public or visibility == "visible" or item.get_closest_marker("public") is not None
-    secret = not public or visibility not in (None, "visible")
+    # A failure's details could quote the labels that everyone is ranked on.
+    secret = not public or visibility not in (None, "visible") or item.get_closest_marker("ranked") is not None
     requires = []
     for mark in item.iter_markers("requires"):
         stem = f"{id.partition('[')[0].rpartition('.')[0]}.{mark.args[0].removeprefix('test_')}"
@@ -143,6 +146,7 @@ def _check(lab: Lab, id: str, key: str, item: pytest.Function, inputs: Inputs, e
         hint=str(instead_of_errors or _marked(item, "hint", "")),
         requires=tuple(requires),
         visibility=visibility or "visible",
+        column=column_of(item),
     )
 
 

@@ -1,5 +1,6 @@
 """The pytest plugin that gives checks their fixtures, in the judge and under plain pytest alike."""
 
+from collections.abc import Generator
 from pathlib import Path
 from types import ModuleType
 
@@ -8,6 +9,7 @@ import pytest
 
 from grader.isolation.remote.proxies import is_proxy
 from grader.judge.checks.check_specs import MARKS
+from grader.judge.checks.credit import finish_tally
 from grader.judge.context import GradingContext
 from grader.judge.reference import ReferenceModule
 from grader.judge.seeds import derived_seed
@@ -29,9 +31,16 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         context.in_place.begin_check(takes_reference="reference" in getattr(item, "fixturenames", ()))
 
 
-def pytest_runtest_call() -> None:
-    if context := GradingContext.running:
-        context.in_place.fixtures_ready()
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    if not (context := GradingContext.running):
+        return (yield)
+    context.in_place.fixtures_ready()
+    try:
+        return (yield)
+    finally:
+        if isinstance(item, pytest.Function):
+            finish_tally(context, item)
 
 
 @pytest.fixture(scope="session")

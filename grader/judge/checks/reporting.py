@@ -1,6 +1,8 @@
 """Writes a file's report from how its checks ended."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
 
 from grader.judge.checks.check_specs import CheckSpec, assemble
 from grader.judge.comparison.display import printable
@@ -10,6 +12,7 @@ from grader.judge.feedback.diagnosis import Explanation, diagnose
 from grader.judge.feedback.imports import notes_on_import, with_import_cause
 from grader.judge.feedback.matching import Variant
 from grader.judge.report import CheckResult, Diagnosis, Outcome, Report
+from grader.judge.tally import Tally
 
 _SECRET = "This check's inputs are secret, so there are no details."
 
@@ -48,6 +51,22 @@ def write_report(
         output=printable(context.output, MAX_OUTPUT_CHARACTERS),
         student_seconds=context.session.student_seconds,
     )
+
+
+def with_tallies(report: Report, tallies: Mapping[str, Tally], merits: Mapping[str, Fraction | None]) -> Report:
+    """Add the shares and metrics that checks gave, and the merit of those that a failed requirement held back."""
+    given = {id: tally for id, tally in tallies.items() if tally.share is not None or tally.metrics}
+    private = {name: value for tally in tallies.values() for name, value in tally.private_metrics.items()}
+    if not (given or private or merits):
+        return report
+
+    def completed(check: CheckResult) -> CheckResult:
+        if tally := given.get(check.id):
+            return replace(check, share=None if tally.share is None else str(tally.share), metrics=tally.metrics)
+        return replace(check, merit=str(merits[check.id])) if check.id in merits else check
+
+    sections = [replace(section, checks=list(map(completed, section.checks))) for section in report.sections]
+    return replace(report, sections=sections, private_metrics=private).scored()
 
 
 def _diagnoses(causes: Mapping[str, Explanation], results: Mapping[str, CheckResult]) -> list[Diagnosis]:

@@ -7,6 +7,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -15,9 +16,10 @@ from grader.errors import GraderFault
 from grader.isolation.remote.module import Missing
 from grader.isolation.remote.session import Reply, raised_by
 from grader.isolation.remote.termination import Stopped, StopReason
-from grader.judge.checks.check_specs import CheckSpec, assemble, by_id
+from grader.judge.checks.check_specs import CheckSpec, by_id
 from grader.judge.checks.collecting import Collected, Raised, collect
-from grader.judge.checks.reporting import write_report
+from grader.judge.checks.credit import earned_share, shortfall
+from grader.judge.checks.reporting import with_tallies, write_report
 from grader.judge.comparison.evidence import CheckFailed, describe_error, raised
 from grader.judge.context import GradingContext
 from grader.judge.feedback.failures import failure_of, stopped
@@ -25,6 +27,7 @@ from grader.judge.feedback.imports import wrong_file
 from grader.judge.feedback.matching import Variant
 from grader.judge.report import Outcome, Report
 from grader.judge.seeds import derived_seed
+from grader.judge.tally import ShareTooLarge, Tally
 from grader.judge.wrong_file import is_wrong_file
 from grader_sandbox.datatypes import registry
 
@@ -42,6 +45,8 @@ class RunResult:
     # Failures that may be the lab's own, each with what staff would need to know beyond its feedback.
     doubts: dict[str, str] = field(default_factory=dict)
     skipped: set[str] = field(default_factory=set)  # The checks that skipped themselves. They count as failed.
+    partial: set[str] = field(default_factory=set)  # Those that ran to their end, and gave less than full credit.
+    broken: dict[str, str] = field(default_factory=dict)  # Those that are at fault whatever the reference does.
 
 
 class CheckRunner:
@@ -52,8 +57,11 @@ class CheckRunner:
         self.context, self.checks, self.collected, self.reveal = context, checks, collected, reveal
         self.passed: set[str] = set()
         self.failures: dict[str, CheckFailed] = {}
-        # Checks whose requirement failed, and whether each passed all the same. None until it has been tried.
-        self.merits: dict[str, bool | None] = {}
+        # Checks whose requirement failed, and the share that each earned all the same. None until it has been tried.
+        self.merits: dict[str, Fraction | None] = {}
+        self.tallies: dict[str, Tally] = {}
+        self.partial: set[str] = set()
+        self.broken: dict[str, str] = {}
         self.doubts: dict[str, str] = {}
         self.skipped: set[str] = set()
         self.harmless: set[str] = set()  # Secret checks whose failure came before any secret was sent.
@@ -74,10 +82,11 @@ class CheckRunner:
                     self._run_pass(pending)
         shown = {c.id for c in self.checks if not (c.secret or c.hides_errors) or self.reveal} | self.harmless
         report = write_report(self.context, self.checks, self.failures, shown, variants)
-        if self.merits:
-            results = {check.id: replace(check, merit=self.merits.get(check.id)) for check in report.checks()}
-            report = replace(report, sections=assemble(self.context.lab, self.checks, results).sections)
-        return RunResult(replace(report, unreadable=self.unreadable), self.doubts, self.skipped)
+        report = replace(with_tallies(report, self.tallies, self.merits), unreadable=self.unreadable)
+        return RunResult(report, self.doubts, self.skipped, self.partial, self.broken)
+
+    def _earned_all(self, check: CheckSpec) -> bool:
+        return check.id in self.passed or (check.id in self.tallies and self.tallies[check.id].share == 1)
 
     def _decided(self, check: CheckSpec) -> bool:
         if check.id in self.merits:
@@ -102,7 +111,7 @@ class CheckRunner:
 
     def _give_up_blocked(self, checks: list[CheckSpec]) -> list[CheckSpec]:
         """Of checks that cannot be run, the blocked ones keep the failure that they have. Give the others."""
-        self.merits |= {check.id: False for check in checks if check.id in self.merits}
+        self.merits |= {check.id: Fraction() for check in checks if check.id in self.merits}
         return [check for check in checks if check.id not in self.merits]
 
     def _run_pass(self, pending: list[CheckSpec]) -> None:
@@ -137,7 +146,7 @@ class CheckRunner:
         try:
             while queue and queue[0].id not in self.merits:
                 check = queue.popleft()
-                if blocker := next((needed for needed in check.requires if needed.id not in self.passed), None):
+                if blocker := next((needed for needed in check.requires if not self._earned_all(needed)), None):
                     self._block(check, blocker)
                     queue.append(check)
                     collected.tear_down(items[check.id], items[queue[0].id])
@@ -180,16 +189,29 @@ class CheckRunner:
         with hiding, context.interruptible(), _watchdog():
             errors = collected.run(item, following, lambda: last_calls.append(context.session.last))
         self._require_sandbox()
-        stop = context.session.stop or missing_name(item)
+        self._record(check, item, errors, last_calls[0] if last_calls else context.session.last)
+        return not context.process.lost_objects and all(stage != "teardown" for stage, _ in errors)
+
+    def _record(self, check: CheckSpec, item: pytest.Function, errors: list[Raised], last: Reply | None) -> None:
+        context, tally = self.context, self.context.tally
+        stop, lacking = context.session.stop, missing_name(item)
+        stop = stop or lacking
+        share = tally.share = None if lacking else earned_share(tally, errors, stopped=bool(stop))
+        if isinstance(tally.error, ShareTooLarge):
+            self.broken[check.id] = f"{tally.error}."
         if check.id in self.merits:
-            self.merits[check.id] = not (stop or errors)
-        elif stop:
+            self.merits[check.id] = Fraction(not (stop or errors)) if share is None else share
+            return
+        self.tallies[check.id] = tally
+        if stop:
             self._fail(check, Raised("call", stop), None)
         elif errors:
-            self._fail(check, errors[0], last_calls[0] if last_calls else context.session.last)
+            self._fail(check, errors[0], last)
+        elif share is not None and share < 1:
+            self.failures[check.id] = shortfall(context, share)
+            self.partial.add(check.id)
         else:
             self.passed.add(check.id)
-        return not context.process.lost_objects and all(stage != "teardown" for stage, _ in errors)
 
     def _fail(self, check: CheckSpec, ending: Raised, last: Reply | None) -> None:
         context, (stage, error) = self.context, ending

@@ -23,7 +23,7 @@ class Cause:
 
     @property
     def cost(self) -> float:
-        return sum(check.max_score for check in (self.check, *self.followers))
+        return sum(check.max_score - check.score for check in (self.check, *self.followers))
 
 
 @dataclass(frozen=True)

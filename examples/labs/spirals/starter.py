@@ -1,0 +1,2 @@
+def fit_predict(points, labels, new_points):
+    raise NotImplementedError
