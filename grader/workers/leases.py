@@ -55,6 +55,12 @@ _WORK = (
     .join(File)
     .where(Evaluation.id == bindparam("run"))
 )
+_OWNERS = (
+    select(Run.id, Assignment.course_id, Assignment.id, Run.user_id)
+    .join_from(Run, Evaluation)
+    .join(Submission, Evaluation.submission)
+    .join(Assignment, Submission.assignment)
+)
 _TO_THE_BACK = (
     update(Run)
     .values(turn_at=_NOW)
@@ -144,6 +150,7 @@ class Leases:
 
     def fail(self, claim: Claim, error: str) -> RunStatus | None:
         with self._database.write() as session:
+            lock_team(session, claim.course_id, claim.assignment_id, claim.user_id)
             if run := _held(session, claim):
                 _retry_or_fail(run, error)
             return run.status if run else None
@@ -170,14 +177,17 @@ class Leases:
     def reap(self) -> list[Run]:
         """Take runs away from workers that have gone silent."""
         with self._database.read() as session:
-            if not session.scalar(select(Run.id).where(self._expired).limit(1)):
-                return []
-        with self._database.write() as session:
-            expired = select(Run).where(self._expired).options(joinedload(Run.evaluation, innerjoin=True))
-            runs = list(session.scalars(expired.with_for_update(skip_locked=True, of=Run)))
-            for run in runs:
-                _retry_or_fail(run, "The worker stopped while it was grading this file.")
-            return runs
+            found = session.execute(_OWNERS.where(self._expired)).all()
+        reaped = []
+        # A transaction for each, since the locks of two teams would not come in the one order.
+        for run_id, course_id, assignment_id, user_id in found:
+            with self._database.write() as session:
+                lock_team(session, course_id, assignment_id, user_id)
+                expired = select(Run).where(Run.id == run_id, self._expired).with_for_update(skip_locked=True, of=Run)
+                if run := session.scalar(expired.options(joinedload(Run.evaluation, innerjoin=True))):
+                    _retry_or_fail(run, "The worker stopped while it was grading this file.")
+                    reaped.append(run)
+        return reaped
 
     def is_kept_waiting(self, longer_than: timedelta, not_of: Collection[int] = ()) -> bool:
         """Whether an upload that any free slot would take has waited so long."""

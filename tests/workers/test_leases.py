@@ -2,12 +2,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import text, update
 
+from grader.course.grading.locks import lock_team
 from grader.db.models import Run, RunStatus
 from grader.db.types import utcnow
 from grader.judge.report import CheckResult, Outcome, Report, Section
 from grader.workers.leases import MAX_TRIES, Leases
+from tests.support import wait_for
 
 
 @pytest.fixture
@@ -87,6 +89,25 @@ def test_a_run_that_keeps_killing_its_worker_fails_with_no_score(classroom, leas
     run = classroom.run_of(submission)
     assert (run.status, run.evaluation.shares, run.report) == (RunStatus.FAILED, None, None)
     assert "worker stopped" in run.error
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_run_fails_only_once_a_change_to_its_teams_grade_is_over(classroom, leases):
+    def is_waiting_for_a_lock():
+        with classroom.database.read() as session:
+            return session.scalar(text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"))
+
+    for end in (lambda claim: leases.fail(claim, "broke"), lambda _: leases.reap()):
+        submission, claim = classroom.upload(classroom.students[0]), claim_any(leases)
+        set_all(classroom, tries=MAX_TRIES)
+        expire(classroom)
+        with ThreadPoolExecutor(1) as thread, classroom.database.write() as session:
+            lock_team(session, claim.course_id, claim.assignment_id, claim.user_id)
+            ending = thread.submit(end, claim)
+            wait_for(lambda ending=ending: ending.done() or is_waiting_for_a_lock(), what="the worker")
+            assert classroom.run_of(submission).status is RunStatus.RUNNING
+        assert classroom.run_of(submission).status is RunStatus.FAILED
 
 
 def test_a_run_that_is_handed_back_uses_no_try(classroom, leases):
