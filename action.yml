@@ -1,5 +1,5 @@
 name: Hand in to grader
-description: Sends one lab file to the course's grader and shows its report. The checks stay on the server.
+description: Sends a lab's files to the course's grader and shows its report. The checks stay on the server.
 branding:
   icon: check-circle
   color: green
@@ -12,7 +12,7 @@ inputs:
     description: The assignment's id, or COURSE/ID.
     required: true
   file:
-    description: The lab file or notebook, from the root of the repository.
+    description: The lab's file, notebook, folder or zip, from the root of the repository. "." is the whole repository.
     required: true
   token:
     description: The student's CI token. Defaults to the environment variable GRADER_TOKEN.

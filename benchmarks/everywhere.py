@@ -35,12 +35,12 @@ from grader.course.questions import answering
 from grader.db import Database
 from grader.db.models import Evaluation, File, Item, Run, RunStatus, TokenKind
 from grader.db.types import utcnow
-from grader.judge.intake import read_source
 from grader.judge.labs import Lab, builtin_labs
 from grader.judge.slot import Slot
 from grader.settings import Settings
 from grader.web.app import create_app
 from grader.workers.leases import Leases
+from grader.workers.worker import grade_claim
 from tests.support import free_port
 from tests.support.course import Person
 from tests.support.questions import parts
@@ -115,7 +115,7 @@ def time_service(watch, settings, students, lab, slot):
             for file in (lab.solution, lab.starter):
                 upload = watch.time("upload", functools.partial(student.upload, "a0", file.encode(), lab.filename))
                 claim = leases.claim(slow=True, any_run=True)
-                leases.finish(claim, slot.grade(lab, read_source(claim.content), claim.seed))
+                leases.finish(claim, grade_claim(slot, lab, claim))
 
             regrade = watch.time("start a regrade", lambda: admin.post("assignments/a1/regrades"))["id"]
             rng, checks = random.Random(0), len(list(slot.warm(lab).checks()))

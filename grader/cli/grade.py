@@ -15,12 +15,14 @@ from grader.cli.output import Format, FormatOption, MinScoreOption, Printer, tel
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
 from grader.judge import lab_environment
-from grader.judge.intake import MAX_FILE_BYTES, Source, read_source
 from grader.judge.labs import Lab, builtin_labs, find_lab
 from grader.judge.parallel import on_all_cores
-from grader.judge.report import Diagnosis, Report
-from grader.judge.seeds import local_seed
+from grader.judge.seeds import file_seed
 from grader.judge.slot import Slot
+from grader.reports.graded import GradedFile, refused_report
+from grader.selection.choosing import choose_from_disk
+from grader.selection.hashes import hashes_of, joint_hash
+from grader.selection.rules import LabRules
 
 DEFAULT_LAB = "ml_lab"
 
@@ -40,7 +42,10 @@ SandboxOption = Annotated[
 
 @app.command()
 def grade(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Python files or notebooks.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="One for each student: a Python file, notebook, folder or zip."),
+    ],
     lab: Annotated[
         str | None,
         typer.Option(metavar="ID_OR_DIR", help=f"By default the lab that a file's name suggests, else {DEFAULT_LAB}."),
@@ -55,29 +60,32 @@ def grade(
     if named and named.manifest.environment:
         lab_environment.prepare(named, launchers.choose(sandbox))
 
-    def grade_file(slot: Slot, path: Path) -> tuple[Source | None, Report]:
-        return _grade_file(slot, named or _suggested(path, builtin), path, seed, alone=len(files) == 1)
+    rules = {each.id: LabRules(each) for each in ([named] if named else builtin.values())}
+
+    def grade_file(slot: Slot, path: Path) -> GradedFile:
+        its_lab = named or _suggested(path, builtin)
+        return _grade_file(slot, its_lab, rules[its_lab.id], path, seed, alone=len(files) == 1)
 
     printer, refused = Printer(format, min_score), False
     with on_all_cores(sandbox, grade_file, files) as graded, progress(len(files)) as advance:
-        for path, (source, report) in zip(files, graded, strict=True):
-            refused |= source is None
-            printer.add(path, source, report)
+        for file in graded:
+            refused |= file.source is None
+            printer.add(file)
             advance()
     raise typer.Exit(max(printer.finish(), 2 if refused else 0))
 
 
-def _grade_file(slot: Slot, lab: Lab, path: Path, seed: int | None, alone: bool) -> tuple[Source | None, Report]:
+def _grade_file(slot: Slot, lab: Lab, rules: LabRules, path: Path, seed: int | None, alone: bool) -> GradedFile:
     try:
-        content = _read(path)
-        source = read_source(content)
+        chosen = choose_from_disk(rules, path)
+        source = rules.read(chosen.files)
     except Refused as error:
         if alone:
             raise Refused(f"{path}: {error}") from None
         # One bad file must not cost a class its reports, or shift them by a line.
         tell(f"{path}: {error}")
-        return None, replace(slot.warm(lab), unreadable=True, diagnoses=[Diagnosis("refused", "mistake", str(error))])
-    seed = local_seed(lab.id, content) if seed is None else seed
+        return GradedFile(str(path), None, refused_report(slot.warm(lab), str(error)))
+    seed = file_seed(b"", lab.id, joint_hash(hashes_of(chosen.files))) if seed is None else seed
     try:
         report = slot.grade(lab, source, seed)
     except GraderFault as fault:
@@ -85,18 +93,12 @@ def _grade_file(slot: Slot, lab: Lab, path: Path, seed: int | None, alone: bool)
             raise
         tell(f"{path}: {fault}")
         # If no sandbox starts at all, this raises too, and ends the run.
-        return source, replace(slot.warm(lab), fault="The grader failed on this file. Grade it again.")
-    # Without the timing, the same file always prints the same. The lab's own fault may quote its checks.
-    broken = f"The lab {lab.id} is broken. `grader lab verify` shows its staff why."
-    return source, replace(report, student_seconds=0.0, fault=report.fault and broken)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise Refused(f"The file cannot be read ({error.strerror}).") from None
+        report = replace(slot.warm(lab), fault="The grader failed on this file. Grade it again.")
+    else:
+        # Without the timing, the same file always prints the same. The lab's own fault may quote its checks.
+        broken = f"The lab {lab.id} is broken. `grader lab verify` shows its staff why."
+        report = replace(report, student_seconds=0.0, fault=report.fault and broken)
+    return GradedFile(str(path), source, report, on_disk=chosen.on_disk)
 
 
 def _suggested(path: Path, labs: dict[str, Lab]) -> Lab:

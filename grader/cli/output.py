@@ -2,7 +2,7 @@
 
 printer = Printer(format, min_score)
 for path in paths:
-    printer.add(path, source, report)
+    printer.add(GradedFile(str(path), source, report))
 raise typer.Exit(printer.finish())
 """
 
@@ -17,8 +17,6 @@ from typing import Annotated
 
 import typer
 
-from grader.judge.intake import Source
-from grader.judge.report import Report
 from grader.reports.github import render_annotations, render_summary
 from grader.reports.graded import GradedFile
 from grader.reports.gradescope import render_gradescope
@@ -65,11 +63,9 @@ class Printer:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
 
-    def add(
-        self, path: Path | str, source: Source | None, report: Report, url: str | None = None, note: str = ""
-    ) -> GradedFile:
-        report = replace(report, private_metrics={})  # Students read what a course's CI prints.
-        file = GradedFile(str(path), source, report, url, note)
+    def add(self, file: GradedFile) -> None:
+        report = replace(file.report, private_metrics={})  # Students read what a course's CI prints.
+        file = replace(file, report=report)
         match self._format:
             case Format.TEXT:
                 self._print_text(file)
@@ -81,11 +77,10 @@ class Printer:
                 typer.echo(render_gradescope(file))
             case Format.GITHUB:
                 self._print_text(file)
-                typer.echo("\n".join(render_annotations(file, _repository_path(file.name))))
+                typer.echo("\n".join(render_annotations(file, _repository_path)))
                 add_to_job_summary(render_summary(file))
         self._count += 1
         self._status = max(self._status, 3 if report.fault is not None else int(report.score < self._min_score))
-        return file
 
     def finish(self) -> int:
         """The exit status: 3 if the grader failed on any file, else 1 if any is below the minimum, else 0."""

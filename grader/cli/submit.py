@@ -1,4 +1,4 @@
-"""`grader submit`: hands a file in to a server, and prints its report."""
+"""`grader submit`: hands a file, a folder or a zip in to a server, and prints its report."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,7 @@ _FROM_CI = "Found by itself on GitHub and GitLab."
 
 @app.command()
 def submit(
-    file: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="Your .py file or notebook.")],
+    file: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="Your file, notebook, folder or zip.")],
     server: Annotated[str, typer.Option(metavar="URL", help="The course's grader.")],
     assignment: Annotated[str, typer.Option(metavar="[COURSE/]ID", help="As on the assignment's page.")],
     format: FormatOption = Format.TEXT,
@@ -36,7 +36,7 @@ def submit(
     commit: Annotated[str | None, typer.Option(metavar="SHA", help=_FROM_CI)] = None,
     pull_request: Annotated[int | None, typer.Option(metavar="NUMBER", min=1, help=_FROM_CI)] = None,
 ) -> None:
-    """Hand a file in and print its report. Needs your token in GRADER_TOKEN.
+    """Hand your work in and print its report. Needs your token in GRADER_TOKEN.
 
     Exit status: 0 graded, 1 below --min-score, 2 refused, 3 grader or network fault.
     """

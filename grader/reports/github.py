@@ -1,10 +1,10 @@
 """GitHub's annotations, and the Markdown of a job summary or a pull-request comment."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 from urllib.parse import quote
 
-from grader.reports.graded import GradedFile, out_of, shown_metric
+from grader.reports.graded import GradedFile, note_text, out_of, place_of, shown_metric
 from grader.reports.inert import code_block, code_span, for_log, markdown_text
 from grader.reports.order import root_causes
 
@@ -27,17 +27,22 @@ def annotation(level: Literal["error", "warning", "notice"], message: str, **pro
     return f"::{level}{' ' if listed else ''}{listed}::{escape(message[:_FEEDBACK_CHARACTERS])}"
 
 
-def render_annotations(file: GradedFile, path: str) -> Iterator[str]:
-    """One for each cause, not for each failure. `path` is the file's place in the repository."""
+def render_annotations(file: GradedFile, in_repository: Callable[[str], str] = str) -> Iterator[str]:
+    """One for each cause, not for each failure. `in_repository` gives the path there of a file on disk."""
     report = file.report
+
+    def at(path: str | None, line: int | None) -> dict[str, str | int | None]:
+        on_disk, line = file.location(path, line)
+        return {"file": in_repository(on_disk), "line": line}
+
     if report.fault is not None:
         yield annotation("error", report.fault, title="The grader failed")
         return
-    for index, (title, message, line) in enumerate(_findings(file)):
+    for index, (title, message, path, line) in enumerate(_findings(file)):
         level: Literal["error", "warning"] = "error" if index < _ERRORS_SHOWN else "warning"
-        yield annotation(level, message, file=path, line=file.file_line(line), title=title)
+        yield annotation(level, message, **at(path, line), title=title)
     for note in report.notes[: _ERRORS_SHOWN - 1]:  # The score is a notice too.
-        yield annotation("notice", note.message, file=path, line=file.file_line(note.line), title="Skipped")
+        yield annotation("notice", note_text(note), **at(note.path, note.line), title="Skipped")
     yield annotation("notice", f"{file.name}: {out_of(report.score, report.max_score)}", title="Score")
 
 
@@ -65,7 +70,7 @@ def render_summary(file: GradedFile) -> str:
         parts.append(f"### Skipped code\n\n{code_block(file.notes()[:_FEEDBACK_CHARACTERS])}")
     room = MAX_SUMMARY_CHARACTERS - sum(map(len, parts))
     findings = list(_findings(file))
-    for index, (title, message, _) in enumerate(findings):
+    for index, (title, message, *_) in enumerate(findings):
         part = f"### ✗ {markdown_text(title)}\n\n{code_block(message[:_FEEDBACK_CHARACTERS])}"
         room -= len(part) + 2
         if room < 0:
@@ -85,20 +90,23 @@ def _link(url: str) -> str:
     return f"[Open it on the course's server]({quote(url, safe=':/?=&%')})"
 
 
-def _findings(file: GradedFile) -> Iterator[tuple[str, str, int | None]]:
-    """The title, message and line of each thing to mend."""
+def _findings(file: GradedFile) -> Iterator[tuple[str, str, str | None, int | None]]:
+    """The title, message, path and line of each thing to mend."""
     diagnoses = file.report.diagnoses
     # Where the file could not be read, its checks have nothing to add to the reason.
     causes = [cause for cause in root_causes(file.report) if cause[0].feedback or not file.report.unreadable]
     roots = {check.id for check, _ in causes}
     for diagnosis in diagnoses:
         if roots.isdisjoint(diagnosis.checks):
+            unnamed = diagnosis.path and diagnosis.path not in diagnosis.message
+            see = f"\nSee {place_of(None, diagnosis.path, diagnosis.line)}." if unnamed else ""
             yield (
                 "The file cannot be read" if file.report.unreadable else diagnosis.kind.capitalize(),
-                diagnosis.message,
+                diagnosis.message + see,
+                diagnosis.path,
                 diagnosis.line,
             )
     for check, followers in causes:
-        line = check.line or next((d.line for d in diagnoses if check.id in d.checks and d.line), None)
+        where = check if check.line else next((d for d in diagnoses if check.id in d.checks and d.line), check)
         also = f"\nOther checks that fail because of this: {len(followers)}." if followers else ""
-        yield check.headline or check.title, file.explain(check) + also, line
+        yield check.headline or check.title, file.explain(check) + also, where.path, where.line

@@ -1,9 +1,10 @@
-"""A report together with the file that it is about."""
+"""A report together with the file, or the files, that it is about."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from grader.judge.intake import Source
-from grader.judge.report import CheckResult, Report
+from grader.judge.report import CheckResult, Diagnosis, Note, Report
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,8 @@ class GradedFile:
     report: Report
     url: str | None = None  # The report's page, when a server graded the file.
     note: str = ""  # What the course's policy makes of the score.
+    # Unless `name` is the file itself: where each of the lab's paths is on disk, which those of a zip are not.
+    on_disk: Mapping[str, str] | None = None
 
     def explain(self, check: CheckResult) -> str:
         """Why a check failed, whole in itself, for formats that show each check apart from the others."""
@@ -21,16 +24,37 @@ class GradedFile:
         parts = [*named, check.feedback or check.outcome.replace("_", " ").capitalize() + "."]
         if check.score:
             parts.append(f"Points: {out_of(check.score, check.max_score)}.")
-        if check.line and self.source and f"{(place := self.source.place(check.line))}: " not in check.feedback:
+        if (place := place_of(self.source, check.path, check.line)) and f"{place}: " not in check.feedback:
             parts.append(f"See {place}.")
         return "\n".join(parts)
 
     def notes(self) -> str:
-        return "\n\n".join(note.message for note in self.report.notes)
+        return "\n\n".join(map(note_text, self.report.notes))
 
-    def file_line(self, line: int | None) -> int | None:
-        """A notebook's code is not on the same lines of its file."""
-        return None if self.source and self.source.cells else line
+    def location(self, path: str | None, line: int | None) -> tuple[str, int | None]:
+        """The file on disk to point at, and its line. A notebook's code is not on the same lines of its file."""
+        found: str | None = self.name
+        if self.on_disk is not None:
+            is_one_file = self.source and not self.source.files
+            found = next(iter(self.on_disk.values()), None) if is_one_file else self.on_disk.get(path or "")
+        is_notebook = self.source and self.source.cells
+        return found or self.name, line if found and not is_notebook else None
+
+
+def place_of(source: Source | None, path: str | None, line: int | None) -> str | None:
+    """Where the student will find what a report points at."""
+    if path:
+        return f"{path}, line {line}" if line else path
+    return source.place(line) if source and line else None
+
+
+def note_text(note: Note) -> str:
+    return f"In {note.path}: {note.message}" if note.path and note.path not in note.message else note.message
+
+
+def refused_report(blank: Report, reason: str) -> Report:
+    """For files that cannot be graded at all."""
+    return replace(blank, unreadable=True, diagnoses=[Diagnosis("refused", "mistake", reason)])
 
 
 def out_of(score: float, maximum: float) -> str:

@@ -44,7 +44,9 @@ def _add_suite(root: Element, file: GradedFile, names: Counter[tuple[str, str]])
                 case = add_case(f"{path}.{section.id}", check.title)
                 if check.passed:
                     continue
-                if line := file.file_line(check.line):
+                on_disk, line = file.location(check.path, check.line)
+                case.set("file", one_line(on_disk))
+                if line:
                     case.set("line", str(line))
                 # A check that was not run lost its points too, so it is no skip.
                 text = printable(file.explain(check))

@@ -4,7 +4,7 @@ import textwrap
 
 from grader.judge.intake import Source
 from grader.judge.report import CheckResult, Report, Section
-from grader.reports.graded import out_of, shown_metric
+from grader.reports.graded import note_text, out_of, place_of, shown_metric
 from grader.reports.order import root_causes
 
 _WIDTH = 88
@@ -28,7 +28,7 @@ def render_text(report: Report, source: Source | None = None) -> str:
         lines += ["", *(f"{name}: {shown_metric(value)}" for name, value in report.metrics.items())]
     for root, followers in failures:
         lines += ["", _row("✗", root.headline or root.title, root), *_indented(root.feedback)]
-        place = source.place(root.line) if source and root.line else None
+        place = place_of(source, root.path, root.line)
         if place and f"\n{place}: " not in root.feedback:
             lines.append(f"  see {place}")
         if len(followers) > _FOLLOWERS_LISTED:
@@ -47,7 +47,7 @@ def render_text(report: Report, source: Source | None = None) -> str:
 
 
 def _notes(report: Report) -> list[str]:
-    return [line for note in report.notes for line in ["", *f"• {note.message}".replace("\n", "\n  ").split("\n")]]
+    return [line for note in report.notes for line in ["", *f"• {note_text(note)}".replace("\n", "\n  ").split("\n")]]
 
 
 def _row(mark: str, title: str, scored: Section | CheckResult) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.errors import Refused
@@ -98,15 +99,22 @@ class Workflows:
     gitlab: str
 
 
-def render_workflows(server: str, assignment: str, file: str, action: str = EXAMPLE_ACTION) -> Workflows:
-    """`action` is a public copy of this project on GitHub, as OWNER/REPOSITORY or OWNER/REPOSITORY@REF."""
+def render_workflows(
+    server: str, assignment: str, file: str, action: str = EXAMPLE_ACTION, patterns: Sequence[str] = ()
+) -> Workflows:
+    """`action` is a public copy of this project on GitHub, as OWNER/REPOSITORY or OWNER/REPOSITORY@REF.
+
+    For a lab of several files, `file` is a folder and `patterns` are the lab's `files`.
+    """
     if not (home := _ACTION.fullmatch(action)):
         raise Refused(f"The action must be named as in {EXAMPLE_ACTION}, not {action}.")
     server = server.rstrip("/")
     # GitHub evaluates an expression even inside quotation marks.
-    if any("${{" in value or not value.isprintable() for value in (server, assignment, file)):
+    if any("${{" in value or not value.isprintable() for value in (server, assignment, file, *patterns)):
         raise Refused("A workflow cannot hold a name with ${{ or a control character in it.")
-    command = shlex.join(["grader", "submit", f"./{file}", "--server", server, "--assignment", assignment])
+    triggers = [_trigger(pattern) for pattern in patterns] or [re.sub(r"[*?+\[\]!\\]", r"\\\g<0>", file)]
+    path = file if patterns else f"./{file}"
+    command = shlex.join(["grader", "submit", path, "--server", server, "--assignment", assignment])
     values = {
         "repository": home[1],
         "ref": home[2] or "main",
@@ -114,11 +122,18 @@ def render_workflows(server: str, assignment: str, file: str, action: str = EXAM
         "server": _yaml(server),
         "assignment": _yaml(assignment),
         "file": _yaml(file),
-        "pattern": _yaml(re.sub(r"[*?+\[\]!\\]", r"\\\g<0>", file)),
+        "pattern": ", ".join(map(_yaml, triggers)),
         "requirements": shlex.join(CLIENT_REQUIREMENTS),
         "command": _yaml(f"{command} $CONFIRM --min-score 0 --format junit > grader-report.xml"),
     }
     return Workflows(_GITHUB.format(**values), _GITLAB.format(**values))
+
+
+def _trigger(pattern: str) -> str:
+    """GitHub and GitLab agree only on `*` and `**/`. So other wildcards are widened, which at worst runs a job more."""
+    *folders, name = pattern.split("/")
+    parts = [*folders, "**", "*"] if name == "**" else [*folders, name]
+    return "/".join(part if part == "**" else re.sub(r"(?:\[[^]]*\]|[][*?+!{}])+", "*", part) for part in parts)
 
 
 def _yaml(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import IO
 
 import anyio
 import anyio.lowlevel
@@ -13,13 +14,22 @@ from starlette.types import Message, Scope
 from grader.course.courses.lms import MAX_ROSTER_BYTES
 from grader.course.errors import Invalid, TooLarge
 from grader.db.types import utcnow
-from grader.judge.intake import MAX_FILE_BYTES, TOO_LARGE
+from grader.judge.intake import MAX_FILE_BYTES
+from grader.selection.choosing import MAX_FILES
+from grader.selection.errors import SeveralFiles
+
+SentFiles = list[tuple[str, IO[bytes]]]
 
 _FORM_OVERHEAD = 2**14
+_PART_OVERHEAD = 512
 MAX_BODY = 2**20 + _FORM_OVERHEAD
 # A route that takes a file sets one of these as its `max_body_size`.
-MAX_UPLOAD_BODY = MAX_FILE_BYTES + _FORM_OVERHEAD
+MAX_UPLOAD_BODY = MAX_FILE_BYTES + _FORM_OVERHEAD + MAX_FILES * _PART_OVERHEAD
 MAX_ROSTER_BODY = MAX_ROSTER_BYTES + _FORM_OVERHEAD
+UPLOAD_TOO_LARGE = (
+    f"The upload is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. Leave out data and virtual environments or,"
+    " in a notebook, clear the outputs."
+)
 
 STALL_SECONDS = 60
 _CHUNK = 2**17
@@ -69,7 +79,7 @@ def too_large(scope: Scope) -> TooLarge:
     """The refusal of a body past its route's limit."""
     limit = getattr(scope.get("route"), "max_body_size", None)
     if limit == MAX_UPLOAD_BODY:
-        return TooLarge(TOO_LARGE)
+        return TooLarge(UPLOAD_TOO_LARGE)
     if limit:
         return TooLarge(f"The file is larger than the limit of {MAX_ROSTER_BYTES >> 20} MiB.")
     return TooLarge(f"The request is larger than the limit of {MAX_BODY >> 20} MiB.")
@@ -79,4 +89,13 @@ def refuse_several_files(form: FormData) -> None:
     """Taking just one of them would drop the others unnoticed."""
     count = sum(name == "file" or isinstance(value, UploadFile) for name, value in form.multi_items())
     if count > 1:
-        raise Invalid(f"That was {count} files, so none was taken. Send one file.", "several_files", field="file")
+        raise Invalid(str(SeveralFiles(count)), "several_files", field="file")
+
+
+def sent_files(form: FormData) -> SentFiles:
+    """Each `file` of an upload, with its name or its path in a folder."""
+    uploads = [(name, value) for name, value in form.multi_items() if name == "file" or isinstance(value, UploadFile)]
+    files = [value for name, value in uploads if name == "file" and isinstance(value, UploadFile)]
+    if len(files) < len(uploads):
+        refuse_several_files(form)
+    return [(upload.filename or "", upload.file) for upload in files]

@@ -95,12 +95,6 @@ class Claim:
     files: dict[str, bytes] = field(repr=False, compare=False)  # By path.
     token: str = field(default_factory=lambda: secrets.token_hex(16))
 
-    @property
-    def content(self) -> bytes:
-        """Of a submission of one file."""
-        (content,) = self.files.values()
-        return content
-
 
 class Leases:
     def __init__(self, database: Database) -> None:

@@ -9,11 +9,14 @@ from functools import partial
 
 from sqlalchemy.exc import OperationalError
 
+from grader.course.submissions.receiving import rules_of
 from grader.db.models import RunStatus
 from grader.db.types import utcnow
-from grader.errors import GraderFault
-from grader.judge.intake import read_source
+from grader.errors import GraderFault, Refused
+from grader.judge.labs import Lab
+from grader.judge.report import Report
 from grader.judge.slot import Slot, broken_report
+from grader.reports.graded import refused_report
 from grader.workers.builder import Builder
 from grader.workers.labs import Labs
 from grader.workers.leases import Claim, Leases
@@ -82,7 +85,7 @@ class Worker:
                 return self._without_environment(claim)
             self.warm(claim.lab_version_id)
             self._grading_since = time.monotonic()
-            report = self.slot.grade(self._labs.get(claim.lab_version_id), read_source(claim.content), claim.seed)
+            report = grade_claim(self.slot, self._labs.get(claim.lab_version_id), claim)
             self._labs.note_duration(claim.lab_version_id, time.monotonic() - self._grading_since)
             self._grading_since = None
             if report.fault:
@@ -129,6 +132,15 @@ class Worker:
             if claim is not None and claim is self.claim:
                 self._interruption = why
                 self.slot.cancel()
+
+
+def grade_claim(slot: Slot, lab: Lab, claim: Claim) -> Report:
+    """In a regrade, the new version may need a file that was never handed in. That gives no score, not a zero."""
+    try:
+        source = rules_of(lab).read_stored(claim.files)
+    except Refused as refusal:
+        return refused_report(slot.warm(lab), str(refusal))
+    return slot.grade(lab, source, claim.seed)
 
 
 def _names(claim: Claim) -> dict[str, int]:

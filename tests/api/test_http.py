@@ -60,7 +60,7 @@ def test_a_notebook_may_have_exactly_fifty_mebibytes(course):
     notebook = notebook_of_size(code, MAX_FILE_BYTES)
     id = course.student.upload(lab, notebook).json()["id"]
     claim = course.site.claim()
-    assert len(claim.content) < MAX_CODE_BYTES, "a worker never loads the outputs"
+    assert len(claim.files["sums.py"]) < MAX_CODE_BYTES, "a worker never loads the outputs"
     course.site.finish(claim)
     assert course.grade_of(lab)["score"] == 100
     assert course.student.get(f"submissions/{id}/file") == notebook

@@ -160,7 +160,7 @@ def test_nothing_is_sent_through_a_symbolic_link(submit, tmp_path, tmp_path_fact
     [
         ({"GRADER_TOKEN": ""}, "GRADER_TOKEN is not set"),
         ({"GRADER_TOKEN": "Bearer ab\ncd"}, "Copy the token again"),
-        ({"file": "."}, "There is no file"),
+        ({"file": "other.py"}, "There is no file"),
         ({"file": "a\n::error::x ##[error].py"}, "There is no file"),
         ({"url": "localhost:8000"}, "must look like https://"),
     ],

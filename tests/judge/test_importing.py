@@ -348,7 +348,7 @@ def test_a_beginning_finds_the_public_data_and_prints_once(slot, tmp_path):
 def test_every_format_says_what_was_skipped(grade):
     text = f"{BOTH}input()"
     file = GradedFile("work.py", read_source(text.encode()), grade(text))
-    annotations = "".join(render_annotations(file, "work.py"))
+    annotations = "".join(render_annotations(file))
     assert "::notice file=work.py,line=5,title=Skipped::" in annotations
     for shown in (render_text(file.report), render_summary(file), render_junit([file]), render_gradescope(file)):
         assert "Skipped line 5: input()" in shown

@@ -6,10 +6,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 
 from grader.course.grading.queue import place_in_queue
-from grader.judge.intake import read_source
 from grader.judge.slot import Slot
 from grader.web.app import create_app
 from grader.workers.leases import MAX_TRIES, Leases
+from grader.workers.worker import grade_claim
 from tests.support.classroom import Classroom
 
 
@@ -96,7 +96,7 @@ def test_metrics_count_the_queue_and_name_nobody(classroom, staff):
     classroom.upload(classroom.students[1], times=4)
     with Slot("local") as slot:
         graded = claim(classroom)
-        Leases(classroom.database).finish(graded, slot.grade(classroom.lab, read_source(graded.content), graded.seed))
+        Leases(classroom.database).finish(graded, grade_claim(slot, classroom.lab, graded))
     claim(classroom)
     classroom.regrade()
 

@@ -10,7 +10,7 @@ from grader.judge.intake import MAX_FILE_BYTES, Source
 from grader.judge.labs import builtin_labs
 from grader.judge.report import Curve
 from grader.web.pages.charts import plot
-from grader.web.pages.feedback import hunks_between
+from grader.web.pages.comparison import changes_between
 from grader.web.pages.listing import MAX_LINES, highlight, listing_of
 from grader.web.pages.markdown import render_markdown
 
@@ -29,7 +29,7 @@ def test_the_largest_file_gives_a_bounded_listing_and_comparison(unit):
     listing = listing_of(source, {})
     assert listing.shortened
     assert 0 < len(listing.lines) <= MAX_LINES
-    assert hunks_between(source, Source("y\n"))[1]
+    assert changes_between({"a.py": source}, {"a.py": Source("y\n")}, same=[])[0].shortened
 
 
 def test_a_notebooks_lines_are_numbered_within_their_cells():

@@ -41,7 +41,7 @@ def printed(capsys):
     def run(format, *reports, name="lab.py", source=SOURCE):
         printer = Printer(format)
         for report in reports:
-            printer.add(name, source, report)
+            printer.add(GradedFile(name, source, report))
         printer.finish()
         return capsys.readouterr().out
 
@@ -61,14 +61,14 @@ def printed(capsys):
 def test_exit_status(reports, minimum, status):
     printer = Printer(Format.JSON, minimum)
     for report in reports:
-        printer.add("lab.py", SOURCE, report)
+        printer.add(GradedFile("lab.py", SOURCE, report))
     assert printer.finish() == status
 
 
 def test_json_is_one_report_a_line_as_soon_as_it_is_known(capsys):
     printer = Printer(Format.JSON)
     for name in ("a.py", "b.py"):
-        printer.add(name, None, REPORT)
+        printer.add(GradedFile(name, None, REPORT))
         [line] = capsys.readouterr().out.splitlines()
         assert json.loads(line)["file"] == name
         assert Report.from_dict(json.loads(line)) == REPORT

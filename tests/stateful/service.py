@@ -36,7 +36,7 @@ class Worker:
 
     def end(self, run_id, how):
         claim = self._take(run_id)
-        report = self._reports[claim.lab_version_id][claim.content]
+        report = self._reports[claim.lab_version_id][next(iter(claim.files.values()))]
         if how == "sandbox down":
             while self._leases.fail(claim, "The sandbox is down.") is RunStatus.QUEUED:
                 claim = self._take(run_id)

@@ -19,10 +19,10 @@ from grader.course.courses import courses
 from grader.course.submissions import uploads
 from grader.db import Database
 from grader.db.models import Job, JobStatus, LabVersion, Role, TokenKind
-from grader.judge.intake import read_source
 from grader.settings import Settings
 from grader.web.app import create_app
 from grader.workers.leases import Leases
+from grader.workers.worker import grade_claim
 from tests.support import wait_for
 from tests.support.course_lab import write_lab
 
@@ -100,7 +100,7 @@ class Site:
     def finish(self, claim):
         with self.database.read() as session:
             lab = labs.lab_of(self.settings, session.get_one(LabVersion, claim.lab_version_id))
-        self._leases.finish(claim, self.slot.grade(lab, read_source(claim.content), claim.seed))
+        self._leases.finish(claim, grade_claim(self.slot, lab, claim))
         self.client.app.state.service.dispatcher._watches.announce(claim.submission_id)
 
     def finish_jobs(self):

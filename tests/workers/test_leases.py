@@ -60,7 +60,7 @@ def test_only_the_present_holder_of_a_lease_stores_a_result(classroom, leases):
     expire(classroom)
     assert len(leases.reap()) == 1
     heir = claim_any(leases)
-    assert (heir.seed, heir.content) == (presumed_dead.seed, presumed_dead.content)
+    assert (heir.seed, heir.files) == (presumed_dead.seed, presumed_dead.files)
 
     assert leases.renew([presumed_dead, heir]) == [presumed_dead]
     assert leases.finish(presumed_dead, report(Outcome.WRONG)) is None

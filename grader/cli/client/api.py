@@ -4,7 +4,7 @@ import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -12,11 +12,14 @@ import msgspec
 
 from grader.errors import GraderFault, Refused
 from grader.judge.report import Report
+from grader.selection.rules import WantedFiles
 
 # Well inside the patience for an outage, so that a server which has gone silent is noticed in time.
 _LONG_POLL_SECONDS = 10
 _LONGEST_PAUSE_SECONDS = 4
 _SECONDS_PER_MIB = 5  # A large notebook takes time to send, and then waits behind other large ones.
+
+Reply = TypeVar("Reply")
 
 
 class ConfirmationRequired(Refused):
@@ -44,6 +47,7 @@ class Submission(msgspec.Struct):
     outage: str | None = None
     feedback_withheld: bool = False
     attempt: Attempt = Attempt()
+    files: dict[str, str] = {}
 
     @property
     def settled(self) -> bool:
@@ -63,12 +67,16 @@ class Client:
         self._tell = tell
         self._deadline = time.monotonic() + patience.total
 
-    def submit(self, assignment: str, name: str, content: bytes, fields: Mapping[str, str]) -> Submission:
+    def wanted_files(self, assignment: str) -> WantedFiles:
+        with self._connect() as http:
+            return self._request(http, WantedFiles, "GET", f"{_address(assignment)}/wanted-files")
+
+    def submit(self, assignment: str, files: Mapping[str, bytes], fields: Mapping[str, str]) -> Submission:
         """Returns once the submission is graded or has failed. The server takes a repeated upload as the same one."""
-        with httpx.Client(base_url=self._server, headers={"Authorization": f"Bearer {self._token}"}) as http:
-            course, _, slug = (quote(part, safe="") for part in assignment.rpartition("/"))
-            path = f"/api/v1{f'/courses/{course}' if course else ''}/assignments/{slug}/submissions"
-            submission = self._request(http, "POST", path, len(content), files={"file": (name, content)}, data=fields)
+        with self._connect() as http:
+            path, size = f"{_address(assignment)}/submissions", sum(map(len, files.values()))
+            parts = [("file", file) for file in files.items()]
+            submission = self._request(http, Submission, "POST", path, size, files=parts, data=fields)
             if not submission.settled:
                 waiting = submission.outage or "Waiting for its report."
                 self._tell(f"Handed in as submission {submission.id}. {waiting}")
@@ -77,13 +85,20 @@ class Client:
                     if time.monotonic() >= self._deadline:
                         raise GraderFault(f"There is no report after {self._patience.total:g} seconds.")
                     time.sleep(0.2)  # A busy server may answer at once instead of holding the request.
-                    submission = self._request(http, "GET", f"/api/v1/submissions/{quote(str(submission.id))}")
+                    submission = self._request(
+                        http, Submission, "GET", f"/api/v1/submissions/{quote(str(submission.id))}"
+                    )
             except (GraderFault, Refused) as error:
                 where = f": {submission.url}" if submission.url else "."
                 raise GraderFault(f"{error} Your file is handed in and will be graded{where}") from None
             return submission
 
-    def _request(self, http: httpx.Client, method: str, path: str, size: int = 0, **body: Any) -> Submission:
+    def _connect(self) -> httpx.Client:
+        return httpx.Client(base_url=self._server, headers={"Authorization": f"Bearer {self._token}"})
+
+    def _request(
+        self, http: httpx.Client, reply: type[Reply], method: str, path: str, size: int = 0, **body: Any
+    ) -> Reply:
         patience = self._patience.outage + size // 2**20 * _SECONDS_PER_MIB
         give_up = time.monotonic() + patience
         pause = 0.25
@@ -102,7 +117,7 @@ class Client:
                     give_up = time.monotonic() + patience
                     continue
                 if not response.is_server_error and response.status_code != httpx.codes.REQUEST_TIMEOUT:
-                    return self._read(response)
+                    return self._read(response, reply)
                 trouble = _error(response).detail
             left = give_up - time.monotonic()
             if left <= 0:
@@ -123,13 +138,13 @@ class Client:
         self._tell(f"{reason} Waiting {seconds:.0f} seconds.")
         time.sleep(seconds)
 
-    def _read(self, response: httpx.Response) -> Submission:
+    def _read(self, response: httpx.Response, reply: type[Reply]) -> Reply:
         if response.is_redirect:
             # Following would turn the upload into a GET, or take the file to another host.
             raise Refused(f"{self._server} redirects to {response.headers.get('Location')}. Check --server.")
         if response.is_success:
             try:
-                return msgspec.json.decode(response.content, type=Submission)
+                return msgspec.json.decode(response.content, type=reply)
             except msgspec.DecodeError as error:
                 raise GraderFault(f"{self._server} did not answer as a grader does ({error}).") from None
         refusal = _error(response)
@@ -138,6 +153,11 @@ class Client:
         if response.status_code == httpx.codes.UNAUTHORIZED:
             raise Refused(f"{refusal.detail} GRADER_TOKEN was not accepted: get a new token from {self._server}.")
         raise Refused(refusal.detail)
+
+
+def _address(assignment: str) -> str:
+    course, _, slug = (quote(part, safe="") for part in assignment.rpartition("/"))
+    return f"/api/v1{f'/courses/{course}' if course else ''}/assignments/{slug}"
 
 
 def _error(response: httpx.Response) -> _Error:

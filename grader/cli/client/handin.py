@@ -1,30 +1,42 @@
-"""One hand-in from file to printed report, as `grader submit` and the GitHub Action both do it."""
+"""One hand-in from files to printed report, as `grader submit` and the GitHub Action both do it."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from grader.cli.client.api import Attempt, Client, ConfirmationRequired, Submission
 from grader.cli.client.ci import Origin, how_to_confirm
 from grader.cli.output import Printer, tell
 from grader.errors import GraderFault, Refused
-from grader.judge.intake import MAX_FILE_BYTES, read_source
+from grader.judge.intake import MAX_FILE_BYTES, Source, read_source
 from grader.reports.graded import GradedFile, out_of
 from grader.reports.inert import one_line
+from grader.selection.choosing import choose_from_disk
+from grader.selection.entries import is_zip
+from grader.selection.rules import FileRules
 
 WITHHELD = "Handed in. The score and feedback come when the course staff release them."
+
+
+@dataclass(frozen=True)
+class _Work:
+    files: dict[str, bytes]  # By the names under which they are sent.
+    source: Source
+    on_disk: dict[str, str] | None = None
 
 
 def hand_in(
     client: Client, assignment: str, path: Path, origin: Origin, printer: Printer, *, confirm: bool
 ) -> tuple[Submission, GradedFile | None]:
     """There is no graded file while the course withholds feedback."""
-    content = _read(path)
-    source = read_source(content)
+    work = _read(client, assignment, path)
     fields = origin.fields() | ({"confirm": "true"} if confirm else {})
     try:
-        submission = client.submit(assignment, one_line(path.name), content, fields)
+        submission = client.submit(assignment, work.files, fields)
     except ConfirmationRequired as refusal:
         raise Refused(f"{refusal} {how_to_confirm()}") from None
+    if work.on_disk is not None:
+        tell(f"Files taken: {', '.join(map(one_line, submission.files))}")
     page = f" {submission.url}" if submission.url else ""
     if submission.status == "failed" or not (submission.report or submission.feedback_withheld):
         raise GraderFault(f"Your file is handed in, and the server could not grade it. {submission.error or ''}{page}")
@@ -34,7 +46,8 @@ def hand_in(
     if not (report := submission.report):
         tell(f"{WITHHELD} {note}".rstrip() + page)
         return submission, None
-    graded = printer.add(path, source, report, submission.url, note)
+    graded = GradedFile(str(path), work.source, report, submission.url, note, work.on_disk)
+    printer.add(graded)
     tell(f"Submission {submission.id}: {out_of(report.score, report.max_score)}. {note}".rstrip() + page)
     return submission, graded
 
@@ -48,13 +61,32 @@ def _note(attempt: Attempt) -> str:
     return "It is late." if attempt.late_days else ""
 
 
-def _read(path: Path) -> bytes:
+def _read(client: Client, assignment: str, path: Path) -> _Work:
+    """Of a folder or a zip, only what the lab takes leaves this machine."""
+    if (content := _plain_file(path)) is not None:
+        return _Work({one_line(path.name): content}, read_source(content))
+    rules = FileRules(client.wanted_files(assignment))
+    chosen = choose_from_disk(rules, path)
+    source = rules.read(chosen.files)
+    if rules.patterns:
+        return _Work(chosen.files, source, chosen.on_disk)
+    ((in_lab, entry),) = chosen.entries.items()
+    return _Work({one_line(entry.parts[-1]): chosen.files[in_lab]}, source, chosen.on_disk)
+
+
+def _plain_file(path: Path) -> bytes | None:
+    """None for a folder or a zip."""
     try:
         if link := path if path.is_symlink() else next(filter(_could_be_planted_link, path.parents), None):
             raise Refused(f"{link} is a symbolic link, so nothing was sent. Put the file itself there.")
+        if path.is_dir():
+            return None
         if not path.is_file():
             raise Refused(f"There is no file {path}. Check its name and folder, and in CI that it is committed.")
         with path.open("rb") as file:
+            if is_zip(file):
+                return None
+            file.seek(0)
             return file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None

@@ -1,7 +1,5 @@
 """What files and written answers share when they are handed in: the rules of admission, and how they are stored."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
@@ -15,6 +13,7 @@ from grader.course.errors import Conflict, TooOften
 from grader.course.grading.policy import Grade
 from grader.course.times import show_time
 from grader.db.models import Assignment, File, Submission, SubmittedFile, Team, TeamMember
+from grader.selection.hashes import hashes_of, joint_hash
 
 _HOUR = timedelta(hours=1)
 _STORE_FILE = {
@@ -42,17 +41,6 @@ def admit(assignment: Assignment, grade: Grade, at: datetime) -> None:
         recent = [a.received_at for a in grade.attempts if a.received_at > at - _HOUR and not (a.free or a.by_staff)]
         if len(recent) >= limit:
             raise TooOften(f"This assignment's limit of uploads in an hour is {limit}.", recent[-limit] + _HOUR - at)
-
-
-def hashes_of(files: Mapping[str, bytes]) -> dict[str, str]:
-    return {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}
-
-
-def joint_hash(hashes: Mapping[str, str]) -> str:
-    """A lone file's own SHA-256, which a student can check against the receipt."""
-    if len(hashes) == 1:
-        return next(iter(hashes.values()))
-    return hashlib.sha256(json.dumps(sorted(hashes.items())).encode()).hexdigest()
 
 
 def add_submission(

@@ -14,10 +14,8 @@ from grader.course.grading import builds, outages, weights
 from grader.course.grading.grades import grade_of, load_grades
 from grader.course.grading.policy import Attempt, Grade, GradeStatus, Standing, without_marks
 from grader.course.inputs import rounded
-from grader.course.submissions import handing_in
-from grader.db.models import Assignment, Evaluation, PartKind, Run, RunStatus, Submission, TeamMember
+from grader.db.models import Assignment, Evaluation, PartKind, Run, RunStatus, Submission, SubmittedFile, TeamMember
 from grader.db.types import utcnow
-from grader.judge.intake import Source, read_source
 from grader.judge.report import Report
 
 Status = Literal["queued", "running", "graded", "failed"]
@@ -27,6 +25,11 @@ _RUN = (
     select(Run.status, Run.error, Run.report, Evaluation.lab_version_id, Evaluation.shares)
     .join_from(Run, Evaluation)
     .where(Run.id == bindparam("id"))
+)
+_FILES = (
+    select(SubmittedFile.path, SubmittedFile.file_hash)
+    .where(SubmittedFile.submission_id == bindparam("id"))
+    .order_by(SubmittedFile.path)
 )
 
 
@@ -83,6 +86,7 @@ class GradeView:
 @dataclass(frozen=True)
 class Result:
     submission: Submission
+    files: dict[str, str]  # The SHA-256 of each, by its path.
     status: Status
     attempt: AttemptView
     run_id: int | None
@@ -101,36 +105,28 @@ def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
     attempt = next(attempt for attempt in grade.attempts if attempt.id == submission_id)
     view, run_id = attempt_view(grade, attempt, visible), attempt.evaluation_id
     run = session.connection().execute(_RUN, {"id": run_id}).one()
+    files = dict(session.connection().execute(_FILES, {"id": submission_id}).all())
     if attempt.standing is Standing.PENDING and run.status is RunStatus.QUEUED:
         outage = outages.current_outage(session)
         outage = outage if visible.staff_notes else outage and outages.FOR_STUDENTS
         preparing = builds.why_waiting(session, run.lab_version_id, for_staff=visible.staff_notes)
-        return Result(submission, "queued", view, run_id, waits_on=submission_id, outage=outage, preparing=preparing)
+        return Result(
+            submission, files, "queued", view, run_id, waits_on=submission_id, outage=outage, preparing=preparing
+        )
     if attempt.standing is Standing.PENDING:
-        return Result(submission, "running", view, run_id, waits_on=submission_id)
+        return Result(submission, files, "running", view, run_id, waits_on=submission_id)
     if attempt.standing is Standing.UNDECIDED:
         ahead = next(other.id for other in grade.attempts if other.standing is Standing.PENDING)
-        return Result(submission, "running", view, run_id, waits_on=ahead)
+        return Result(submission, files, "running", view, run_id, waits_on=ahead)
     if attempt.standing is Standing.FAILED:
-        return Result(submission, "failed", view, run_id, error=(visible.staff_notes and run.error) or _OUR_FAULT)
+        return Result(
+            submission, files, "failed", view, run_id, error=(visible.staff_notes and run.error) or _OUR_FAULT
+        )
     report = Report.from_dict(run.report)
     if (part := submission.assignment.main_part).weights:
         report = weights.reweighted(session, part, report, run.lab_version_id, run.shares)
     shown = visible.report(report, over_limit=attempt.standing is Standing.OVER_LIMIT)
-    return Result(submission, "graded", view, run_id, shown, feedback_withheld=shown is None)
-
-
-def get_file(session: Session, actor: Actor, submission_id: int) -> tuple[str, bytes]:
-    """The name and bytes of an upload of one file."""
-    submission = access.submission_for(session, actor, submission_id)
-    (content,) = handing_in.read_files(session, submission_id).values()
-    return submission.filename, content
-
-
-def get_source(session: Session, actor: Actor, submission_id: int) -> Source:
-    access.submission_for(session, actor, submission_id)
-    (content,) = handing_in.read_files(session, submission_id, outputs=False).values()
-    return read_source(content)
+    return Result(submission, files, "graded", view, run_id, shown, feedback_withheld=shown is None)
 
 
 def get_grade(session: Session, actor: Actor, address: str, user_id: int | None = None) -> GradeView:

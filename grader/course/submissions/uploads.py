@@ -1,4 +1,4 @@
-"""Takes a file in: finds duplicates, applies the policy, and stores it with a queued run, all in one transaction."""
+"""Takes files in: finds duplicates, applies the policy, and stores them with a queued run, in one transaction."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.access import Actor
-from grader.course.errors import Conflict, Invalid, TooLarge
+from grader.course.errors import Conflict, Invalid
 from grader.course.grading import locks
 from grader.course.grading.changes import change_grades
 from grader.course.grading.grades import grade_of
@@ -21,20 +21,20 @@ from grader.course.grading.policy import MAY_COUNT, Attempt, Grade, Standing
 from grader.course.grading.regrades import open_regrade
 from grader.course.grading.runs import add_run, run_again
 from grader.course.inputs import Id, Input
-from grader.course.submissions import handing_in, large_notebooks
+from grader.course.submissions import handing_in, large_notebooks, receiving
 from grader.course.times import read_time, show_time
 from grader.db.models import (
     Assignment,
     Evaluation,
-    PartKind,
     Role,
     SeenCommit,
     Submission,
+    SubmittedFile,
     TokenKind,
 )
 from grader.db.types import utcnow
-from grader.errors import Refused
-from grader.judge.intake import TOO_LARGE, TOO_MUCH_CODE
+from grader.judge.intake import read_files
+from grader.selection.hashes import hashes_of, joint_hash
 
 _SAME_FILE = (
     select(Submission.id, SeenCommit.commit)
@@ -57,22 +57,24 @@ class Origin(Input):
 
 @dataclass
 class Upload:
-    """Make this before any transaction, since it reads the file. A route gives it the request's time of receipt."""
+    """Make this before any transaction, since it reads the files. A route gives it the request's time of receipt."""
 
     filename: str
-    content: bytes
+    content: bytes | dict[str, bytes]  # The one file or, for a lab with `files`, those that it takes, by path.
     origin: Origin = field(default_factory=Origin)
     confirm: bool = False
     received_at: datetime = field(default_factory=utcnow)
-    without_outputs: bytes | None = field(init=False)
+    without_outputs: bytes | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
-        try:
-            self.without_outputs = large_notebooks.without_outputs(self.content)
-        except Refused as error:
-            if str(error) in (TOO_LARGE, TOO_MUCH_CODE):
-                raise TooLarge(str(error), field="file") from None
-            raise Invalid(str(error), "unreadable_file", field="file") from None
+        with receiving.refusals_of_files():
+            if isinstance(self.content, dict):
+                read_files(self.content)
+            else:
+                self.without_outputs = large_notebooks.without_outputs(self.content)
+
+    def files_for(self, assignment: Assignment) -> dict[str, bytes]:
+        return self.content if isinstance(self.content, dict) else {assignment.lab_version.filename: self.content}
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Receipt:
 
 
 def submit(session: Session, actor: Actor, address: str, upload: Upload) -> Receipt:
-    """Hand in the actor's own file. Staff may try any assignment at any time."""
+    """Hand in the actor's own work. Staff may try any assignment at any time."""
     assignment = access.assignment_for(session, actor, address, ci=True)
     locks.lock_for_change(session, assignment, actor.user_id)
     return _take(session, actor, assignment, actor.user_id, upload, upload.received_at)
@@ -108,10 +110,9 @@ def submit_for(
 def _take(
     session: Session, actor: Actor, assignment: Assignment, user_id: int, upload: Upload, at: datetime
 ) -> Receipt:
-    if assignment.kind is not PartKind.CHECKS:
-        raise Conflict("This assignment takes written answers, not a file.", "wrong_kind")
-    grade, files = grade_of(session, assignment, user_id), {assignment.lab_version.filename: upload.content}
-    commits = _commits_of_copies(session, grade, files)
+    receiving.require_files(assignment)
+    grade, files = grade_of(session, assignment, user_id), upload.files_for(assignment)
+    commits = _commits_of_copies(session, grade, files, by_path=isinstance(upload.content, dict))
     commit = upload.origin.commit and upload.origin.commit.lower()
     if commit and (seen := next((a for a in grade.attempts if commit in commits.get(a.id, ())), None)):
         return _rerun(session, seen)
@@ -134,12 +135,16 @@ def _take(
     return receipt
 
 
-def _commits_of_copies(session: Session, grade: Grade, files: dict[str, bytes]) -> dict[int, set[str | None]]:
+def _commits_of_copies(
+    session: Session, grade: Grade, files: dict[str, bytes], *, by_path: bool
+) -> dict[int, set[str | None]]:
     """For each of the team's submissions that holds just these files, the commits that have sent it."""
     commits: dict[int, set[str | None]] = defaultdict(set)
     if grade.attempts:
-        file_hash = handing_in.joint_hash(handing_in.hashes_of(files))
-        for id, commit in session.execute(_SAME_FILE, {"earlier": [a.id for a in grade.attempts], "hash": file_hash}):
+        file_hash = joint_hash(hashes_of(files))
+        # The hash of a lone file leaves out its path, which may be all that the student has changed.
+        query = _SAME_FILE.where(Submission.files.any(SubmittedFile.path == min(files))) if by_path else _SAME_FILE
+        for id, commit in session.execute(query, {"earlier": [a.id for a in grade.attempts], "hash": file_hash}):
             commits[id].add(commit)
     return dict(commits)
 

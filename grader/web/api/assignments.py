@@ -11,6 +11,7 @@ from grader.course.assignments import assignments
 from grader.course.assignments.assignments import AssignmentChange, NewAssignment
 from grader.course.grading import weights
 from grader.course.grading.weights import Check, Weights
+from grader.course.submissions.files import as_zip
 from grader.db.models import Counts, Feedback, PartKind, PdfRule
 from grader.web.addresses import Address
 from grader.web.api.routing import CurrentActor, CurrentService, Out, api_router, file_of
@@ -99,9 +100,13 @@ def get_handout(service: CurrentService, actor: CurrentActor, address: Address) 
 
 @router.get("/assignments/{assignment_id}/starter", **file_of("text/x-python"))
 def get_starter(service: CurrentService, actor: CurrentActor, address: Address) -> Response:
+    """The starter file or notebook. For a lab of several files, a zip."""
     with service.database.read() as session:
         lab = assignments.open_lab(session, service.settings, actor, address)
-    return download(lab.starter.encode(), lab.filename, "text/x-python")
+    if lab.manifest.files:
+        return download(as_zip(lab.starter_files), f"{lab.id}-starter.zip", "application/zip")
+    kind = "application/x-ipynb+json" if lab.starter_filename.endswith(".ipynb") else "text/x-python"
+    return download(lab.starter.encode(), lab.starter_filename, kind)
 
 
 @router.get("/assignments/{assignment_id}/checks")

@@ -15,7 +15,7 @@ from grader.course.errors import NotSignedIn
 from grader.db.models import MAX_ID
 from grader.web.addresses import Router
 from grader.web.admission import Admission
-from grader.web.bodies import refuse_several_files
+from grader.web.bodies import SentFiles, refuse_several_files, sent_files
 from grader.web.errors import Error
 from grader.web.service import Service, service_of
 
@@ -92,6 +92,11 @@ async def _only_file(request: Request, file: UploadFile) -> UploadFile:
     return file
 
 
+async def _all_files(request: Request, file: UploadFile) -> SentFiles:
+    """`file` is declared as one, as it was released. It may be repeated all the same."""
+    return sent_files(await request.form())
+
+
 def api_router(tag: str, *, public: bool = False) -> APIRouter:
     return Router(
         prefix="/api/v1",
@@ -111,4 +116,5 @@ CurrentActor = Annotated[Actor, Depends(_Bearer(scheme_name="token"))]
 CurrentService = Annotated[Service, Depends(_service)]
 RowId = Annotated[int, Path(ge=1, le=MAX_ID)]
 CurrentAdmission = Annotated[Admission, Depends(_admission)]
+AllFiles = Annotated[SentFiles, Depends(_all_files)]
 OnlyFile = Annotated[UploadFile, Depends(_only_file)]

@@ -8,24 +8,26 @@ from fastapi import Form, Query, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from grader.course.access import Actor
 from grader.course.inputs import Id, TypedTime
-from grader.course.submissions import comments, results, uploads
+from grader.course.submissions import comments, files, receiving, results, uploads
 from grader.course.submissions.results import AttemptView, Result, Status
 from grader.course.submissions.uploads import Commit, Origin, Receipt, Repository, Upload
 from grader.judge.report import Report
+from grader.selection.rules import WantedFiles
 from grader.web.addresses import Address
 from grader.web.api.routing import (
+    AllFiles,
     CurrentActor,
     CurrentAdmission,
     CurrentService,
-    OnlyFile,
     Out,
     RowId,
     api_router,
     file_of,
     refusals,
 )
-from grader.web.bodies import MAX_UPLOAD_BODY
+from grader.web.bodies import MAX_UPLOAD_BODY, SentFiles
 from grader.web.limits import Work, limited_as
 from grader.web.replies import json_reply, large_download
 from grader.web.service import Service
@@ -53,6 +55,7 @@ class Submission:
     user_id: int
     filename: str
     file_hash: str
+    files: dict[str, str]  # The SHA-256 of each file that was taken, by its path in the lab.
     received_at: datetime
     repository: str | None
     commit: str | None
@@ -103,14 +106,17 @@ async def submit(
     actor: CurrentActor,
     address: Address,
     admission: CurrentAdmission,
-    file: OnlyFile,
+    sent: AllFiles,
     repository: Annotated[Repository | None, Form()] = None,
     commit: Annotated[Commit | None, Form()] = None,
     pull_request: Annotated[Id | None, Form()] = None,
     confirm: Annotated[bool, Form()] = False,
     wait: Wait = 0,
 ) -> Response:
-    """Hand in a file. Sending it again is safe.
+    """Hand in a file, a zip, or several files. Sending the same work again is safe.
+
+    For several, repeat the field `file`, each with its path as its file name. Only those that the lab takes are stored.
+    The codes `missing_files` and `ambiguous_files` come with the cause, and use no attempt.
 
     An upload by CI token or with a commit that would use a limited attempt, or is late, is refused with the code
     `confirmation_required` unless `confirm` is true.
@@ -118,7 +124,7 @@ async def submit(
     origin = Origin(repository=repository, commit=commit, pull_request=pull_request)
 
     def store() -> Receipt:
-        upload = Upload(file.filename or "", file.file.read(), origin, confirm, admission.received_at)
+        upload = Upload(*receive(service, actor, address, sent), origin, confirm, admission.received_at)
         with service.database.write() as session:
             return uploads.submit(session, actor, address, upload)
 
@@ -139,20 +145,33 @@ async def submit_for_student(
     address: Address,
     user_id: RowId,
     admission: CurrentAdmission,
-    file: OnlyFile,
+    sent: AllFiles,
     received_at: Annotated[TypedTime | None, Form()] = None,
     wait: Wait = 0,
 ) -> Response:
     """As staff, hand in a student's file past every limit. It is late, or not, by `received_at`."""
 
     def store() -> Receipt:
-        upload = Upload(file.filename or "", file.file.read(), received_at=admission.received_at)
+        upload = Upload(*receive(service, actor, address, sent), received_at=admission.received_at)
         with service.database.write() as session:
             return uploads.submit_for(session, actor, address, user_id, upload, received_at)
 
     receipt = await run_in_threadpool(store)
     await admission.release()
     return _receipt(service, receipt, await service.wait_for_result(actor, receipt.submission.id, min(wait, MAX_WAIT)))
+
+
+def receive(service: Service, actor: Actor, address: str, sent: SentFiles) -> tuple[str, bytes | dict[str, bytes]]:
+    with service.database.read() as session:
+        rules = receiving.rules_for(session, service.settings, actor, address)
+    return receiving.receive(rules, sent)
+
+
+@router.get("/assignments/{assignment_id}/wanted-files")
+def get_wanted_files(service: CurrentService, actor: CurrentActor, address: Address) -> WantedFiles:
+    """Which files to hand in. `patterns` are globs from the lab's root, and a lab of one file has none."""
+    with service.database.read() as session:
+        return receiving.rules_for(session, service.settings, actor, address).wanted
 
 
 @router.get("/submissions/{submission_id}", response_model=Submission)
@@ -174,9 +193,10 @@ def list_submissions(
 
 @router.get("/submissions/{submission_id}/file", **file_of("application/octet-stream"))
 @limited_as(Work.DOWNLOAD)
-def get_file(service: CurrentService, actor: CurrentActor, submission_id: RowId) -> Response:
+def get_file(service: CurrentService, actor: CurrentActor, submission_id: RowId, path: str | None = None) -> Response:
+    """The file as it was handed in. Of several: a zip of them all, or the one at `path`."""
     with service.database.read() as session:
-        name, content = results.get_file(session, actor, submission_id)
+        name, content = files.get_download(session, actor, submission_id, path)
     return large_download(lambda file: file.write(content), name, "application/octet-stream")
 
 
@@ -225,6 +245,7 @@ def _submission(service: Service, result: Result) -> Submission:
         user_id=row.user_id,
         filename=row.filename,
         file_hash=row.file_hash,
+        files=result.files,
         received_at=row.received_at,
         repository=row.repository,
         commit=row.commit,

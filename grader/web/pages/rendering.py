@@ -13,11 +13,13 @@ from starlette.responses import HTMLResponse
 
 from grader.course.times import show_time
 from grader.db.types import utcnow
-from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES, TOO_LARGE
+from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES
 from grader.web.addresses import page_path
 from grader.web.pages.assets import asset
 from grader.web.pages.charts import plot
+from grader.web.pages.drop_zone import drop_zone_data
 from grader.web.pages.late_work import may_lower_grade
+from grader.web.pages.listing import link_to
 from grader.web.pages.markdown import render_markdown
 
 _POLICY = (
@@ -77,7 +79,8 @@ _TEMPLATES.globals.update(
     may_lower_grade=may_lower_grade,
     MAX_FILE_BYTES=MAX_FILE_BYTES,
     MAX_CODE_BYTES=MAX_CODE_BYTES,
-    TOO_LARGE=TOO_LARGE,
+    drop_zone_data=drop_zone_data,
+    link_to=link_to,
     PYTHON_VERSION=f"{sys.version_info.major}.{sys.version_info.minor}",  # For a lab that names no other.
 )
 _TEMPLATES.filters.update(

@@ -21,7 +21,7 @@ from grader.course.accounts import accounts, tokens
 from grader.course.errors import Conflict, Invalid, NotSignedIn
 from grader.db.models import Course, TokenKind
 from grader.web.admission import Admission
-from grader.web.bodies import refuse_several_files
+from grader.web.bodies import SentFiles, refuse_several_files, sent_files
 from grader.web.errors import Failure
 from grader.web.pages.cookies import Cookies
 from grader.web.pages.forms import REVISION_FIELD, Form, Model, read_form, texts_of
@@ -142,6 +142,12 @@ class PageRequest:
             raise Invalid("Choose a file first.", field="file")
         upload.file.seek(0)
         return upload.filename, upload.file.read()
+
+    def files(self) -> SentFiles:
+        """For a form whose field `file` takes several."""
+        if sent := [(name, file) for name, file in sent_files(self._posted) if name]:
+            return sent
+        raise Invalid("Choose a file first.", field="file")
 
     def file_hash(self) -> str:
         """Of every posted file."""

@@ -71,6 +71,7 @@ RULES = {
     f"DELETE {ASSIGNMENT}": Rule(INSTRUCTORS, also=(409,)),
     f"GET {ASSIGNMENT}/handout": Rule(MEMBERS),
     f"GET {ASSIGNMENT}/starter": Rule(MEMBERS),
+    f"GET {ASSIGNMENT}/wanted-files": Rule(MEMBERS | CI),
     f"GET {ASSIGNMENT}/grade": Rule(MEMBERS),
     f"GET {ASSIGNMENT}/checks": Rule(STAFF),
     f"PATCH {ASSIGNMENT}/checks": Rule(INSTRUCTORS, body(points={})),

@@ -4,16 +4,17 @@ from contextlib import suppress
 
 from fastapi import Response
 
-from grader.course import access, notices
+from grader.course import access, labs, notices
 from grader.course.accounts import tokens
 from grader.course.assignments import assignments
 from grader.course.errors import Forbidden
-from grader.course.submissions import results, uploads
+from grader.course.submissions import receiving, results, uploads
 from grader.course.submissions.upload_preview import preview_upload
 from grader.db.models import PartKind
 from grader.reports.workflows import render_workflows
 from grader.web.addresses import page_path
 from grader.web.api import assignments as api
+from grader.web.api.submissions import receive
 from grader.web.bodies import MAX_UPLOAD_BODY
 from grader.web.pages.late_work import require_accepted_penalty
 from grader.web.pages.request import PageRequest
@@ -37,6 +38,7 @@ def assignment_page(page: Page, address: Address) -> Response:
             "assignment/handout.html",
             assignment=assignment,
             lab=lab,
+            rules=lab and receiving.rules_of(lab),
             grade=results.get_grade(session, page.actor, address),
             notices=notices.list_notices(session, page.actor, assignment.course_id),
             upload_preview=preview_upload(session, page.actor, address),
@@ -51,7 +53,7 @@ def download_starter(page: Page, address: Address) -> Response:
 @router.post("/assignments/{assignment_id}/submissions", max_body_size=MAX_UPLOAD_BODY)
 def hand_in(page: Page, address: Address) -> Response:
     page.sent_from(assignment_page, address)
-    upload = posted_upload(page)
+    upload = posted_upload(page, address)
     with page.write() as session:
         receipt = uploads.submit(session, page.actor, address, upload)
         if receipt.new:
@@ -59,12 +61,12 @@ def hand_in(page: Page, address: Address) -> Response:
     return to_receipt(page, receipt)
 
 
-def posted_upload(page: PageRequest) -> uploads.Upload:
-    return uploads.Upload(*page.file(), received_at=page.received_at)
+def posted_upload(page: PageRequest, address: str) -> uploads.Upload:
+    return uploads.Upload(*receive(page.service, page.actor, address, page.files()), received_at=page.received_at)
 
 
 def to_receipt(page: PageRequest, receipt: uploads.Receipt) -> Response:
-    repeat = "" if receipt.new else "That is the same file as last time, so here is its result. No attempt was used."
+    repeat = "" if receipt.new else "That is the same as last time, so here is its result. No attempt was used."
     return page.redirect(f"/submissions/{receipt.submission.id}", repeat)
 
 
@@ -76,10 +78,17 @@ def ci_page(page: Page, address: Address) -> Response:
 def _ci(page: PageRequest, address: str, secret: str | None = None) -> Response:
     with page.read() as session:
         assignment, settings = access.assignment_for(session, page.actor, address), page.settings
-        filename = assignment.lab_version.filename
-        workflows = render_workflows(settings.public_url, address, filename, settings.ci_action)
+        version = assignment.lab_version
+        patterns = receiving.rules_of(labs.lab_of(settings, version)).patterns
+        file = "." if patterns else version.filename
         return page.render_in(
-            session, assignment.course, "assignment/ci.html", assignment=assignment, workflows=workflows, secret=secret
+            session,
+            assignment.course,
+            "assignment/ci.html",
+            assignment=assignment,
+            patterns=patterns,
+            workflows=render_workflows(settings.public_url, address, file, settings.ci_action, patterns),
+            secret=secret,
         )
 
 

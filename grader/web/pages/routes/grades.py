@@ -148,7 +148,7 @@ def set_excusal(page: Page, address: Address, user_id: RowId) -> Response:
 @router.post(f"{_STUDENT}/submissions", max_body_size=MAX_UPLOAD_BODY)
 def hand_in_for_student(page: Page, address: Address, user_id: RowId) -> Response:
     page.sent_from(student_page, address, user_id)
-    upload, received_at = posted_upload(page), page.typed.get("received_at", "").strip()[:100]
+    upload, received_at = posted_upload(page, address), page.typed.get("received_at", "").strip()[:100]
     with page.write() as session:
         receipt = uploads.submit_for(session, page.actor, address, user_id, upload, received_at)
     return to_receipt(page, receipt)

@@ -9,13 +9,14 @@ from starlette.concurrency import run_in_threadpool
 from grader.course import access
 from grader.course.errors import NotFound
 from grader.course.grading import queue
-from grader.course.submissions import comments, results
+from grader.course.submissions import comments, files, results
 from grader.course.submissions.results import Result
 from grader.web.api import submissions as api
 from grader.web.api.routing import RowId
 from grader.web.limits import Work, limited_as
 from grader.web.pages import feedback
-from grader.web.pages.listing import listing_of
+from grader.web.pages.comparison import changes_between
+from grader.web.pages.listing import show_files
 from grader.web.pages.request import PageRequest
 from grader.web.pages.routing import Page, page_router
 
@@ -39,8 +40,9 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
         if result.waits_on:
             place = result.run_id and queue.place_in_queue(session, result.run_id)
             return page.render_in(session, course, "submission/waiting.html", place=place, **about)
-        source, report = results.get_source(session, page.actor, submission_id), result.report
+        sources, report = files.get_sources(session, page.actor, submission_id), result.report
         causes = feedback.causes_of(report) if report else []
+        noted = [note.path for note in report.notes] if report else []
         before = about["previous"] and results.get_result(session, page.actor, about["previous"].id).report
         listed = comments.list_comments(session, page.actor, submission_id)
         return page.render_in(
@@ -48,9 +50,8 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
             course,
             "submission/feedback.html",
             report=report,
-            source=source,
             causes=causes,
-            listing=listing_of(source, feedback.remarks_of(causes)),
+            shown_files=show_files(sources, feedback.remarks_of(causes), noted),
             progress=feedback.progress_between(before, report) if before and report else None,
             comments=listed,
             editable=[each for each in listed if access.may_edit_comment(session, page.actor, course.id, each)],
@@ -65,16 +66,17 @@ def changes_page(page: Page, submission_id: RowId) -> Response:
         about = _about(page, session, result)
         if about["previous"] is None:
             raise NotFound("This is the first upload, so there is nothing to compare it with.")
-        before, after = (results.get_source(session, page.actor, id) for id in (about["previous"].id, submission_id))
-        hunks, shortened = feedback.hunks_between(before, after)
+        before, after = (files.get_sources(session, page.actor, id) for id in (about["previous"].id, submission_id))
+        earlier = results.get_result(session, page.actor, about["previous"].id).files
+        changes = changes_between(before, after, same=[path for path, _ in earlier.items() & result.files.items()])
         course = result.submission.assignment.course
-        return page.render_in(session, course, "submission/changes.html", hunks=hunks, shortened=shortened, **about)
+        return page.render_in(session, course, "submission/changes.html", changes=changes, **about)
 
 
 @router.get("/submissions/{submission_id}/file")
 @limited_as(Work.DOWNLOAD)
-def download_file(page: Page, submission_id: RowId) -> Response:
-    return api.get_file(page.service, page.actor, submission_id)
+def download_file(page: Page, submission_id: RowId, path: str | None = None) -> Response:
+    return api.get_file(page.service, page.actor, submission_id, path)
 
 
 @router.post("/submissions/{submission_id}/comments")
