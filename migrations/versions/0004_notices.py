@@ -21,6 +21,7 @@ def upgrade() -> None:
             nullable=False,
             index=True,
         ),
+        sa.Column("rubric_id", sa.Integer(), sa.ForeignKey("parts.id", ondelete="CASCADE"), nullable=True),
         sa.Column("kind", sa.String(32), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
         sa.Column("at", UtcDateTime(), nullable=False),

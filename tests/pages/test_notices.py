@@ -5,6 +5,7 @@ from grader.course import notices
 from grader.db.models import Job, JobKind, JobStatus, NoticeKind, Submission, TeamMember
 from grader.db.types import utcnow
 from tests.support.course_lab import file_scoring
+from tests.support.marking import add_rubric, mark
 from tests.support.pages import Browser
 
 pytestmark = pytest.mark.slow
@@ -86,3 +87,23 @@ def test_telling_a_class_takes_as_many_queries_as_telling_one(site, course, mail
     with site.database.read() as session:
         done = select(Job).filter_by(course_id=course.id, kind=JobKind.NOTICE_MAIL, status=JobStatus.DONE)
         assert len(session.scalars(done).all()) == len(mail.messages) == 8
+
+
+def test_a_rubrics_marks_are_told_only_while_it_is_released(site, course, mail):
+    lab, unmarked = course.assignment(), course.member()
+    rubric = add_rubric(course, lab)
+    id, later = (course.hand_in(lab, file_scoring(90), by=each) for each in (course.student, unmarked))
+    mark(course.ta, id, rubric, rubric.clear)
+    assert news(course) == []
+    course.instructor.patch(rubric.path, released=True)
+    site.finish_jobs()
+    assert (news(course), news(course, unmarked), len(mail.messages)) == ([("release", False)], [], 1)
+    assert mail.last_link(course.student.email).endswith(f"/submissions/{id}/marks")
+    mark(course.ta, id, rubric, rubric.clear, revision=1)
+    mark(course.ta, later, rubric, rubric.tested)
+    assert (news(course), news(course, unmarked)) == ([("release", False)], [("mark", False)])
+    course.instructor.patch(f"{rubric.path}/criteria/{rubric.clear}", points=5)
+    assert news(course) == [("mark", False), ("release", False)]
+    course.instructor.patch(rubric.path, released=False)
+    assert news(course) == news(course, unmarked) == []
+    course.instructor.call("DELETE", rubric.path, params={"confirm": True})

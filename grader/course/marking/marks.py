@@ -7,7 +7,7 @@ from pydantic import Field
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, joinedload
 
-from grader.course import access
+from grader.course import access, notices
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid, NotFound
 from grader.course.grading.changes import change_grades
@@ -107,9 +107,12 @@ def save_mark(session: Session, actor: Actor, submission_id: int, rubric_id: int
         mark = open_mark(session, rubric, submission_id, None)
         (item,) = mark.items
         _require_unchanged(item, new.revision)
+        before = mark.shares and describe(rubric, item)
         _fill(session, rubric, submission, item, new)
         item.marked_by_id, item.revision = actor.user_id, item.revision + 1
         score(rubric, mark)
+        if describe(rubric, item) != before:
+            notices.tell_of_marks(session, rubric, [submission_id])
         confirmed = f", in place of the mark on submission {source_id}" if source_id else ""
         change.detail = f"{rubric.title} of submission {submission_id}{confirmed}: {describe(rubric, item)}"
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from grader.course import access
+from grader.course import access, notices
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid, NotFound
 from grader.course.grading.changes import Change, change_grades
@@ -168,9 +168,16 @@ def _changing(
     assignment = access.assignment_for(session, actor, address, need)
     with change_grades(session, assignment, actor.user_id, "rubric") as change:
         rubric = marks.rubric_of(assignment, rubric_id)
+        was_released, made = rubric.released, _marks(session, rubric)
+        before = [mark.shares for mark in made]
         yield change, rubric
-        for mark in _marks(session, rubric):
+        for mark in made:
             marks.score(rubric, mark)
+        if was_released:
+            changed = [mark.submission_id for mark, was in zip(made, before, strict=True) if mark.shares != was]
+            notices.tell_of_marks(session, rubric, changed)
+        elif rubric.released:
+            notices.tell_of_rubric_release(session, rubric)
 
 
 def _marks(session: Session, rubric: Part) -> list[Evaluation]:

@@ -26,6 +26,7 @@ class Notice(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id", ondelete="CASCADE"), index=True)
+    rubric_id: Mapped[int | None] = mapped_column(ForeignKey("parts.id", ondelete="CASCADE"))  # Of its marks.
     kind: Mapped[NoticeKind] = mapped_column(choice(NoticeKind))
     path: Mapped[str]  # Of the page.
     at: Mapped[datetime] = mapped_column(default=utcnow)
