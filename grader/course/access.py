@@ -31,7 +31,7 @@ from grader.db.models import (
     User,
 )
 from grader.db.types import utcnow
-from grader.judge.report import Report
+from grader.judge.report import Report, is_shown
 
 _RANK = {Role.STUDENT: 0, Role.TA: 1, Role.INSTRUCTOR: 2}
 
@@ -343,6 +343,11 @@ class Visible:
     def feedback(self, *, over_limit: bool) -> bool:
         """With feedback, an upload past the limit would be a free attempt."""
         return self.staff_notes or (self.comments and not over_limit)
+
+    def check(self, visibility: str) -> bool:
+        """Whether results of a check of this visibility are shown by now."""
+        shown = is_shown(visibility, due=self.past_due, published=self.assignment.released)
+        return self.staff_notes or (self.comments and shown)
 
     def answer_key(self, *, over_limit: bool) -> bool:
         return self.staff_notes or (self.feedback(over_limit=over_limit) and self.assignment.released and self.finished)

@@ -78,6 +78,9 @@ def learn_checks(version: LabVersion, report: Report) -> None:
         for section in report.sections
         for check in section.checks
     }
+    for check in report.checks():
+        if column := check.column:
+            found[check.id]["column"] = {"name": column.name, "order": column.order, "private": column.private}
     if version.checks is None:
         version.checks = list(found.values())
     elif found.keys() == {check["id"] for check in version.checks}:

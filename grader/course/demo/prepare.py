@@ -11,6 +11,7 @@ from grader.course import jobs
 from grader.course.accounts import links, tokens
 from grader.course.demo import (
     code_labs,
+    leaderboards,
     written_questions,
 )
 from grader.course.demo.classroom import ADMIN, COURSE, INSTRUCTOR, STUDENTS, Demo, make_course
@@ -23,9 +24,12 @@ from grader.settings import Settings
 FEATURES: list[Callable[[Demo], None]] = [
     code_labs.add,
     written_questions.add,
+    leaderboards.add,
 ]
 # These need the results of the sample uploads, so a job adds them once the last one is graded.
-ONCE_GRADED: list[Callable[[Demo], None]] = []
+ONCE_GRADED: list[Callable[[Demo], None]] = [
+    leaderboards.add_names,
+]
 
 _TOKEN_NAME = "Printed by the demo"
 _TOKENS_KEPT = 10

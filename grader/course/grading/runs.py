@@ -91,6 +91,7 @@ def _finish(run: Run, report: Report) -> None:
     run.sandbox, run.image = report.sandbox, report.image
     run.diagnosis_ids = [diagnosis.id for diagnosis in report.diagnoses]
     run.report = report.to_dict()
+    evaluation.metrics, evaluation.private_metrics = report.metrics or None, report.private_metrics or None
     if report.fault:
         end_run(run, RunStatus.FAILED, report.fault)
     elif report.unreadable:

@@ -53,7 +53,8 @@ class CheckRate:
     title: str
     section: str
     passed: int
-    pass_rate: float | None
+    pass_rate: float | None  # Of those who earned all its points.
+    mean_share: float | None  # Above the pass rate if some earned a share of them.
     failed_user_ids: list[int]
 
 
@@ -148,8 +149,10 @@ def _results(session: Session, assignment: Assignment, grades: dict[int, Grade])
 
 def _pass_rates(session: Session, part: Part, results: _Results) -> list[CheckRate]:
     scoring, passed, failed = CheckScoring(session, part), Counter[str](), defaultdict(list)
+    earned: dict[str, float] = defaultdict(float)
     for user_id, run in results:
         for check_id, share in scoring.shares(run.lab_version_id, run.shares).items():
+            earned[check_id] += share
             if share == 1:
                 passed[check_id] += 1
             else:
@@ -157,8 +160,10 @@ def _pass_rates(session: Session, part: Part, results: _Results) -> list[CheckRa
     rates = []
     for check in weights.checks_of(part):
         tried = passed[check.id] + len(failed[check.id])
-        rate = passed[check.id] / tried if tried else None
-        rates.append(CheckRate(check.id, check.title, check.section, passed[check.id], rate, failed[check.id]))
+        rate, mean_share = (passed[check.id] / tried, earned[check.id] / tried) if tried else (None, None)
+        rates.append(
+            CheckRate(check.id, check.title, check.section, passed[check.id], rate, mean_share, failed[check.id])
+        )
     return rates
 
 

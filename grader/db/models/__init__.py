@@ -22,6 +22,7 @@ from grader.db.models.evaluations import Annotation, Evaluation, EvaluationStatu
 from grader.db.models.forms import SentForm
 from grader.db.models.jobs import Job, JobKind, JobStatus
 from grader.db.models.labs import CheckSpec, LabVersion
+from grader.db.models.leaderboards import Competitor
 from grader.db.models.marking import MarkingLease, Pdf
 from grader.db.models.notices import Notice, NoticeKind
 from grader.db.models.runs import Priority, Run, RunStatus, WorkerStatus
@@ -39,6 +40,7 @@ __all__ = [
     "Base",
     "CheckSpec",
     "Comment",
+    "Competitor",
     "Counts",
     "Course",
     "Criterion",

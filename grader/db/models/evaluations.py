@@ -69,6 +69,7 @@ class Evaluation(Base):
     # questions and a rubric, the share of the whole part, as a fraction.
     shares: Mapped[str | None]
     metrics: Mapped[dict[str, float] | None] = mapped_column(Json)  # What its items measured, by name.
+    private_metrics: Mapped[dict[str, float] | None] = mapped_column(Json)
     # For written questions, the questions as this student had them, with their answer key.
     paper: Mapped[dict[str, Any] | None] = mapped_column(Json, deferred=True)
 

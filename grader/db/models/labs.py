@@ -1,12 +1,18 @@
 from datetime import datetime
 from fractions import Fraction
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from grader.db.models.base import Base
 from grader.db.types import Json, utcnow
+
+
+class ColumnSpec(TypedDict):
+    name: str
+    order: Literal["asc", "desc"]
+    private: bool
 
 
 class CheckSpec(TypedDict):
@@ -18,6 +24,7 @@ class CheckSpec(TypedDict):
     # Names the check in every version of its lab. A version stored by 0.1.0 gains these two when it is next loaded.
     key: NotRequired[str]
     requires: NotRequired[list[str]]  # Keys.
+    column: NotRequired[ColumnSpec]  # The one that it fills on the leaderboard.
 
 
 class LabVersion(Base):
@@ -36,3 +43,7 @@ class LabVersion(Base):
     checks: Mapped[list[CheckSpec] | None] = mapped_column(Json)
     created_at: Mapped[datetime] = mapped_column(default=utcnow)
     archive: Mapped[bytes] = mapped_column(deferred=True)
+
+    @property
+    def ranked_checks(self) -> list[CheckSpec]:
+        return [check for check in self.checks or [] if "column" in check]

@@ -1,0 +1,1 @@
+"""Leaderboards: the ranking, the names that students choose, and the export."""
