@@ -19,6 +19,7 @@ from grader.judge.labs import Lab, builtin_labs, find_lab
 from grader.judge.report import Report
 
 _TEMPLATE = Path(__file__).with_name("new_lab")
+_SEEDS_AFTER_IMPORT = 2  # `grader lab add` tries more.
 
 app = typer.Typer()
 lab_app = typer.Typer(help="Make, verify and install labs.", no_args_is_help=True)
@@ -34,9 +35,7 @@ SeedsOption = Annotated[
 @lab_app.command()
 def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its name becomes the lab's id.")]) -> None:
     """Make a small working lab to start from."""
-    id = re.sub(r"[^A-Za-z0-9_-]+", "_", folder.resolve().name).strip("_-")[:64]
-    if not id or id in builtin_labs():
-        raise Refused("The folder's name becomes the lab's id, so give it letters or digits, and no built-in lab's id.")
+    id = _id_for(folder)
     module = id.replace("-", "_")
     if not module.isidentifier() or keyword.iskeyword(module) or module in sys.stdlib_module_names:
         module = f"lab_{module}"
@@ -50,6 +49,35 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its name bec
     except OSError as error:
         raise Refused(f"Cannot make a lab in {folder}: {error.strerror}.") from None
     typer.echo(f"Made the lab {id}, for a file called {module}.py. Edit it, then run: grader lab verify {folder}")
+
+
+@lab_app.command("import")
+def import_(
+    repository: Annotated[Path, typer.Argument(metavar="REPO", help="A checkout with the solution filled in.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder. Its name becomes the lab's id.")],
+    files: Annotated[list[str], typer.Option(metavar="PATTERN", help="Paths that students hand in. Repeat it.")],
+    pytest_args: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- PYTEST_ARGS]", help="Which tests to take, as for pytest.")
+    ] = None,
+    allow_inside: Annotated[
+        bool, typer.Option("--allow-inside", help="Where a test needs it, run it beside the student's code.")
+    ] = False,
+    starter: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The students' checkout or notebook, to give out.")
+    ] = None,
+    sandbox: SandboxOption = SandboxKind.AUTO,
+) -> None:
+    """Make a lab of a repository with a pytest suite, or of an Otter assignment."""
+    from grader.cli.import_summary import summary
+    from grader.judge.importer.importing import ImportRequest, import_lab
+
+    request = ImportRequest(repository, out, _id_for(out), files, pytest_args or [], starter, allow_inside, sandbox)
+    result = import_lab(request, to_terminal)
+    typer.echo("\n".join(summary(result, out)))
+    if not result.is_written:
+        raise typer.Exit(1)
+    _verified(Lab.load(out), _SEEDS_AFTER_IMPORT, sandbox, out)
+    typer.echo(f"Next, write {out / 'handout.md'} and run: grader lab add {out}")
 
 
 @lab_app.command()
@@ -99,6 +127,13 @@ def add(lab: LabArgument, seeds: SeedsOption = None, sandbox: SandboxOption = Sa
         typer.echo(f"Added {name}. Existing assignments keep their version until you regrade them.")
     else:
         typer.echo(f"These files are already installed, as {name}.")
+
+
+def _id_for(folder: Path) -> str:
+    id = re.sub(r"[^A-Za-z0-9_-]+", "_", folder.resolve().name).strip("_-")[:64]
+    if not id or id in builtin_labs():
+        raise Refused("The folder's name becomes the lab's id, so give it letters or digits, and no built-in lab's id.")
+    return id
 
 
 def _named(name: str) -> Lab:

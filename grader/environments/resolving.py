@@ -18,7 +18,7 @@ from grader_sandbox.packages import with_requirements
 RUNTIME = ("gradescope-utils", "ipython", "msgpack", "msgspec", "nbformat", "packaging", "pytest", "xxhash")
 LINUX_RUNTIME = ("py-landlock", "pyseccomp")
 # The lab's results depend on numpy's version, so that is locked with the lab's own packages.
-_NUMPY = "numpy>=1.26"
+NUMPY = "numpy>=1.26"
 
 
 @functools.cache
@@ -35,7 +35,7 @@ def resolve_lock(spec: Spec, progress: Progress, earlier: Sequence[str] = ()) ->
         name = canonicalize_name(requirement.name)
         if name in RUNTIME and not requirement.specifier.contains(version := importlib.metadata.version(name)):
             progress(f"  The lab asks for {requirement}, and gets the grader's own {name}, which is {version}.")
-    wanted, runtime = [*spec.requirements, _NUMPY], runtime_versions()
+    wanted, runtime = [*spec.requirements, NUMPY], runtime_versions()
     preferred = _latest(_service_versions(), earlier)
     together = installer.resolve(python, [*wanted, *runtime], progress, overrides=runtime, preferred=preferred)
     versions = installer.resolve(python, wanted, progress, excludes=[*RUNTIME, *LINUX_RUNTIME], preferred=together)
@@ -49,7 +49,7 @@ def versions_to_install(lock: Lock, progress: Progress) -> list[str]:
     runtime = runtime_versions()
     return installer.resolve(
         lock.python,
-        [*lock.requirements, _NUMPY, *runtime],
+        [*lock.requirements, NUMPY, *runtime],
         progress,
         overrides=_latest(lock.versions, runtime),
         preferred=_service_versions(),

@@ -179,7 +179,7 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
     plain = passes_unsandboxed(lab) if is_solution and not lab.is_notebook else set()
     problems = skipped
     for report, check in failures.values():
-        reason = _fault_of(report, check) or check.feedback
+        reason = fault_of(report, check) or check.feedback
         if check.share is not None and check.earned < 1:
             plain.discard(check.id)  # pytest passes a test whatever share it gives.
             reason += f"\n{_PART_ONLY}"
@@ -204,7 +204,7 @@ def _but_ranked(file: _File) -> str:
     return "".join(f", but {float(check.earned):.1%} of {check.id}" for check in short)
 
 
-def _fault_of(report: Report, check: CheckResult) -> str:
+def fault_of(report: Report, check: CheckResult) -> str:
     """`report.fault` has an entry for each broken check, and each entry starts a line with the check's id."""
     entry = f"\n{report.fault or ''}".partition(f"\n{check.id}: ")[2]
     for other in report.checks():

@@ -1,0 +1,154 @@
+"""The process of a plain run: pytest, and a plugin that notes each verdict and who opened which file."""
+
+import contextlib
+import os
+import re
+import resource
+import sys
+import time
+import traceback
+from collections.abc import Generator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import msgspec
+import pytest
+
+from grader.judge.checks.check_specs import MARKS, by_id
+from grader.judge.importer.checkout import write_files
+from grader.judge.importer.plain_run import PlainRun, PlainTest
+from grader.judge.labs import Lab
+from grader.judge.layout import Layout, support_files
+from grader.judge.notebook_solution import run_notebook
+
+# With only these between a test and a file, it is the test that reads it, and no import or traceback.
+_READERS = ("pathlib", "tokenize", "codecs", "linecache", "inspect")
+# An optional dependency is often reported in a library's own words.
+_MISSING = re.compile(r"(?:No module named|Missing optional dependency|could not import|`Import) '?(\w+)")
+_REASON_CHARACTERS = 300
+
+
+class Recorder:
+    def __init__(self, lab: Lab) -> None:
+        self.run, self._lab = PlainRun(), lab
+        self._students = set(lab.solution_files) if lab.manifest.files else {lab.manifest.solution}
+        self._by_node: dict[str, PlainTest] = {}
+        self._current = PlainTest("", "")
+        self._written: set[str] = set()
+        self._started = time.monotonic()
+
+    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in ("open", "sqlite3.connect") or not isinstance(arguments[0], str | bytes | os.PathLike):
+            return
+        file = os.path.abspath(os.fsdecode(arguments[0]))
+        # The notebook runs in a folder of links.
+        path = self._within(os.path.realpath(file))
+        is_write = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        if not is_write and path not in self._lab.paths:
+            return
+        frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
+        places = [self._within(frame.f_code.co_filename) for frame in frames]
+        opener = next((place for place in places if place in self._students or self._lab.is_check(place)), "")
+        if is_write:
+            self._written.update([file] if opener in self._students else [])
+        elif path in self._students:
+            between = frames[: next((number for number, place in enumerate(places) if place), len(frames))]
+            if opener and opener not in self._students and all(map(_only_reads, between)):
+                self._current.reads_source = path
+        else:
+            self.run.read.add(path)
+            if opener in self._students and (self._lab.is_notebook or not path.endswith(".py")):
+                self.run.read_by_student.add(path)
+
+    def _within(self, file: str) -> str:
+        return file.removeprefix(f"{self._lab.path}/") if file.startswith(f"{self._lab.path}/") else ""
+
+    def note_missing(self, text: str) -> None:
+        self.run.missing_modules += _MISSING.findall(text)
+        self.run.missing_modules += ["pytest_mock"] * ("fixture 'mocker' not found" in text)
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        self.run.paths = list(config.option.file_or_dir)
+        for name in MARKS if self._lab.is_notebook else ():
+            config.addinivalue_line("markers", name)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self.run.not_collected[report.nodeid] = self._reason(report)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.run.import_seconds = time.monotonic() - self._started
+        for id, item in by_id(session.items).items():
+            self.run.tests[id] = self._by_node[item.nodeid] = PlainTest(self._within(str(item.path)), item.nodeid)
+        others = (item.nodeid for item in session.items if item.nodeid not in self._by_node)
+        self.run.not_collected |= dict.fromkeys(others, "It is not a test function.")
+        declared = {re.split(r"[:(]", line)[0].strip() for line in session.config.getini("markers")}
+        used = {mark.name for item in session.items for mark in item.iter_markers()} - {"filterwarnings"}
+        self.run.marks, self.run.undeclared_marks = sorted(used), not used <= declared
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        self._current = test = self._by_node.get(item.nodeid, PlainTest("", ""))
+        test.outcome, test.reason, start = "passed", "", time.monotonic()
+        try:
+            return (yield)
+        except BaseException:
+            test.outcome, test.reason = "failed", "It stopped pytest."
+            raise
+        finally:
+            test.seconds = time.monotonic() - start
+            sizes = sum(os.path.getsize(file) for file in self._written if os.path.isfile(file))
+            self.run.written_bytes = max(self.run.written_bytes, sizes)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        test = self._current
+        if test.outcome != "passed":
+            return
+        if hasattr(report, "wasxfail"):
+            test.outcome, test.reason = "skipped", "It is expected to fail."
+        elif not report.passed:
+            test.outcome, test.reason = "failed" if report.failed else "skipped", self._reason(report)
+
+    def _reason(self, report: pytest.TestReport | pytest.CollectReport) -> str:
+        text = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+        self.note_missing(text)
+        crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
+        errors = re.findall(r"(?m)^E +(\S.*)", text)
+        reason = crash or (errors[0] if errors else text)
+        return " ".join(reason.replace(f"{self._lab.path}/", "").split())[:_REASON_CHARACTERS]
+
+
+def _only_reads(frame: Any) -> bool:
+    return str(frame.f_globals.get("__name__")).partition(".")[0] in _READERS
+
+
+def _install_solution(lab: Lab, recorder: Recorder) -> None:
+    """As `pip install -e .` and `python -m pytest` would, or as Otter runs a notebook."""
+    if lab.is_notebook:
+        sys.modules[lab.module] = module = ModuleType(lab.module)
+        for error in run_notebook(lab.solution, lab.path / lab.manifest.solution, vars(module)):
+            with contextlib.suppress(Exception):
+                recorder.note_missing(str(error))
+        return
+    write_files({path: content for path, content in support_files(lab).items() if path not in lab.paths}, lab.path)
+    sys.path.insert(0, str(lab.path))
+    sys.path += [str(lab.path / root) for root in Layout(lab).graph.roots]
+
+
+def _main(result: str, *arguments: str) -> None:
+    lab = Lab.load(Path.cwd())
+    recorder = Recorder(lab)
+    sys.addaudithook(recorder.on_event)
+    _install_solution(lab, recorder)
+    options = ["--disable-plugin-autoload", "--continue-on-collection-errors", "--tb=short", "-q", "-c", os.devnull]
+    pytest.main([*options, f"--rootdir={lab.path}", f"--confcutdir={lab.path}", *arguments], plugins=[recorder])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    recorder.run.memory_mib = peak >> (20 if sys.platform == "darwin" else 10)
+    Path(result).write_bytes(msgspec.json.encode(recorder.run))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(0)  # A test may have left threads.
