@@ -74,7 +74,7 @@ def test_the_private_split_is_shown_only_once_it_has_closed_for_everyone(course)
     assert rows(first, lab) == [(1, 0.9, None), (2, 0.8, None), (2, 0.8, None)]
     assert rows(first, lab, by="error") == [(1, 0.7, None), (2, 0.8, None), (2, 0.8, None)]
     assert rows(course.ta, lab) == [(1, 0.9, 0.61171), (2, 0.8, 0.81171), (2, 0.8, None)]
-    pages = [f"{course.page_of(lab)}/leaderboard"]
+    pages = [f"/submissions/{upload}", f"{course.page_of(lab)}/leaderboard"]
     for person, sees in [(first, False), (course.ta, True)]:
         seen = [json.dumps(person.get(f"submissions/{upload}")), *(Reader(course.site, person).read(p) for p in pages)]
         assert [("1171" in text, "0.9" in text) for text in seen] == [(sees, True)] * len(seen)

@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse
 from grader.course.times import show_time
 from grader.db.types import utcnow
 from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES
+from grader.reports.graded import shown_metric
 from grader.web.addresses import page_path
 from grader.web.pages.assets import asset
 from grader.web.pages.charts import plot
@@ -86,6 +87,7 @@ _TEMPLATES.globals.update(
 _TEMPLATES.filters.update(
     page_path=page_path,
     points=points,
+    metric=shown_metric,
     plural=plural,
     from_now=from_now,
     when=_when,

@@ -8,7 +8,6 @@ from fastapi import Query, Response
 
 from grader.course import access
 from grader.course.leaderboards import board, names
-from grader.reports.graded import shown_metric
 from grader.web.addresses import page_path
 from grader.web.api import leaderboards as api
 from grader.web.api.routing import RowId
@@ -39,7 +38,6 @@ def leaderboard_page(page: Page, address: Address, by: api.By = None, page_numbe
             own=next((entry for entry in found.entries if entry.own), None),
             page_number=page_number,
             pages=pages,
-            shown_metric=shown_metric,
             anonymous=names.ANONYMOUS,
             max_name=names.MAX_NAME,
         )
