@@ -87,6 +87,13 @@ class Sandbox:
     def new_child(self) -> int:
         return self.courier.call(Sandbox._number_child)
 
+    def new_inside_child(self) -> int:
+        """One that has pytest and the tests' packages."""
+        self.wait_until_ready()
+        child = self.new_child()
+        self.courier.call(Sandbox._send, ["inside", child])
+        return child
+
     def _number_child(self) -> int:
         self.children += 1
         return self.children

@@ -57,10 +57,10 @@ class GradingContext:
         return cls.running
 
     @contextlib.contextmanager
-    def phase(self, *, secret: bool) -> Iterator[None]:
+    def phase(self, *, secret: bool, process_class: type[Process] | None = None) -> Iterator[None]:
         """A new import of the file. Public checks all end before a secret one starts, so nothing can pass back."""
         self.secret = secret
-        self.process = self.process_class(self.session, files=self._files())
+        self.process = (process_class or self.process_class)(self.session, files=self._files())
         self.student = sys.modules[self.lab.module] = StudentModule(self.process, vars(self.reference.module))
         GradingContext.running = self
         sys.meta_path.insert(0, importer := Importer(self.student))

@@ -114,10 +114,10 @@ class ImportGraph:
                         yield from (posixpath.join(folder, *words) for folder in PurePosixPath(path).parents)
 
     def _pythonpath(self) -> Iterator[str]:
-        from grader.judge.checks import pytest_internals
+        from grader.judge import pytest_settings
 
         for path, file in self._lab.paths.items():
-            if file.name in pytest_internals.SETTINGS_FILES and path.partition("/")[0] not in OWN_NAMES:
-                setting = pytest_internals.settings_in(file).get("pythonpath", [])
+            if file.name in pytest_settings.SETTINGS_FILES and path.partition("/")[0] not in OWN_NAMES:
+                setting = pytest_settings.settings_in(file).get("pythonpath", [])
                 folders = setting if isinstance(setting, list) else shlex.split(str(setting))
                 yield from (posixpath.join(posixpath.dirname(path), folder) for folder in folders)

@@ -18,6 +18,7 @@ from grader.isolation.launchers import Launcher
 from grader.isolation.remote.session import SandboxPolicy
 from grader.judge.checks.check_specs import CheckSpec, Inputs, assemble, check_specs, share_points
 from grader.judge.checks.collecting import Collected, StandIn, collect
+from grader.judge.checks.inside.suite import Suite, divide
 from grader.judge.checks.runner import CheckRunner, RunResult
 from grader.judge.context import GradingContext
 from grader.judge.feedback.matching import Variant, load_variants
@@ -28,7 +29,7 @@ from grader.judge.reference import Solution
 from grader.judge.report import CheckResult, Outcome, Report
 from grader_sandbox.datatypes import registry
 
-_SKIPS_AS_IT_RUNS = r"(?<!mark\.)(?<!unittest\.)\b(skip|xfail|importorskip|skipTest)\(|SkipTest"
+_SKIPS_AS_IT_RUNS = r"(?<!mark\.)(?<!unittest\.)\b(skip|xfail|importorskip|skipTest)\(|SkipTest|applymarker|add_marker"
 _SEEDS_TO_FIND_SKIPS = 3
 
 
@@ -79,7 +80,7 @@ def with_loaded_lab(
     """
     reference = load_reference(lab)
     stand_in = StandIn(lab.module, reference.module)
-    suite: list[CheckSpec] = []
+    later: list[tuple[list[CheckSpec], Suite]] = []
 
     def ready(collected: Collected) -> None:
         sys.meta_path.remove(stand_in)
@@ -87,17 +88,18 @@ def with_loaded_lab(
         if collected.errors:
             raise Refused("The checks cannot be collected:\n" + "\n".join(collected.errors))
         checks = check_specs(lab, collected.items)
+        suite = divide(lab, collected.items, checks)
         inspect(collected)
         if stand_in.imported:
-            suite.extend(checks)
+            later.append((checks, suite))
         else:
-            then(LoadedLab(lab, launcher, reference, checks, collected))
+            then(LoadedLab(lab, launcher, reference, checks, suite, collected))
 
     sys.meta_path.insert(0, stand_in)
     if not collect(lab, ready).started:
         raise Refused("pytest could not start on the checks. Run pytest in the lab's folder to see why.")
-    if suite:
-        then(LoadedLab(lab, launcher, reference, suite, None))
+    for checks, suite in later:
+        then(LoadedLab(lab, launcher, reference, checks, suite, None))
 
 
 @dataclass
@@ -109,10 +111,16 @@ class _FromFork:
 
 class LoadedLab:
     def __init__(
-        self, lab: Lab, launcher: Launcher, reference: Solution, checks: list[CheckSpec], collected: Collected | None
+        self,
+        lab: Lab,
+        launcher: Launcher,
+        reference: Solution,
+        checks: list[CheckSpec],
+        suite: Suite,
+        collected: Collected | None,
     ) -> None:
         self.lab, self.launcher, self.reference, self.collected = lab, launcher, reference, collected
-        self._all_checks = checks
+        self._all_checks, self._suite = checks, suite
         self._sound: set[str] = set()  # Checks with fixed inputs that the reference has passed.
         self.policy = sandbox_policy(lab, reference, imported=collected is None)
         gc.freeze()
@@ -150,7 +158,7 @@ class LoadedLab:
         results |= {check.id: check.result(Outcome.FAULT, feedback) for check in self.checks if check.id in broken}
         fault = "\n".join(f"{id}: {reason}" for id, reason in broken.items())
         sections = assemble(self.lab, self.checks, results).sections
-        return replace(result.report, sections=sections, fault=fault[:10_000])
+        return replace(result.report, sections=sections, fault=fault[:10_000], tampering=[])
 
     def _broken(self, doubted: set[str], seed: int) -> dict[str, str]:
         """The doubted checks that the reference fails too, with the same inputs, and why. Those are not a zero."""
@@ -182,7 +190,7 @@ class LoadedLab:
 
         def run() -> RunResult:
             context = GradingContext(self.lab, self.reference, self.policy, sandbox, source, seed)
-            return CheckRunner(context, checks, self.collected, reveal).run(lambda: self.variants)
+            return CheckRunner(context, checks, self.collected, self._suite, reveal).run(lambda: self.variants)
 
         try:
             in_place = self.collected is not None and self.lab.manifest.stateless

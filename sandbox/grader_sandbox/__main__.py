@@ -10,7 +10,7 @@ from grader_sandbox.config import NICENESS, Config, Guard
 from grader_sandbox.exchange import FROM_JUDGE
 from grader_sandbox.frames import command, write_all
 from grader_sandbox.supervisor import TO_JUDGE, Supervisor
-from grader_sandbox.template import Template
+from grader_sandbox.template import start_templates
 
 
 def run() -> None:
@@ -24,14 +24,18 @@ def run() -> None:
     os.nice(max(0, NICENESS - os.nice(0)))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with scratch.private_root() as root:
-        template = Template(config, root)
+        template, inside_template = start_templates(config, root)
         # Imported after the fork, to run beside the template's own imports and stay out of its memory.
         from grader_sandbox.packages import package_paths
 
-        landlock = template.ready(package_paths([*config.packages, "IPython"], config.requirements))
+        allowed = package_paths([*config.packages, "IPython"], config.requirements)
+        landlock = template.ready(allowed)
+        if inside_template:
+            for_tests = package_paths(["numpy", *config.test_modules], config.test_requirements)
+            inside_template.ready(allowed, for_tests - allowed)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
         write_all(TO_JUDGE, command(["ready", landlock]))
-        Supervisor(config, template, root / "scratch").serve()
+        Supervisor(config, template, inside_template, root / "scratch").serve()
 
 
 if __name__ == "__main__":

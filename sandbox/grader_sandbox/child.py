@@ -143,8 +143,8 @@ class Child:
         os._exit(1)
 
 
-def serve() -> NoReturn:
-    child = Child(open(REQUESTS, "rb"), lambda pieces: write_all(REPLIES, pieces))  # noqa: SIM115
+def serve(kind: type[Child]) -> NoReturn:
+    child = kind(open(REQUESTS, "rb"), lambda pieces: write_all(REPLIES, pieces))  # noqa: SIM115
     child.output.install()
     child.warnings.install()
     signal.signal(signal.SIGXCPU, child.say_where)

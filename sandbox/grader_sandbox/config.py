@@ -47,6 +47,9 @@ class Config:
     contained: bool = False  # A container is the file boundary, so Landlock may be missing.
     guards_off: list[str] = field(default_factory=list)  # Lets tests prove that they can fail. No setting reaches it.
     requirements: list[str] = field(default_factory=list)  # Allowed like `packages`, but named as for pip.
+    # What inside tests import and require. Only a lab with such tests has any, and only their children find them.
+    test_modules: list[str] = field(default_factory=list)
+    test_requirements: list[str] = field(default_factory=list)
 
     @property
     def reply_bytes(self) -> int:

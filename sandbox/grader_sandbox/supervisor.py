@@ -3,6 +3,7 @@
 import itertools
 import select
 import time
+from collections import Counter
 from pathlib import Path
 
 from grader_sandbox.config import Config, Guard
@@ -17,18 +18,20 @@ _MAX_SPARES = 4
 
 
 class Supervisor:
-    def __init__(self, config: Config, template: Template, scratch_root: Path) -> None:
-        self._config, self._template = config, template
+    def __init__(
+        self, config: Config, template: Template, inside_template: Template | None, scratch_root: Path
+    ) -> None:
+        self._config, self._template, self._inside_template = config, template, inside_template
         self._folders = (scratch_root / str(number) for number in itertools.count())
         self._children: dict[int, Watched] = {}
         self._exchanges: dict[int, Exchange] = {}  # By child, until the judge has collected them.
-        self._spares: list[Watched] = []
-        self._taken = 0
+        self._spares: dict[Template, list[Watched]] = {one: [] for one in (template, inside_template) if one}
+        self._taken: Counter[Template] = Counter()  # By the current file.
         self._inspected = time.monotonic()
 
     def serve(self) -> None:
         try:
-            self._prepare(1)
+            self._prepare()
             while True:
                 self._await_command()
                 match read_head(lambda size: read_exactly(FROM_JUDGE, size)):
@@ -37,28 +40,37 @@ class Supervisor:
                         self._collect(number)
                     case ["begin", number, replies, seconds], size:
                         self._begin(number, size, replies, seconds).detach()
+                    case ["inside", number], _ if self._inside_template:
+                        self._take(number, self._inside_template)
                     case ["collect", number], _:
                         self._collect(number)
                     case ["stop", number], _:
                         self._end(number)
                     case ["finish"], _:
                         self._end(*self._children)
-                        self._prepare(min(max(self._taken, 1), _MAX_SPARES))
+                        self._prepare()
                     case head, _:
                         raise ValueError(f"unknown command {head!r}")
         finally:
             self._end(*self._children)
-            for spare in self._spares:
+            for spare in itertools.chain(*self._spares.values()):
                 spare.end(Ending.DONE)
 
-    def _prepare(self, count: int) -> None:
-        """Fork children in advance, until `count` are waiting for a file."""
-        self._taken = 0
-        while len(self._spares) < count:
-            self._spares.append(self._fork())
+    def _prepare(self) -> None:
+        """Fork children in advance, until as many are waiting as the last file took."""
+        for template, spares in self._spares.items():
+            while len(spares) < min(max(self._taken[template], 1), _MAX_SPARES):
+                spares.append(self._fork(template))
+        self._taken.clear()
 
-    def _fork(self) -> Watched:
-        return Watched(self._template, self._config, next(self._folders))
+    def _fork(self, template: Template) -> Watched:
+        return Watched(template, self._config, next(self._folders))
+
+    def _take(self, number: int, template: Template) -> None:
+        spares = self._spares[template]
+        self._taken[template] += 1
+        self._children[number] = spares.pop(0) if spares else self._fork(template)
+        self._children[number].confirm_locked()
 
     def _end(self, *numbers: int) -> None:
         for number in numbers:
@@ -89,9 +101,7 @@ class Supervisor:
 
     def _begin(self, number: int, size: int, replies: int, seconds: float) -> Exchange:
         if number not in self._children:
-            self._taken += 1
-            self._children[number] = self._spares.pop(0) if self._spares else self._fork()
-            self._children[number].confirm_locked()
+            self._take(number, self._template)
         timed = self._config.guards(Guard.TIME)
         self._exchanges[number] = Exchange(self._children[number], size, replies, seconds, timed)
         return self._exchanges[number]

@@ -1,4 +1,7 @@
-"""The warm process that children are forked from. It never holds a student's bytes."""
+"""The warm process that children are forked from. It never holds a student's bytes.
+
+A lab with inside tests has a second one, with pytest and the tests' packages, which other children must not find.
+"""
 
 import contextlib
 import gc
@@ -6,13 +9,18 @@ import os
 import socket
 import sys
 import tempfile
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import msgpack
 
 from grader_sandbox import kernel
 from grader_sandbox.config import ENVIRONMENT, REPORTED_CPUS, Config
+
+if TYPE_CHECKING:  # The supervisor imports this module, and needs none of what a template loads.
+    from grader_sandbox.child import Child
+    from grader_sandbox.jail import Jail
 
 # Loaded once here, so that no student's import budget pays for them.
 _COMMON_MODULES = ("collections", "copy", "dataclasses", "json", "logging", "math", "random", "statistics", "typing")
@@ -29,20 +37,14 @@ class TemplateError(Exception):
 
 
 class Template:
-    """The supervisor's handle on the template process."""
+    """The supervisor's handle on a template process."""
 
-    def __init__(self, config: Config, root: Path) -> None:
-        self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        supervisor = os.getpid()
-        self.pid = os.fork()
-        if self.pid == 0:
-            self._socket.close()
-            _run(theirs, supervisor, config, root)
-        theirs.close()
+    def __init__(self, channel: socket.socket) -> None:
+        self._socket = channel
 
-    def ready(self, packages: set[Path]) -> int:
+    def ready(self, packages: Collection[Path], for_tests: Collection[Path] = ()) -> int:
         """Wait until the template is confined, and give the version of Landlock in use, or 0 for none."""
-        return self._ask([str(path) for path in packages])
+        return self._ask([list(map(str, packages)), list(map(str, for_tests))])
 
     def fork(self, scratch: Path, requests: int, replies: int) -> int:
         return self._ask(str(scratch), requests, replies)
@@ -64,13 +66,45 @@ class Template:
         return answer
 
 
-def _run(channel: socket.socket, supervisor: int, config: Config, root: Path) -> NoReturn:
-    try:
-        kernel.die_with_parent(supervisor)
+def start_templates(config: Config, root: Path) -> tuple[Template, Template | None]:
+    """The second is that of inside children."""
+    pairs = [socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET) for _ in range(2 if config.test_modules else 1)]
+    ours, theirs = zip(*pairs, strict=True)
+    supervisor = os.getpid()
+    is_template = os.fork() == 0
+    for channel in ours if is_template else theirs:
+        channel.close()
+    if is_template:
+        _run(supervisor, config, root, *theirs)
+    return Template(ours[0]), Template(ours[1]) if config.test_modules else None
+
+
+def _run(
+    supervisor: int, config: Config, root: Path, channel: socket.socket, inside_channel: socket.socket | None = None
+) -> NoReturn:
+    with _until_failure(channel, supervisor):
         nothing = os.open(os.devnull, os.O_RDWR)
         for standard in (0, 1, 2):
             os.dup2(nothing, standard)
-        _serve(channel, config, root)
+        _load(config, root / "packages")
+        if inside_channel:
+            first = os.getpid()
+            if os.fork() == 0:  # Only now, so that the two share the memory of the lab's packages.
+                channel.close()
+                with _until_failure(inside_channel, first):
+                    _serve_inside(inside_channel, config, root)
+            inside_channel.close()
+        from grader_sandbox.child import Child
+
+        packages, _ = _receive(channel)[0]
+        _serve(channel, _confine(config, root, root / "packages", list(map(Path, packages))), Child)
+
+
+@contextlib.contextmanager
+def _until_failure(channel: socket.socket, parent: int) -> Iterator[None]:
+    try:
+        kernel.die_with_parent(parent)
+        yield
     except BaseException as error:
         channel.send(msgpack.packb(f"{type(error).__name__}: {error}"[:1000]))
     finally:
@@ -78,26 +112,42 @@ def _run(channel: socket.socket, supervisor: int, config: Config, root: Path) ->
 
 
 def _receive(channel: socket.socket) -> tuple[Any, list[int]]:
-    packet, descriptors, _, _ = socket.recv_fds(channel, 2**16, 2)
+    packet, descriptors, _, _ = socket.recv_fds(channel, 2**17, 2)
     return msgpack.unpackb(packet), descriptors
 
 
-def _serve(channel: socket.socket, config: Config, root: Path) -> NoReturn:
-    from grader_sandbox import child
-    from grader_sandbox.compat import advice, files, workers
+def _load(config: Config, home: Path) -> None:
+    from grader_sandbox.compat import advice, workers
+    from grader_sandbox.datatypes import registry
+
+    home.mkdir()
+    os.environ["HOME"] = str(home)  # Where packages may keep caches that they build when first imported.
+    os.environ.update(LIBRARY_SETTINGS)
+    workers.install()
+    advice.install()
+    registry.load([*_COMMON_MODULES, *config.packages, "grader_sandbox.child", "grader_sandbox.jail"])
+
+
+def _serve_inside(channel: socket.socket, config: Config, root: Path) -> NoReturn:
+    from grader_sandbox.inside.child import InsideChild
+    from grader_sandbox.inside.preloading import preload
+
+    links = root / "test-packages"
+    links.mkdir()
+    os.environ["HOME"] = str(links)
+    InsideChild.preloaded = preload(config)
+    packages, for_tests = (list(map(Path, paths)) for paths in _receive(channel)[0])
+    jail = _confine(config, root, links, [*packages, *for_tests])
+    InsideChild.preloaded.finish(for_tests)
+    _serve(channel, jail, InsideChild)
+
+
+def _confine(config: Config, root: Path, links: Path, packages: list[Path]) -> "Jail":
+    from grader_sandbox.compat import files
     from grader_sandbox.datatypes import registry
     from grader_sandbox.filesystem import standard_library
     from grader_sandbox.jail import Jail
 
-    links = root / "packages"
-    links.mkdir()
-    os.environ["HOME"] = str(links)  # Where packages may keep caches that they build when first imported.
-    os.environ.update(LIBRARY_SETTINGS)
-    workers.install()
-    advice.install()
-    registry.load([*_COMMON_MODULES, *config.packages])
-
-    packages = [Path(path) for path in _receive(channel)[0]]
     if any(path.name == "numpy" for path in packages):  # A package that requires it may import it only later.
         registry.load(["numpy"])
     # Only these links are on the child's path, so any other package is simply not found.
@@ -110,6 +160,12 @@ def _serve(channel: socket.socket, config: Config, root: Path) -> NoReturn:
     os.environ.update(ENVIRONMENT | LIBRARY_SETTINGS)
     files.install(root / "scratch", jail.landlock)
     jail.lock_template(root / "scratch")
+    return jail
+
+
+def _serve(channel: socket.socket, jail: "Jail", kind: type["Child"]) -> NoReturn:
+    from grader_sandbox import child
+
     child.rehearse()
     gc.freeze()  # A garbage collection in a child would otherwise copy every page.
     channel.send(msgpack.packb(jail.landlock))
@@ -127,7 +183,7 @@ def _serve(channel: socket.socket, config: Config, root: Path) -> NoReturn:
                 jail.lock_child(Path(request), *descriptors)
                 os.environ.update(HOME=request, TMPDIR=request)
                 tempfile.tempdir = request
-                child.serve()
+                child.serve(kind)
             finally:
                 os._exit(1)
         for descriptor in descriptors:

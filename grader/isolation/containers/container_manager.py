@@ -76,7 +76,7 @@ class ContainerManager:
     def _image(self, api: docker.APIClient) -> str:
         if isinstance(self._recipe, EnvironmentImage):
             return self._recipe.ensure(api, self._show)
-        return self._recipe.ensure(api, self._config.packages, self._show)
+        return self._recipe.ensure(api, [*self._config.packages, *self._config.test_modules], self._show)
 
     def _start(self, api: docker.APIClient, name: str, image: str) -> int:
         # Docker closes the container's input when our attachment to it closes, and that ends the runner.

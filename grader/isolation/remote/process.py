@@ -183,7 +183,7 @@ class Process:
         imported = None
         while imported is None:
             session.admit("")
-            self._child = session.sandbox.new_child()
+            self._child = self._new_child()
             session.imports.skips_broken_cells = policy.skips_broken_cells
             session.imports.compile(self._send, policy.filename, session.text, session.cell_starts, policy.graded)
             imported = session.imports.run(self._send, setup, policy.import_seconds)
@@ -191,6 +191,9 @@ class Process:
         if self.prelude_data is None:
             session.on_import(imported, bool(self.files))
         return imported
+
+    def _new_child(self) -> int:
+        return self.session.sandbox.new_child()
 
     def _send(self, requests: list[Request], seconds: float) -> tuple[list[Any], float]:
         """One step of the import."""

@@ -51,6 +51,8 @@ def explain(exchange: ExchangeResult, seconds: float) -> tuple[StopReason, str]:
             return StopReason.CRASH, "sent back more data than the lab's memory limit allows"
         case Ending.EXITED if exchange.status < 0:
             return StopReason.CRASH, f"crashed Python ({signal.strsignal(-exchange.status)})"
+        case Ending.EXITED if exchange.status:
+            return StopReason.CRASH, f"ended Python before it had given a result (exit status {exchange.status})"
         case Ending.EXITED:
             return StopReason.CRASH, "ended Python before it had given a result"
     return StopReason.CRASH, "wrote to the grader's connection, so its result was lost"

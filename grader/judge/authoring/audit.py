@@ -18,7 +18,7 @@ import pytest
 from grader.errors import GraderFault
 from grader.isolation import launchers
 from grader.isolation.remote.process import Process
-from grader.judge.authoring.ignored import ignored_parts
+from grader.judge.authoring.ignored import USE_PROBE_OR_INSIDE, ignored_parts
 from grader.judge.authoring.kept_state import KeptState
 from grader.judge.authoring.patches import Surroundings
 from grader.judge.checks.check_specs import by_id
@@ -33,7 +33,7 @@ from grader_sandbox.arguments import Watch
 
 _STAYS_OUTSIDE = (
     "but that does not reach into the sandbox. Pass a replacement as an argument, or make the change in prelude.py. "
-    "To read what is printed, use capsys or redirect_stdout."
+    "To read what is printed, use capsys or redirect_stdout. " + USE_PROBE_OR_INSIDE
 )
 _DROP_STATELESS = "Make it anew for each file, in a fixture, or remove `stateless` from lab.toml."
 

@@ -1,6 +1,7 @@
 """Finds what a suite asks for and grading would not do: settings, marks, hooks, decorators and kinds of test."""
 
 import fnmatch
+import importlib.metadata
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,9 +11,11 @@ import pytest
 from grader.judge.checks import pytest_internals
 from grader.judge.checks.check_specs import by_id
 from grader.judge.checks.credit import column_of
+from grader.judge.checks.inside_tests import inside_tests
 from grader.judge.labs import Lab
 
 _TIME_LIMIT = "Remove it, and set call_seconds under [limits] in lab.toml."
+USE_PROBE_OR_INSIDE = "To run beside the student's code, use a probe, or list the test under `inside` in lab.toml."
 _NAMING = "Remove it, and use pytest's usual names: test_*.py, Test* and test*."
 
 # These change only what pytest prints or keeps, or make it fail at once.
@@ -46,10 +49,13 @@ _UNUSED_HOOKS = ("runtestloop", "sessionfinish", "terminal_summary", "report_tes
 def ignored_parts(lab: Lab, items: Sequence[pytest.Item]) -> Iterator[str]:
     """`items` were collected against the reference, and their session is still open."""
     labels = set()
+    functions = by_id(items)
+    inside = inside_tests(lab, functions)
+    is_all_inside = len(inside) == len(functions)
     for file in _settings_files(lab, items):
         settings = pytest_internals.settings_in(file)
         labels |= {_mark_name(line) for line in _lines(settings.get("markers", ""))}
-        if not lab.manifest.pytest_args:
+        if not (lab.manifest.pytest_args or is_all_inside):
             yield from _ignored_settings(lab, file, settings, items)
     # A lab with `pytest_args` has chosen its tests and settings, and keeps a suite that it need not edit.
     if not lab.manifest.pytest_args:
@@ -59,12 +65,16 @@ def ignored_parts(lab: Lab, items: Sequence[pytest.Item]) -> Iterator[str]:
         if not isinstance(item, pytest.Function):
             yield f"{item.nodeid} is not a test function, so it would not be graded. Write it as one."
     known = {_mark_name(line) for line in items[0].config.getini("markers")} | (labels - _PLUGIN_MARKS.keys())
-    for id, function in by_id(items).items():
+    for id, function in functions.items():
         if id in lab.manifest.leave_out:
             continue
         name = id.partition("[")[0]
-        yield from _ignored_marks(name, function, known | {"filterwarnings"})
         yield from _ignored_in_function(name, function)
+        if id in inside:
+            yield from _marks_without_plugin(name, function)
+        else:
+            yield from _ignored_marks(name, function, known | {"filterwarnings"})
+            yield from _ignored_logs(name, function)
 
 
 def _settings_files(lab: Lab, items: Sequence[pytest.Item]) -> list[Path]:
@@ -120,14 +130,25 @@ def _ignored_marks(name: str, item: pytest.Function, known: set[str]) -> Iterato
         yield f"{name} is a strict xfail, but expected failures are left out. Use pytest.raises, or drop strict."
 
 
+def _marks_without_plugin(name: str, item: pytest.Function) -> Iterator[str]:
+    """An inside test gets the plugins that are installed, as under plain pytest. They are named after their marks."""
+    installed = " ".join(importlib.metadata.entry_points(group="pytest11").names)
+    for mark in item.iter_markers():
+        if mark.name in _PLUGIN_MARKS and mark.name not in installed:
+            yield f"{name} has the mark {mark.name}, whose plugin is not installed. Add it to `requirements`."
+
+
 def _ignored_in_function(name: str, item: pytest.Function) -> Iterator[str]:
     yield from _ignored_for_scores(name, item)
     for decorator in ("weight", "visibility", "hide_errors"):
         if hasattr(item.cls, f"__{decorator}__"):
             yield f"The class of {name} has @{decorator}, which works only on a test. Move it to each."
+
+
+def _ignored_logs(name: str, item: pytest.Function) -> Iterator[str]:
     names = getattr(getattr(item.function, "__code__", None), "co_names", ())
     if "caplog" in item.fixturenames or "assertNoLogs" in names:
-        yield f"{name} reads log records, and the student's stay in the sandbox. Test what is printed or returned."
+        yield f"{name} reads log records, and the student's stay in the sandbox. {USE_PROBE_OR_INSIDE}"
 
 
 def _ignored_for_scores(name: str, item: pytest.Function) -> Iterator[str]:

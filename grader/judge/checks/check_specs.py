@@ -13,6 +13,7 @@ import pytest
 
 from grader.errors import Refused
 from grader.judge.checks.credit import column_of
+from grader.judge.checks.inside_tests import InsideTest, inside_tests
 from grader.judge.checks.keys import keys_by_id
 from grader.judge.checks.pytest_internals import is_marked_to_skip_or_fail
 from grader.judge.labs import Lab
@@ -41,12 +42,15 @@ class CheckSpec:
     requires: tuple["CheckSpec", ...]
     visibility: Visibility
     column: Column | None
+    inside: InsideTest | None
 
     def result(self, outcome: Outcome, feedback: str = "", **more: Any) -> CheckResult:
         worth = float(self.points)
         scores = (str(self.points), worth * (outcome is Outcome.PASSED), worth)
         more |= {"visibility": self.visibility, "key": self.key, "requires": tuple(c.key for c in self.requires)}
-        return CheckResult(self.id, self.title, outcome, *scores, feedback, column=self.column, **more)
+        return CheckResult(
+            self.id, self.title, outcome, *scores, feedback, column=self.column, inside=bool(self.inside), **more
+        )
 
 
 def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:
@@ -69,9 +73,10 @@ def by_id(items: Sequence[pytest.Item]) -> dict[str, pytest.Function]:
 
 def check_specs(lab: Lab, items: Sequence[pytest.Item]) -> list[CheckSpec]:
     """In the order of the report."""
-    wanted = {
-        id: item for id, item in by_id(items).items() if id not in lab.manifest.leave_out and not _switched_off(item)
-    }
+    found = by_id(items)
+    inside = inside_tests(lab, found) if found else {}
+    listed = {id: item for id, item in found.items() if id not in lab.manifest.leave_out}
+    wanted = {id: item for id, item in listed.items() if not _switched_off(item, inside.get(id))}
     if not wanted:
         raise Refused("No check was collected. Checks go in checks/, or in files named test_*.py.")
     keys = keys_by_id(wanted, lab.path)
@@ -79,7 +84,7 @@ def check_specs(lab: Lab, items: Sequence[pytest.Item]) -> list[CheckSpec]:
     draws_globally = lab.mentions(r"random|\brand|getfixturevalue")
     checks: list[CheckSpec] = []
     for id, item in wanted.items():
-        checks.append(_check(lab, id, keys[id], item, _inputs(item, draws_globally), checks))
+        checks.append(_check(lab, id, keys[id], item, _inputs(item, draws_globally), inside.get(id), checks))
     order = list(dict.fromkeys([*lab.manifest.sections, *(check.section for check in checks)]))
     return sorted(checks, key=lambda check: order.index(check.section))
 
@@ -112,7 +117,15 @@ def assemble(lab: Lab, checks: Sequence[CheckSpec], results: dict[str, CheckResu
     return Report(lab.id, sections=listed, **fields).scored()
 
 
-def _check(lab: Lab, id: str, key: str, item: pytest.Function, inputs: Inputs, earlier: list[CheckSpec]) -> CheckSpec:
+def _check(
+    lab: Lab,
+    id: str,
+    key: str,
+    item: pytest.Function,
+    inputs: Inputs,
+    inside: InsideTest | None,
+    earlier: list[CheckSpec],
+) -> CheckSpec:
     function = item.obj
     visibility = getattr(function, "__visibility__", None)
     if visibility not in (None, *get_args(Visibility)):
@@ -132,6 +145,8 @@ def _check(lab: Lab, id: str, key: str, item: pytest.Function, inputs: Inputs, e
         needed = [c for c in earlier if c.id.partition("[")[0] == stem and (secret or not c.secret)]
         if not needed:
             raise Refused(f"{id} requires {mark.args[0]}, which must come before it and be no more secret than it.")
+        if not inside and any(one.inside for one in needed):
+            raise Refused(f"{id} requires {mark.args[0]}, which is inside and so runs after it.")
         requires += needed
     instead_of_errors = getattr(function, "__hide_errors__", None)
     return CheckSpec(
@@ -147,6 +162,7 @@ def _check(lab: Lab, id: str, key: str, item: pytest.Function, inputs: Inputs, e
         requires=tuple(requires),
         visibility=visibility or "visible",
         column=column_of(item),
+        inside=inside,
     )
 
 
@@ -169,8 +185,10 @@ def _marked(item: pytest.Item, name: str, default: Any) -> Any:
     return mark.args[0] if mark else default
 
 
-def _switched_off(item: pytest.Function) -> bool:
-    """Nobody can pass a check that the lab itself skips, or expects to fail."""
+def _switched_off(item: pytest.Function, inside: InsideTest | None) -> bool:
+    """Nobody can pass a check that the lab itself skips, or expects to fail, but for a strict xfail inside."""
+    if inside and inside.must_fail:
+        return False
     flags = ("__unittest_skip__", "__unittest_expecting_failure__")
     by_unittest = any(getattr(owner, flag, False) for owner in (item.obj, item.cls) for flag in flags)
     return by_unittest or is_marked_to_skip_or_fail(item)

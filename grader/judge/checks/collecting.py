@@ -13,7 +13,9 @@ import pytest
 
 from grader.isolation.remote.termination import Stopped
 from grader.judge.checks import fixtures, pytest_internals
+from grader.judge.checks.inside.settings import plugins_of, settings_options
 from grader.judge.labs import Lab
+from grader_sandbox.inside import plugins as inside_plugins
 
 _UNUSED_PLUGINS = """
     cacheprovider stepwise doctest junitxml pastebin faulthandler unraisableexception threadexception warnings
@@ -148,21 +150,35 @@ def _leave_out_printing(session: pytest.Session) -> None:
 def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:
     """Collect the checks and call `then`, inside the session. Afterwards the lab's modules are forgotten."""
     collected = Collected(then)
-    options = [
-        *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split()),
-        *(f"-pno:{name}" for name, use in _OPTIONAL_PLUGINS.items() if not lab.mentions(use)),
-        *("--disable-plugin-autoload", "--capture=no", "--tb=short", "--continue-on-collection-errors"),
-        *("-qq", "--no-header", "--no-summary", "-c", "/dev/null", f"--rootdir={lab.path}", f"--confcutdir={lab.path}"),
-        *(lab.manifest.pytest_args or _usual_checks(lab)),
-    ]
+    options, plugins = _as_inside(lab) if lab.manifest.inside is True else (_as_outside(lab), [])
+    options += ["--tb=short", "-qq", "--no-header", "--no-summary", f"--rootdir={lab.path}", f"--confcutdir={lab.path}"]
     try:
-        pytest.main(options, plugins=[fixtures, collected])
+        pytest.main(options, plugins=[*plugins, fixtures, collected])
     finally:
         for name in lab_modules(lab):
             del sys.modules[name]
     if collected.crash:
         raise collected.crash
     return collected
+
+
+def _as_outside(lab: Lab) -> list[str]:
+    return [
+        *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split()),
+        *(f"-pno:{name}" for name, use in _OPTIONAL_PLUGINS.items() if not lab.mentions(use)),
+        *("--disable-plugin-autoload", "--capture=no", "--continue-on-collection-errors", "-c", "/dev/null"),
+        *(lab.manifest.pytest_args or _usual_checks(lab)),
+    ]
+
+
+def _as_inside(lab: Lab) -> tuple[list[str], list[ModuleType]]:
+    """No test will run here, so the suite's own settings and plugins can choose them, as under plain pytest."""
+    options, plugins = settings_options(lab), plugins_of(lab)
+    if not lab.manifest.pytest_args:
+        settings = pytest_internals.settings_in(lab.path / options[-1])
+        chooses = not {"python_files", "testpaths"}.isdisjoint(settings)
+        options += [f"--ignore={lab.path / lab.manifest.solution}"] if chooses else _usual_checks(lab)
+    return [*options, *inside_plugins.options(plugins)], plugins
 
 
 def _usual_checks(lab: Lab) -> list[str]:

@@ -3,22 +3,21 @@
 pytest means to run an item once, and the judge runs each again for every file.
 """
 
+import ast
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
-from _pytest.config import findpaths, parse_warning_filter
+from _pytest.assertion.rewrite import AssertionRewritingHook, rewrite_asserts
+from _pytest.config import parse_warning_filter
 from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 from _pytest.unittest import TestCaseFunction
 
-SETTINGS_FILES = tuple(findpaths.CONFIG_LOADERS_BY_NAME)
-
-
-def settings_in(file: Path) -> dict[str, object]:
-    """What one of the `SETTINGS_FILES` tells pytest."""
-    return {name: setting.value for name, setting in (findpaths.load_config_dict_from_file(file) or {}).items()}
+from grader.judge.pytest_settings import SETTINGS_FILES as SETTINGS_FILES
+from grader.judge.pytest_settings import settings_in as settings_in
 
 
 def warning_filter(text: str) -> tuple[Any, ...]:
@@ -52,6 +51,24 @@ def noticing_unittest_errors(item: pytest.Item, notice: Callable[[], None]) -> I
         yield
     finally:
         del vars(item)["_addexcinfo"]
+
+
+@contextlib.contextmanager
+def importing_from(sources: Mapping[Path, str]) -> Iterator[None]:
+    """pytest takes these texts for the test modules and conftests at their paths."""
+    original = AssertionRewritingHook.exec_module
+
+    def exec_module(self: AssertionRewritingHook, module: ModuleType) -> None:
+        path = Path(module.__file__ or "")
+        if path not in sources:
+            return original(self, module)
+        tree = ast.parse(sources[path], str(path))
+        rewrite_asserts(tree, sources[path].encode(), str(path), self.config)
+        return exec(compile(tree, str(path), "exec", dont_inherit=True), vars(module))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(AssertionRewritingHook, "exec_module", exec_module)
+        yield
 
 
 def end_fixtures(session: pytest.Session, following: pytest.Item | None) -> None:

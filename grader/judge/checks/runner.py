@@ -1,6 +1,7 @@
 """Runs one file through a lab's checks, public ones first."""
 
 import contextlib
+import copy
 import random
 import signal
 import traceback
@@ -13,12 +14,16 @@ import numpy as np
 import pytest
 
 from grader.errors import GraderFault
+from grader.isolation.inside import InsideProcess
 from grader.isolation.remote.module import Missing
 from grader.isolation.remote.session import Reply, raised_by
 from grader.isolation.remote.termination import Stopped, StopReason
 from grader.judge.checks.check_specs import CheckSpec, by_id
 from grader.judge.checks.collecting import Collected, Raised, collect
 from grader.judge.checks.credit import earned_share, shortfall
+from grader.judge.checks.inside.running import InsideRunner, Postponed
+from grader.judge.checks.inside.suite import Suite
+from grader.judge.checks.pytest_internals import importing_from
 from grader.judge.checks.reporting import with_tallies, write_report
 from grader.judge.comparison.evidence import CheckFailed, describe_error, raised
 from grader.judge.context import GradingContext
@@ -51,10 +56,16 @@ class RunResult:
 
 class CheckRunner:
     def __init__(
-        self, context: GradingContext, checks: Sequence[CheckSpec], collected: Collected | None, reveal: bool
+        self,
+        context: GradingContext,
+        checks: Sequence[CheckSpec],
+        collected: Collected | None,
+        suite: Suite,
+        reveal: bool,
     ) -> None:
         """Without `collected`, the checks are collected against this file. `reveal` explains secret checks too."""
         self.context, self.checks, self.collected, self.reveal = context, checks, collected, reveal
+        self.suite, self.inside = suite, InsideRunner(context)
         self.passed: set[str] = set()
         self.failures: dict[str, CheckFailed] = {}
         # Checks whose requirement failed, and the share that each earned all the same. None until it has been tried.
@@ -73,17 +84,40 @@ class CheckRunner:
         if not self.reveal and is_wrong_file(self.context):
             self.failures = dict.fromkeys((check.id for check in self.checks), wrong_file(self.context))
             self.harmless, self.unreadable = set(self.failures), True
-        for secret in (False, True):
-            # A pass ends early when a stopped child takes objects with it that fixtures or imports still hold.
-            while pending := [c for c in self.checks if c.secret is secret and not self._decided(c)]:
-                only_blocked = all(check.id in self.merits for check in pending)
-                self._seed_global_generators(secret)
-                with self._on_merit() if only_blocked else contextlib.nullcontext(), self.context.phase(secret=secret):
-                    self._run_pass(pending)
+        self._run_phase(secret=False, inside=False)
+        if not self.context.session.sandbox.landlock:
+            # Children can then pass files to each other, so no public test may follow a secret one.
+            self._run_phase(secret=False, inside=True)
+        with self._forgetting_imports():
+            self._run_phase(secret=True, inside=False)
+        self._run_phase(secret=False, inside=True)
+        self._run_phase(secret=True, inside=True)
         shown = {c.id for c in self.checks if not (c.secret or c.hides_errors) or self.reveal} | self.harmless
         report = write_report(self.context, self.checks, self.failures, shown, variants)
         report = replace(with_tallies(report, self.tallies, self.merits), unreadable=self.unreadable)
-        return RunResult(report, self.doubts, self.skipped, self.partial, self.broken)
+        report = replace(report, tampering=self.inside.tampering)
+        return RunResult(report, self.doubts, self.skipped | self.inside.skipped, self.partial, self.broken)
+
+    def _run_phase(self, *, secret: bool, inside: bool) -> None:
+        checks = [check for check in self.checks if (check.secret, bool(check.inside)) == (secret, inside)]
+        # A pass ends early when a stopped child takes objects with it that fixtures or imports still hold.
+        while pending := [check for check in checks if not self._decided(check)]:
+            only_blocked = all(check.id in self.merits for check in pending)
+            self._seed_global_generators(secret)
+            phase = self.context.phase(secret=secret, process_class=InsideProcess if inside else None)
+            with self._on_merit() if only_blocked else contextlib.nullcontext(), phase:
+                self._run_pass(pending)
+
+    @contextlib.contextmanager
+    def _forgetting_imports(self) -> Iterator[None]:
+        """How an import beside secret files ended must not show in the public inside tests that follow."""
+        session = self.context.session
+        if not (False in self.suite.bundles and self.context.lab.manifest.data):
+            yield
+            return
+        before = copy.deepcopy(session.imports), session.import_stop
+        yield
+        session.imports, session.import_stop = before
 
     def _earned_all(self, check: CheckSpec) -> bool:
         return check.id in self.passed or (check.id in self.tallies and self.tallies[check.id].share == 1)
@@ -128,11 +162,15 @@ class CheckRunner:
                 self.harmless.update(check.id for check in pending)
             return
         self.secrets_sent = context.secret
+        if pending[0].inside:
+            self._run_inside(pending)
+            return
         if self.collected is not None:
             self._run_items(self.collected, pending)
             return
         context.student.__collecting__ = True
-        with contextlib.suppress(Stopped):  # From a conftest.py. It is kept in the session.
+        # A stop comes from a conftest.py. It is kept in the session.
+        with contextlib.suppress(Stopped), importing_from(self.suite.outside):
             if collect(context.lab, lambda collected: self._run_items(collected, pending)).started:
                 return
         self._not_collected(pending, "conftest.py failed")
@@ -141,24 +179,65 @@ class CheckRunner:
         self.context.student.__collecting__ = False
         items = by_id(collected.items)
         self._not_collected([check for check in pending if check.id not in items], "\n".join(collected.errors))
-        # Blocked checks are tried last, where they cannot change what the others find.
-        queue = deque(sorted((c for c in pending if c.id in items), key=lambda check: check.id in self.merits))
+
+        def run(check: CheckSpec, after: CheckSpec | None) -> bool:
+            return self._run_item(collected, check, items[check.id], items[after.id] if after else None)
+
         try:
-            while queue and queue[0].id not in self.merits:
-                check = queue.popleft()
-                if blocker := next((needed for needed in check.requires if not self._earned_all(needed)), None):
-                    self._block(check, blocker)
-                    queue.append(check)
-                    collected.tear_down(items[check.id], items[queue[0].id])
-                elif not self._run_item(collected, check, items[check.id], items[queue[0].id] if queue else None):
-                    return
-            with self._on_merit():
-                while queue:
-                    check = queue.popleft()
-                    if not self._run_item(collected, check, items[check.id], items[queue[0].id] if queue else None):
-                        return
+            self._run_in_turn(
+                [check for check in pending if check.id in items],
+                run,
+                lambda check, after: collected.tear_down(items[check.id], items[after.id]),
+            )
         finally:
             collected.reset()
+
+    def _run_in_turn(
+        self,
+        checks: list[CheckSpec],
+        run: Callable[[CheckSpec, CheckSpec | None], bool],
+        pass_over: Callable[[CheckSpec, CheckSpec], None] = lambda check, after: None,
+    ) -> None:
+        """Both are given a check and the one after it. `run` says whether the pass can go on."""
+        # Blocked checks are tried last, where they cannot change what the others find.
+        queue = deque(sorted(checks, key=lambda check: check.id in self.merits))
+        while queue and queue[0].id not in self.merits:
+            check = queue.popleft()
+            if blocker := next((needed for needed in check.requires if not self._earned_all(needed)), None):
+                self._block(check, blocker)
+                queue.append(check)
+                pass_over(check, queue[0])
+            elif not run(check, queue[0] if queue else None):
+                return
+        with self._on_merit():
+            while queue:
+                if not run(queue.popleft(), queue[0] if queue else None):
+                    return
+
+    def _run_inside(self, pending: list[CheckSpec]) -> None:
+        pending = self.inside.in_order(pending)
+        unfit = self.inside.start(self.suite.bundles[self.context.secret], pending)
+        for check, failure in unfit.items():
+            self._record_inside(check, failure)
+        if not unfit:
+            self._run_in_turn(pending, self._run_test)
+
+    def _run_test(self, check: CheckSpec, following: CheckSpec | None) -> bool:
+        context = self.context
+        context.begin_check(check.id, check.key)
+        hiding = context.unreported() if check.hides_errors and not self.reveal else contextlib.nullcontext()
+        with hiding, contextlib.suppress(Postponed):
+            self._record_inside(check, self.inside.run(check, following))
+        return self.inside.is_running
+
+    def _record_inside(self, check: CheckSpec, failure: CheckFailed | None) -> None:
+        if check.id in self.merits:
+            self.merits[check.id] = Fraction(failure is None)
+        elif failure is None:
+            self.passed.add(check.id)
+        else:
+            # Any failure may be the lab's own: even a time-out, since the limit is for the whole test.
+            self.failures[check.id], self.doubts[check.id] = failure, " ".join(self.inside.tampering)
 
     def _block(self, check: CheckSpec, blocker: CheckSpec) -> None:
         needs = [f"This needs “{blocker.title}” to pass first."]

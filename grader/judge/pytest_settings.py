@@ -1,0 +1,12 @@
+"""Reads pytest's settings files. Its loader is private: see also `checks/pytest_internals.py`."""
+
+from pathlib import Path
+
+from _pytest.config import findpaths
+
+SETTINGS_FILES = tuple(findpaths.CONFIG_LOADERS_BY_NAME)
+
+
+def settings_in(file: Path) -> dict[str, object]:
+    """What one of the `SETTINGS_FILES` tells pytest."""
+    return {name: setting.value for name, setting in (findpaths.load_config_dict_from_file(file) or {}).items()}

@@ -1,0 +1,1 @@
+"""Inside tests: pytest in a child of the sandbox, beside the student's code."""
