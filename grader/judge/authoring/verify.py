@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from grader.errors import Refused
 from grader.judge.authoring.audit import Remark, audit
+from grader.judge.authoring.ignored import USE_PROBE_OR_INSIDE
 from grader.judge.authoring.leaderboards import describe_metrics, problems_of_metrics
 from grader.judge.authoring.unsandboxed import passes_unsandboxed
 from grader.judge.intake import Source, read_source
@@ -29,6 +30,9 @@ _DOES_NOT_CROSS = """\
 Such a check needs something that does not cross the sandbox's boundary. Usually it patches or inspects the
 student's module, subclasses one of its classes, shares a file or stdin with it, or changes a list
 after handing it to an object. Or the solution needs a package or data file that lab.toml does not list."""
+_LACKS_INSIDE = """\
+An inside test has call_seconds in all, starts no process, and finds only the files that the tests' code names. List
+any other under `data` or `public_data` in lab.toml."""
 _SECRET_DATA = """\
 Only secret checks find the files under `data`. If students may see {}, move that to `public_data` in lab.toml."""
 _EARNED_FOR_NOTHING = """\
@@ -74,6 +78,8 @@ def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) ->
     remarks = audit(lab, sandbox)
     stray = list(_stray_names(lab, blank, mistakes, remarks))
     verdicts = [Verdict(f"The lab loads: {checks} checks, {blank.max_score:g} points", stray), *_audited(lab, remarks)]
+    if inside := [check.id for check in blank.checks() if check.inside]:
+        verdicts.append(Verdict(f"Inside, where a student's code can read and tamper with them: {_some(inside)}", []))
     solution = len(verdicts)
     for file in correct:
         problems = _not_full_marks(lab, file, is_solution=file is correct[0])
@@ -170,6 +176,7 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
                 failures.setdefault(check.id, (report, check))
     if not failures:
         faults = {report.fault for report in file.reports if report.fault}
+        faults |= {f"It is flagged: {sign}" for report in file.reports for sign in report.tampering}
         told = {found.message for report in file.reports for found in report.diagnoses}
         return [
             *faults,
@@ -189,8 +196,11 @@ def _not_full_marks(lab: Lab, file: _File, *, is_solution: bool) -> list[str]:
         )
     if unseen := [name for name in lab.manifest.data if name in "".join(problems) and not lab.manifest.public]:
         problems[-1] += f"\n{_SECRET_DATA.format(', '.join(unseen))}"
-    if not plain.isdisjoint(failures):
-        problems[-1] += f"\n{_DOES_NOT_CROSS}"
+    places = {check.inside for _, check in failures.values() if check.id in plain}
+    if False in places:
+        problems[-1] += f"\n{_DOES_NOT_CROSS}\n{USE_PROBE_OR_INSIDE}"
+    if True in places:
+        problems[-1] += f"\n{_LACKS_INSIDE}"
     return problems
 
 
