@@ -139,6 +139,8 @@ class Lab:
         """Whether pytest itself would load it."""
         name = path.rpartition("/")[2]
         patterns = ["conftest.py", *self._test_patterns]
+        if path.endswith(".py") and any(word.partition("::")[0] == path for word in self.manifest.pytest_args):
+            return True
         return path.startswith("checks/") or any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
 
     @property

@@ -1,4 +1,4 @@
-"""Follows docs/labs.md to the letter: each file that it shows is written, and each command is run."""
+"""Follows the authors' manual to the letter: each file that it shows is written, and each command is run."""
 
 import os
 import re
@@ -12,13 +12,13 @@ from tests.support.server import Server
 
 pytestmark = pytest.mark.slow
 
-MANUAL = Path(__file__).parents[2] / "docs" / "labs.md"
+MANUAL = [Path(__file__).parents[2] / "docs" / name for name in ("labs.md", "questions.md")]
 STEP = re.compile(r"(?:`(?P<file>kmeans/\S+)`[^`\n]*:\n\n```\w+|```sh)\n(?P<text>.*?)```", re.DOTALL)
 
 
 def test_the_manual_leads_from_nothing_to_a_graded_upload(tmp_path):
     script = ["set -euo pipefail"]
-    for step in STEP.finditer(MANUAL.read_text()):
+    for step in STEP.finditer("".join(page.read_text() for page in MANUAL)):
         script.append(f"cat > {step['file']} <<'END'\n{step['text']}END" if step["file"] else step["text"])
     with Server(tmp_path / "demo-data") as server:
         done = subprocess.run(

@@ -39,9 +39,11 @@ class Question(otter.Question):
         if name not in self._solution:
             return name in vars(builtins)
         value = self._solution[name]
-        if isinstance(value, ModuleType) or value is vars(builtins).get(name, self):
+        if name in vars(builtins) and value is vars(builtins)[name]:
             return True
-        return callable(value) and name not in self._answers and _is_from_library(value)
+        return (
+            name not in self._answers and (isinstance(value, ModuleType) or callable(value)) and _is_from_library(value)
+        )
 
     def _adopted(self, name: str, value: Any) -> Any:
         expected = self._solution.get(name)
