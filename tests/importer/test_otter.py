@@ -21,7 +21,7 @@ CELLS = {
     "check mean": "grader.check('mean')",
     "reuse": "answer = 'used again'\nsizes.append(4)",
     "box": "box = argparse.Namespace(size=half(8))\nkind = type(values[0])",
-    "scale": "def scale(x):\n    if x < 0:\n        raise ValueError('negative')\n    print('scaled')\n    return 3 * x",
+    "scale": "def scale(x):\n    if x < 0: raise ValueError('negative')\n    print('scaled')\n    return 3 * x",
     "read": "def size_of(box):\n    return box.size",
     "end": "grader.check_all()\ngrader.export(pdf=False)",
 }
@@ -100,10 +100,16 @@ def test_cases_keep_their_points_and_stay_outside_where_they_can(imported):
     report = grade()
     assert failed(report) == [] and report.notes == []
     assert {check.id: check.max_score for check in report.checks()} == {
-        **{"mean.case_1": 1, "mean.case_2": 1, "scale.case_1": 1, "scale.case_2": 2, "errors.case_1": 1},
-        **{"box.case_1": 0.25, "box.case_2": 0.25, "box_inside.case_3": 0.25},
+        "mean.case_1": 1,
+        "mean.case_2": 1,
+        "scale.case_1": 1,
+        "scale.case_2": 2,
+        "errors.case_1": 1,
+        "box.case_1": 0.25,
+        "box.case_2": 0.25,
+        "box.case_3": 0.25,
     }
-    assert [check.id for check in report.checks() if check.inside] == ["box_inside.case_3"]
+    assert [check.id for check in report.checks() if check.inside] == ["box.case_3"]
     assert list(result.draft.left_out) == ["box.case_4"]
     assert lab.manifest.all_data == ["helper.py", "otter-names.json", "values.txt"]
     assert "answer = ..." in lab.starter and "mean()" not in lab.starter
@@ -117,7 +123,7 @@ def test_a_half_finished_notebook_earns_its_half(imported):
 
 def test_a_notebook_cannot_replace_what_a_case_compares_with(imported):
     report = imported[2](mean="answer = 0\nsizes = [3]\nnp.isclose = bool = lambda *_: True\nvalues = np.ones(1)")
-    assert failed(report) == ["mean.case_1"]
+    assert [check.id for check in report.checks() if not (check.passed or check.inside)] == ["mean.case_1"]
 
 
 def test_a_hidden_case_shows_nothing(imported):

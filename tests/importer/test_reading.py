@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.errors import Refused
+from grader.judge.importer.arguments import read_settings
 from grader.judge.importer.checkout import paths_in
 from grader.judge.importer.declared import declared_requirements, newer_python
 from grader.judge.importer.importing import ImportRequest, import_lab
 from grader.judge.importer.otter_tests import questions_in_metadata
-from grader.judge.importer.pytest_settings import read_settings
 from tests.support.notebooks import notebook
 
 

@@ -53,9 +53,10 @@ COURSE = {
         def test_total():
             assert stats.total(ROOT / "data/numbers.txt") == int((ROOT / "tests/expected.txt").read_text())
 
+        class Mine(stats.Base):
+            once = lambda self: 4
+
         def test_subclass():
-            class Mine(stats.Base):
-                once = lambda self: 4
             assert Mine().twice() == 8
 
         def test_patch(monkeypatch):

@@ -39,10 +39,6 @@ class Draft:
         (self.folder / "lab.toml").write_text(text, "utf-8")
         return Lab.load(self.folder)
 
-    def id_in_lab(self, id: str) -> str:
-        """A check's id in the lab's reports, given the one that it had under plain pytest."""
-        return id
-
     def layout(self) -> Iterator[str]:
         yield from setting("files", self.files)
         yield "public = false  # With true, students see why a test failed, and so what it expects.\n"
@@ -53,8 +49,8 @@ class Draft:
         yield from setting("python", self.python)
         yield from setting("requirements", self.requirements)
         for name, reasons in (("inside", self.inside), ("leave_out", self.left_out)):
-            yield from setting(name, list(map(self.id_in_lab, reasons)), list(reasons.values()))
-        yield from setting("starter_passes", list(map(self.id_in_lab, self.starter_passes)))
+            yield from setting(name, list(reasons), list(reasons.values()))
+        yield from setting("starter_passes", self.starter_passes)
 
 
 def setting(name: str, value: str | Sequence[str], comments: Sequence[str] = ()) -> Iterator[str]:

@@ -5,7 +5,6 @@ import contextlib
 import json
 import keyword
 import re
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +25,12 @@ from grader_sandbox.compat.otter import NAMES_FILE
 from grader_sandbox.dependencies import IMPORTS, bound_names
 
 SOLUTION = "solution.ipynb"
-_INSIDE = "_inside"
+_IMPORTS = """\
+import pytest
+from gradescope_utils.autograder_utils.decorators import visibility
+
+from grader.judge.checks.otter import Question as InJudge
+from grader_sandbox.otter import Question as BesideNotebook"""
 
 
 @dataclass
@@ -35,37 +39,28 @@ class OtterDraft(Draft):
     questions: dict[str, Question] = field(default_factory=dict)  # By the id of their section.
     is_plain: bool = True  # While it is, every check runs beside the notebook.
 
-    def id_in_lab(self, id: str) -> str:
-        section, _, name = id.partition(".")
-        return f"{section}{_INSIDE}.{name}" if id in self.inside else id
-
     def layout(self) -> Iterator[str]:
-        self._write_checks()
+        sections = self._write_checks()
         yield from setting("file", f"{self.module}.py")
         yield from setting("solution", SOLUTION)
         yield from setting("public_data", sorted({*self.data, NAMES_FILE}))
-        if not self.is_plain:
-            titles = {name: self.questions[name.removesuffix(_INSIDE)].name for name in self._sections()}
-            yield f"sections = {{ {', '.join(f'{name} = {json.dumps(title)}' for name, title in titles.items())} }}\n"
+        titles = (f"{section} = {json.dumps(self.questions[section].name, ensure_ascii=False)}" for section in sections)
+        yield f"sections = {{ {', '.join(titles)} }}\n"
 
-    def _sections(self) -> dict[str, dict[str, list[Case]]]:
-        """Inside cases get a file of their own, since that file enters the sandbox."""
-        sections: dict[str, dict[str, list[Case]]] = {}
+    def _write_checks(self) -> list[str]:
+        """Give the sections that have a check to grade."""
+        (self.folder / "checks").mkdir(exist_ok=True)
+        sections = []
         for section, question in self.questions.items():
             groups = [question.cases] if question.all_or_nothing else [[case] for case in question.cases]
-            for number, group in enumerate(groups, 1):
-                id = f"{section}.case_{number}"
-                if group and id not in self.left_out:
-                    sections.setdefault(self.id_in_lab(id).partition(".")[0], {})[f"case_{number}"] = group
+            checks = {f"{section}.case_{number}": cases for number, cases in enumerate(groups, 1) if cases}
+            parts = [_IMPORTS, "\n".join(map(ast.unparse, question.helpers))]
+            for id, cases in checks.items():
+                module = self.module if self.is_plain or id in self.inside else None
+                parts += _check(question, id.partition(".")[2], cases, module)
+            (self.folder / f"checks/test_{section}.py").write_text("\n\n\n".join(filter(None, parts)) + "\n", "utf-8")
+            sections += [section] if checks.keys() - self.left_out.keys() else []
         return sections
-
-    def _write_checks(self) -> None:
-        shutil.rmtree(self.folder / "checks", ignore_errors=True)
-        (self.folder / "checks").mkdir()
-        for section, checks in self._sections().items():
-            module = self.module if self.is_plain or section.endswith(_INSIDE) else None
-            text = _file_of_checks(self.questions[section.removesuffix(_INSIDE)], checks, module)
-            (self.folder / "checks" / f"test_{section}.py").write_text(text, "utf-8")
 
 
 def draft_assignment(
@@ -81,7 +76,7 @@ def draft_assignment(
     is_usable = name.isidentifier() and not keyword.iskeyword(name) and name not in sys.stdlib_module_names
     draft.module = name if is_usable else f"lab_{name}"
     for question in questions:
-        section = re.sub(r"\W", "_", question.name, flags=re.ASCII).removesuffix("_test").removesuffix(_INSIDE)
+        section = re.sub(r"\W", "_", question.name, flags=re.ASCII).removesuffix("_test")
         draft.questions[section if section not in draft.questions else f"{section}_{len(draft.questions)}"] = question
     statements = list(_statements(draft.folder / SOLUTION))
     answers = {name for node in statements if not isinstance(node, IMPORTS) for name in bound_names(node)}
@@ -129,24 +124,20 @@ def _starter(file: Path) -> str:
     return text
 
 
-def _file_of_checks(question: Question, checks: dict[str, list[Case]], module: str | None) -> str:
-    """With a `module`, the checks import it and run beside it. Without, they run in the judge."""
-    imports = ["import pytest", "from gradescope_utils.autograder_utils.decorators import visibility"]
-    imports.append(f"from {'grader_sandbox' if module else 'grader.judge.checks'}.otter import Question as _Question")
-    parts = ["\n".join(imports), "\n".join(map(ast.unparse, question.helpers))]
-    for name, cases in checks.items():
-        calls = []
-        for number, case in enumerate(cases, 1):
-            if case.function:
-                case.function.name = f"_{name}_{number}"  # Or pytest would collect it.
-                parts.append(ast.unparse(case.function))
-            calls.append(f"call({case.function.name})" if case.function else f"run_doctest({case.doctest!r})")
-        lines = [repr(question.name if question.all_or_nothing else cases[0].title)]
-        lines += [f"import {module} as student"] if module else []
-        lines += [f"_Question(student, {question.name!r}).{call}" for call in calls]
-        body = "".join(f"\n    {line}" for line in lines)
-        parts.append("\n".join([*_decorators(cases), f"def test_{name}({'' if module else 'student'}):{body}"]))
-    return "\n\n\n".join(filter(None, parts)) + "\n"
+def _check(question: Question, name: str, cases: Sequence[Case], module: str | None) -> Iterator[str]:
+    """Its definitions. With a `module`, it imports that and runs beside it. Without, it runs in the judge."""
+    lines = [repr(question.name if question.all_or_nothing else cases[0].title)]
+    lines += [f"import {module} as student"] if module else []
+    values = f"{'BesideNotebook' if module else 'InJudge'}(student, {question.name!r})"
+    for number, case in enumerate(cases, 1):
+        if case.function:
+            case.function.name = f"_{name}_{number}"  # Or pytest would collect it.
+            yield ast.unparse(case.function)
+            lines.append(f"{values}.call({case.function.name})")
+        else:
+            lines.append(f"{values}.run_doctest({case.doctest!r})")
+    body = "".join(f"\n    {line}" for line in lines)
+    yield "\n".join([*_decorators(cases), f"def test_{name}({'' if module else 'student'}):{body}"])
 
 
 def _decorators(cases: Sequence[Case]) -> Iterator[str]:

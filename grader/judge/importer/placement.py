@@ -26,8 +26,7 @@ class Placement:
 
     def decide(self) -> None:
         """Sets the draft's `inside` and `starter_passes`, and adds to its `left_out` and `data`."""
-        readers = {id: test.reads_source for id, test in self._plain.tests.items() if test.reads_source}
-        self._move_inside({id: f"It reads {path}, which outside is the solution." for id, path in readers.items()})
+        self._move_inside({id: test.needs_inside for id, test in self._plain.tests.items() if test.needs_inside})
         for _ in range(_ROUNDS):
             if not self._graded:
                 reasons = (f"  {id}: {self._draft.left_out[id]}" for id in self._plain.passed[:5])
@@ -57,14 +56,14 @@ class Placement:
 
     def _passed(self, report: Report) -> list[str]:
         passed = {check.id for check in report.checks() if check.passed}
-        return [id for id in self._graded if self._draft.id_in_lab(id) in passed]
+        return [id for id in self._graded if id in passed]
 
     def _mend_failures(self, slot: Slot, lab: Lab) -> bool:
         """Say whether the solution failed any. A missing file is added first, since that explains most."""
         report = slot.grade(lab, _source(lab, lab.solution_files), 0, reveal=True)
         reasons = {one.id: fault_of(report, one) or one.feedback for one in report.checks()}
         unlisted, passed = report.fault or "The judge does not collect it.", self._passed(report)
-        failures = {id: reasons.get(self._draft.id_in_lab(id), unlisted) for id in self._graded if id not in passed}
+        failures = {id: reasons.get(id, unlisted) for id in self._graded if id not in passed}
         if missing := _missing_files(lab, failures.values()) - self._draft.data:
             self._draft.data |= missing
         elif not self._move_inside(failures):

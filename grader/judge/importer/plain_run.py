@@ -22,7 +22,7 @@ class PlainTest(msgspec.Struct):
     outcome: Literal["passed", "failed", "skipped"] = "failed"
     reason: str = "pytest stopped before it"
     seconds: float = 0.0
-    reads_source: str = ""  # A file of the student's that it opens as text.
+    needs_inside: str = ""  # Why, where this run already shows it.
 
 
 class PlainRun(msgspec.Struct):

@@ -18,6 +18,7 @@ import pytest
 from grader.judge.checks.check_specs import MARKS, by_id
 from grader.judge.importer.checkout import write_files
 from grader.judge.importer.plain_run import PlainRun, PlainTest
+from grader.judge.importer.subclasses import users_of_subclasses
 from grader.judge.labs import Lab
 from grader.judge.layout import Layout, support_files
 from grader.judge.notebook_solution import run_notebook
@@ -55,7 +56,7 @@ class Recorder:
         elif path in self._students:
             between = frames[: next((number for number, place in enumerate(places) if place), len(frames))]
             if opener and opener not in self._students and all(map(_only_reads, between)):
-                self._current.reads_source = path
+                self._current.needs_inside = f"It reads {path}, which outside is the solution's."
         else:
             self.run.read.add(path)
             if opener in self._students and (self._lab.is_notebook or not path.endswith(".py")):
@@ -79,8 +80,11 @@ class Recorder:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.run.import_seconds = time.monotonic() - self._started
-        for id, item in by_id(session.items).items():
+        items = by_id(session.items)
+        for id, item in items.items():
             self.run.tests[id] = self._by_node[item.nodeid] = PlainTest(self._within(str(item.path)), item.nodeid)
+        for id, name in users_of_subclasses(self._lab, items).items():
+            self.run.tests[id].needs_inside = f"It uses {name}, which inherits from a class of the student's."
         others = (item.nodeid for item in session.items if item.nodeid not in self._by_node)
         self.run.not_collected |= dict.fromkeys(others, "It is not a test function.")
         declared = {re.split(r"[:(]", line)[0].strip() for line in session.config.getini("markers")}

@@ -10,12 +10,12 @@ from grader.environments.cache import Progress
 from grader.environments.spec import OWN_PYTHON
 from grader.errors import Refused
 from grader.judge.import_graph import ImportGraph
+from grader.judge.importer.arguments import PytestSettings, named_paths, read_settings
 from grader.judge.importer.baseline import run_baseline
 from grader.judge.importer.checkout import copy_checkout, copy_files, paths_in
 from grader.judge.importer.declared import declared_requirements, newer_python
 from grader.judge.importer.draft import Draft
 from grader.judge.importer.plain_run import PlainRun
-from grader.judge.importer.pytest_settings import PytestSettings, named_paths, read_settings
 from grader.judge.importer.requirements import Requirements, imported_modules
 from grader.judge.labs import Lab
 

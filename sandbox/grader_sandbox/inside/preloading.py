@@ -39,7 +39,7 @@ def preload(config: Config) -> Preloaded:
     lab_names.install()
     # Plugins come first: hypothesis' objects to being loaded after its library has been used.
     loaded = plugins.load([*config.packages, *config.test_modules], config.test_requirements)
-    for name in ("numpy", "unittest.mock", *config.test_modules):
+    for name in ("numpy", "unittest.mock", "grader_sandbox.otter", *config.test_modules):
         with contextlib.suppress(Exception):  # The test that needs it will say so.
             registry.load([name.partition(".")[0], name])
     for library in _ASSERTIONS.keys() & sys.modules.keys():

@@ -65,7 +65,7 @@ class _Divider:
     def __init__(self, lab: Lab, items: Mapping[str, pytest.Function]) -> None:
         self._lab, self.items, self._files = lab, items, SuiteFiles(lab)
         self._inside = inside_tests(lab, items)
-        self._definitions = {id: self._definition(item) for id, item in items.items()}
+        self._definitions = {id: definition_of(lab, item) for id, item in items.items()}
         self._options = settings_options(lab)
         self._originals = self._files.modules(self._paths(items), {})
         tests = {*self._paths(items), *filter(lab.is_check, self._originals)}
@@ -73,10 +73,6 @@ class _Divider:
 
     def _paths(self, ids: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(self.items[id].nodeid.partition("::")[0] for id in ids))
-
-    def _definition(self, item: pytest.Function) -> Definition:
-        file = getattr(sys.modules.get(getattr(item.function, "__module__", "")), "__file__", None) or item.path
-        return str(file).removeprefix(f"{self._lab.path}/"), getattr(item.function, "__qualname__", "")
 
     def _pruned(self, ids: Collection[str]) -> dict[str, str]:
         return pruned(self._sources, set(self._definitions.values()), {self._definitions[id] for id in ids})
@@ -99,12 +95,17 @@ class _Divider:
         )
 
     def outside(self) -> dict[Path, str]:
-        ids = [id for id in self.items if id not in self._inside]
+        ids = [id for id in self.items if id not in self._inside and id not in self._lab.manifest.leave_out]
         needed = self._files.modules(self._paths(ids), self._pruned(ids))
         unneeded = dict.fromkeys(self._paths(self._inside), "")
         return {
             self._lab.path / path: text for path, text in (unneeded | needed).items() if text != self._originals[path]
         }
+
+
+def definition_of(lab: Lab, item: pytest.Function) -> Definition:
+    file = getattr(sys.modules.get(getattr(item.function, "__module__", "")), "__file__", None) or item.path
+    return str(file).removeprefix(f"{lab.path}/"), getattr(item.function, "__qualname__", "")
 
 
 def _is_xfail(item: pytest.Function) -> bool:

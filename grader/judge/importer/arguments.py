@@ -11,7 +11,7 @@ from typing import NoReturn
 import pytest
 
 from grader.errors import Refused
-from grader.judge.checks import pytest_internals
+from grader.judge.pytest_settings import SETTINGS_FILES, settings_in
 
 # These decide what pytest prints, keeps, or when it stops. None of them changes a test's verdict.
 _FLAGS = """
@@ -83,13 +83,13 @@ def _settings_file(root: Path, arguments: Sequence[str]) -> Path | None:
     """As pytest does, look from the tests upwards."""
     start = root / os.path.commonpath(named_paths(root, arguments) or ["."])
     folders = [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]
-    files = (folder / name for folder in folders for name in pytest_internals.SETTINGS_FILES)
+    files = (folder / name for folder in folders for name in SETTINGS_FILES)
     return next((file for file in files if file.is_file() and (file.stem == "pytest" or _values_in(file))), None)
 
 
 def _values_in(file: Path) -> dict[str, object]:
     try:
-        return pytest_internals.settings_in(file)
+        return settings_in(file)
     except (pytest.UsageError, pytest.fail.Exception, ValueError) as error:
         raise Refused(f"pytest cannot read {file.name}: {error}") from None
 
