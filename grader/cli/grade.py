@@ -1,6 +1,7 @@
 """`grader grade`: grades files on this machine, with no server."""
 
 import contextlib
+import itertools
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -21,6 +22,7 @@ from grader.judge.seeds import file_seed
 from grader.judge.slot import Slot
 from grader.reports.graded import GradedFile, refused_report
 from grader.selection.choosing import choose_from_disk
+from grader.selection.entries import Entry, folder_entries, is_zip, zip_entries
 from grader.selection.hashes import hashes_of, joint_hash
 from grader.selection.rules import LabRules
 
@@ -102,8 +104,23 @@ def _grade_file(slot: Slot, lab: Lab, rules: LabRules, path: Path, seed: int | N
 
 
 def _suggested(path: Path, labs: dict[str, Lab]) -> Lab:
-    letters = re.sub(r"[^a-z0-9]", "", path.stem.lower())
-    return next((lab for lab in labs.values() if lab.module.replace("_", "") in letters), labs[DEFAULT_LAB])
+    """By its name or else, for a folder or a zip, by the names in it."""
+    for name in itertools.chain([path.stem], _code_within(path)):
+        letters = re.sub(r"[^a-z0-9]", "", name.lower())
+        if found := next((lab for lab in labs.values() if lab.module.replace("_", "") in letters), None):
+            return found
+    return labs[DEFAULT_LAB]
+
+
+def _code_within(path: Path) -> Iterator[str]:
+    entries: list[Entry] = []
+    with contextlib.suppress(Refused, OSError):  # Grading it reports this.
+        if path.is_dir():
+            entries = list(folder_entries(path))
+        elif path.is_file():
+            with path.open("rb") as file:
+                entries = zip_entries(file) if is_zip(file) else []
+    yield from sorted(entry.parts[-1] for entry in entries if entry.name.endswith((".py", ".ipynb")))
 
 
 @contextlib.contextmanager

@@ -57,6 +57,10 @@ def refused_report(blank: Report, reason: str) -> Report:
     return replace(blank, unreadable=True, diagnoses=[Diagnosis("refused", "mistake", reason)])
 
 
+def is_refusal(report: Report) -> bool:
+    return report.unreadable and not any(check.feedback for check in report.checks())
+
+
 def out_of(score: float, maximum: float) -> str:
     return f"{round(score, 2):g} / {round(maximum, 2):g}"
 

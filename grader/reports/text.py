@@ -4,7 +4,7 @@ import textwrap
 
 from grader.judge.intake import Source
 from grader.judge.report import CheckResult, Report, Section
-from grader.reports.graded import note_text, out_of, place_of, shown_metric
+from grader.reports.graded import is_refusal, note_text, out_of, place_of, shown_metric
 from grader.reports.order import root_causes
 
 _WIDTH = 88
@@ -16,7 +16,7 @@ def render_text(report: Report, source: Source | None = None) -> str:
     if report.fault is not None:
         return f"✗ Not graded, through no fault of this file. {report.fault}\n"
     lines = [f"{report.lab}: {out_of(report.score, report.max_score)}", ""]
-    if report.unreadable and not any(check.feedback for check in report.checks()):
+    if is_refusal(report):
         return "\n".join([*lines, *(f"✗ {diagnosis.message}" for diagnosis in report.diagnoses), ""])
     failures = root_causes(report)
     if report.unreadable:

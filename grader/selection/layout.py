@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from grader.selection.errors import AmbiguousFiles, listed, shown
+from grader.selection.errors import AmbiguousFiles, PastLimit, listed, shown
 from grader.selection.rules import FileRules, is_test, is_wildcard
 
 Parts = tuple[str, ...]
+
+MAX_CANDIDATES = 5000  # Paths that are tried against a wildcard, which is slow.
 
 
 def is_test_or_setup(name: str) -> bool:
@@ -18,6 +20,7 @@ class Layout:
 
     def __init__(self, rules: FileRules) -> None:
         self._rules = rules
+        self._tried: dict[Parts, Parts | None] = {}
         known = [tuple(path.split("/")) for path in (*rules.required, *rules.optional)]
         self._known = set(known)
         self._by_ending: dict[Parts, list[Parts]] = defaultdict(list)
@@ -87,13 +90,20 @@ class Layout:
         return next((known for known in self._by_ending.get(_folded(path), ()) if len(known) == len(path)), None)
 
     def _match(self, path: Parts) -> Parts | None:
-        """`path` with the lab's spelling of its folders, if a pattern takes it."""
+        """`path` with the lab's spelling of its folders, if a wildcard takes it."""
         folded = _folded(path)
         length = max(length for length in range(len(path)) if not length or folded[:length] in self._folders)
         *folders, name = self._folders.get(folded[:length], ()) + path[length:]
-        stem, dot, suffix = name.rpartition(".")
-        spellings = [(*folders, name), (*folders, stem + dot + suffix.lower())]
-        return next((each for each in spellings if self._rules.takes("/".join(each))), None)
+        if not any(tuple(folders[: len(start)]) == start for start in self._wildcard_folders):
+            return None
+        if path not in self._tried:
+            if len(self._tried) == MAX_CANDIDATES:
+                limit = f"the limit of {MAX_CANDIDATES:,}"
+                raise PastLimit(f"The files that could be the lab's are more than {limit}. Hand in only your own code.")
+            stem, dot, suffix = name.rpartition(".")
+            spellings = [(*folders, each) for each in dict.fromkeys([name, stem + dot + suffix.lower()])]
+            self._tried[path] = next((each for each in spellings if self._rules.takes("/".join(each))), None)
+        return self._tried[path]
 
     def _move_known(self, paths: Iterable[Parts], present: set[Parts]) -> dict[Parts, Parts]:
         """Adds to `present`. The deepest go first: once nn/layers.py is placed, a loose __init__.py is not nn's."""

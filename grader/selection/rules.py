@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from grader.judge.intake import Source, read_files, read_source
+from grader.judge.intake import MAX_CODE_BYTES, Source, read_files, read_source
 from grader.judge.labs import OWN_NAMES, Lab
 from grader.judge.manifest import matches
 from grader.selection.errors import MissingFiles
@@ -63,6 +63,8 @@ class FileRules:
     def require_complete(self, files: Mapping[str, bytes]) -> None:
         if missing := [path for path in self.required if path not in files]:
             raise MissingFiles.of(missing)
+        if sum(len(content) for path, content in files.items() if path.endswith(".py")) > MAX_CODE_BYTES:
+            return  # `read` refuses so much code, and searching it would take long.
         # A student may have made a module into a package.
         modules = set(map(module_of, files))
         if absent := [path for path in self.optional if module_of(path) not in modules]:

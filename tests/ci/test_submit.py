@@ -1,6 +1,7 @@
 """`grader submit` when the server, the network or the student's set-up is in trouble."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 from grader.judge.report import CheckResult, Outcome, Report, Section
 from tests.support.ci import outside_ci, stand_in, workflow_commands
+from tests.support.several_files import WORK, under, without, write_files, zipped
 
 pytestmark = pytest.mark.slow
 
@@ -112,6 +114,21 @@ def test_it_imports_none_of_the_servers_libraries(submit):
     assert (result.returncode, "httpx" in imported) == (0, True)
     # pydantic itself is not listed, because Typer checks every command's options with it.
     assert not imported & {"numpy", "pytest", "pydantic_settings", "fastapi", "sqlalchemy", "celery", "docker"}
+
+
+def test_of_a_folder_or_a_zip_it_sends_only_what_the_lab_takes(submit, tmp_path):
+    wanted = (200, {"patterns": ["run.py", "net/**/*.py"], "required": ["run.py"]})
+    files = under("hw", WORK | dict.fromkeys([".env", "notes.py", "net/test_it.py", "net/data.csv"], b"PRIVATE"))
+    (tmp_path / "hw.zip").write_bytes(zipped(files))
+    write_files(tmp_path / "repo", files)
+    for path in ("repo", "hw.zip"):
+        with replying(wanted, (200, GRADED)) as (url, requests):
+            assert submit(url, file=path).returncode == 0
+        assert re.findall('filename="(.*)"', requests[1].body.decode()) == sorted(WORK)
+        assert b"PRIVATE" not in requests[1].body
+    with replying(wanted) as (url, requests):
+        result = submit(url, file=write_files(tmp_path / "part", without(WORK, "run.py")))
+    assert (result.returncode, "run.py is missing" in result.stderr, len(requests)) == (2, True, 1)
 
 
 def test_it_says_why_the_server_keeps_a_file_waiting(submit):

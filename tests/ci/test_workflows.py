@@ -14,6 +14,7 @@ from tests.support.action import ACTION
 
 SERVER = "https://grader.example.edu"
 AWKWARD = render_workflows(SERVER + "/", "007", "week 1/it's: $HOME #[é].py", "uni/grader@v1")
+SEVERAL = render_workflows(SERVER, "net", ".", patterns=["run.py", "net/**", "hw[12]/?.py"])
 
 
 def test_the_examples_are_what_a_student_is_given():
@@ -29,6 +30,7 @@ def test_actionlint_passes_the_workflows_and_their_use_of_the_action(tmp_path):
     for example in ROOT.glob("examples/github-*.yml"):
         shutil.copy(example, folder)
     (folder / "awkward.yml").write_text(AWKWARD.github, encoding="utf-8")
+    (folder / "several.yml").write_text(SEVERAL.github)
     # actionlint checks an action's own file, and the inputs given to it, only when it is local.
     (folder / "local.yml").write_text(AWKWARD.github.replace("uni/grader@v1", "./"), encoding="utf-8")
     shutil.copy(ROOT / "action.yml", tmp_path)
@@ -44,6 +46,14 @@ def test_names_reach_the_job_unchanged():
     assert [step["with"][key] for key in ("server", "assignment", "file")] == [SERVER, "007", name]
     [command] = yaml.safe_load(AWKWARD.gitlab)[".submit"]["script"]
     assert shlex.split(command)[:7] == ["grader", "submit", f"./{name}", "--server", SERVER, "--assignment", "007"]
+
+
+def test_a_lab_of_several_files_is_handed_in_from_the_root_when_any_of_them_changes():
+    github, gitlab = yaml.safe_load(SEVERAL.github), yaml.safe_load(SEVERAL.gitlab)
+    assert github["jobs"]["grade"]["steps"][-1]["with"]["file"] == "."
+    assert shlex.split(gitlab[".submit"]["script"][0])[:3] == ["grader", "submit", "."]
+    on = github[True]  # YAML reads `on` so.
+    assert on["push"]["paths"] == gitlab["grade"]["rules"][0]["changes"] == ["run.py", "net/**/*", "hw*/*.py"]
 
 
 @pytest.mark.parametrize("change", [{"file": "${{ secrets.X }}.py"}, {"assignment": "a\nb"}, {"action": "a/b\nrun: x"}])

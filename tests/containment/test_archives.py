@@ -16,6 +16,7 @@ from grader.errors import Refused
 from grader.selection.choosing import MAX_FILES, MAX_UNPACKED_BYTES, choose_from_disk, choose_sent
 from grader.selection.entries import MAX_ZIP_ENTRIES
 from grader.selection.errors import AmbiguousFiles, MissingFiles, PastLimit
+from grader.selection.layout import MAX_CANDIDATES
 from grader.selection.rules import LabRules
 from tests.support.several_files import WORK, package_lab, under, without, write_files, zipped
 
@@ -134,5 +135,7 @@ def test_the_number_of_files_and_of_entries_is_limited(rules):
     assert taken(rules, zipped(most)) == most
     with pytest.raises(PastLimit, match="limit of 500"):
         taken(rules, zipped(most | {"more.py": b""}))
+    with pytest.raises(PastLimit, match="limit of 5,000"):
+        taken(rules, zipped(WORK | {f"test_{n}.py": b"" for n in range(MAX_CANDIDATES + 1)}, zipfile.ZIP_STORED))
     with pytest.raises(PastLimit, match="100,000 entries"):
         taken(rules, b"PK\x03\x04" + LISTING.ljust(46) * (MAX_ZIP_ENTRIES + 1))

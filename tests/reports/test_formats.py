@@ -8,8 +8,8 @@ from junitparser import Error, Failure, JUnitXml
 from markdown_it import MarkdownIt
 
 from grader.cli.output import Format, Printer
-from grader.judge.intake import Source
-from grader.judge.report import CheckResult, Diagnosis, Outcome, Report, Section
+from grader.judge.intake import Source, read_files
+from grader.judge.report import CheckResult, Diagnosis, Note, Outcome, Report, Section
 from grader.reports.github import render_summary
 from grader.reports.graded import GradedFile
 from tests.support.ci import workflow_commands
@@ -182,3 +182,24 @@ def test_a_students_text_is_only_ever_code_in_the_summary(text):
         return [(token.type, "" if token.type in ("fence", "code_inline") else token.content) for token in tokens]
 
     assert outside_code(text) == outside_code("harmless")
+
+
+def test_every_format_names_the_path_and_points_at_the_file_on_disk(capsys):
+    source = read_files({"net/a.py": b"x = 1\n" * 9, "net/b.py": b"def f():\n    return 1\n"})
+    report = report_of(replace(WRONG, path="net/b.py"), notes=[Note(3, "It raised.", path="net/a.py")])
+
+    def printed(format, name, on_disk):
+        printer = Printer(format)
+        printer.add(GradedFile(name, source, report, on_disk=on_disk))
+        printer.finish()
+        return capsys.readouterr().out
+
+    in_folder = {path: f"week 1/{path}" for path in source.files}
+    for format in set(Format) - {Format.JSON}:
+        text = printed(format, "week 1", in_folder)
+        assert ("net/b.py, line 2" in text, "In net/a.py: It raised." in text) == (True, True), format
+    assert 'file="week 1/net/b.py" line="2"' in printed(Format.JUNIT, "week 1", in_folder)
+    error, notice, _ = workflow_commands(printed(Format.GITHUB, "week 1", in_folder))
+    assert error.startswith("::error file=week 1/net/b.py,line=2,")
+    assert notice.startswith("::notice file=week 1/net/a.py,line=3,")
+    assert workflow_commands(printed(Format.GITHUB, "work.zip", {}))[0].startswith("::error file=work.zip,title=")

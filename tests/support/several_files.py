@@ -12,6 +12,7 @@ WORK = {
     "net/layers.py": b"from .maths import larger\n\n\ndef relu(x):\n    return larger(x, 0)\n",
     "net/maths.py": b"def larger(a, b):\n    return a if a > b else b\n",
 }
+RAISES = {"net/maths.py": b"def larger(a, b):\n    return a / 0\n"}
 _REST = {
     "starter/run.py": b"def forward(x): ...\n",
     "starter/net/__init__.py": b"",

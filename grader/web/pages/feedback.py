@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from grader.judge.report import CheckResult, Report
+from grader.reports.graded import is_refusal
 from grader.reports.order import root_causes
 from grader.web.pages.listing import Remarks
 
@@ -28,6 +29,9 @@ class Progress:
 
 
 def causes_of(report: Report) -> list[Cause]:
+    if is_refusal(report) and report.sections:
+        first, *rest = report.checks()
+        return [Cause(first, "The files cannot be read", [each.message for each in report.diagnoses], "", rest)]
     causes = []
     for check, followers in root_causes(report):
         findings = [diagnosis.message for diagnosis in report.diagnoses if check.id in diagnosis.checks]
