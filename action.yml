@@ -14,6 +14,8 @@ inputs:
   file:
     description: The lab's file, notebook, folder or zip, from the root of the repository. "." is the whole repository.
     required: true
+  pdf:
+    description: The PDF report, if the assignment takes one. Left out, the last one that was sent goes with the code.
   token:
     description: The student's CI token. Defaults to the environment variable GRADER_TOKEN.
   min-score:
@@ -69,6 +71,7 @@ runs:
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_ASSIGNMENT: ${{ inputs.assignment }}
         INPUT_FILE: ${{ inputs.file }}
+        INPUT_PDF: ${{ inputs.pdf }}
         INPUT_MIN_SCORE: ${{ inputs.min-score }}
         INPUT_CONFIRM: ${{ inputs.confirm }}
         INPUT_COMMENT: ${{ inputs.comment }}

@@ -21,6 +21,9 @@ def submit(
     file: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="Your file, notebook, folder or zip.")],
     server: Annotated[str, typer.Option(metavar="URL", help="The course's grader.")],
     assignment: Annotated[str, typer.Option(metavar="[COURSE/]ID", help="As on the assignment's page.")],
+    pdf: Annotated[
+        Path | None, typer.Option(metavar="PATH", readable=False, help="Your report, if the assignment takes one.")
+    ] = None,
     format: FormatOption = Format.TEXT,
     min_score: MinScoreOption = 0,
     confirm: Annotated[
@@ -49,5 +52,5 @@ def submit(
     )
     printer = Printer(format, min_score)
     client = Client(server, read_token(), Patience(retry_for, timeout), tell)
-    hand_in(client, assignment, file, origin, printer, confirm=confirm)
+    hand_in(client, assignment, file, origin, printer, confirm=confirm, pdf=pdf)
     raise typer.Exit(printer.finish())

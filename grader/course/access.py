@@ -50,6 +50,7 @@ _IN_COURSE = _BY_SLUG.where(Assignment.course_id == bindparam("course"))
 _SUBMISSION = (
     select(Submission)
     .where(Submission.id == bindparam("id"))
+    .options(joinedload(Submission.pdf))
     .options(joinedload(Submission.assignment, innerjoin=True).options(*WHOLE_ASSIGNMENT))
 )
 _OF_COURSE = (

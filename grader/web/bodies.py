@@ -13,6 +13,7 @@ from starlette.types import Message, Scope
 
 from grader.course.courses.lms import MAX_ROSTER_BYTES
 from grader.course.errors import Invalid, TooLarge
+from grader.course.submissions.pdfs import MAX_PDF_BYTES, CheckedPdf, check_pdf
 from grader.db.types import utcnow
 from grader.judge.intake import MAX_FILE_BYTES
 from grader.selection.choosing import MAX_FILES
@@ -28,7 +29,7 @@ MAX_UPLOAD_BODY = MAX_FILE_BYTES + _FORM_OVERHEAD + MAX_FILES * _PART_OVERHEAD
 MAX_ROSTER_BODY = MAX_ROSTER_BYTES + _FORM_OVERHEAD
 UPLOAD_TOO_LARGE = (
     f"The upload is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. Leave out data and virtual environments or,"
-    " in a notebook, clear the outputs."
+    " in a notebook, clear the outputs. A PDF report may have 20 MiB of that."
 )
 
 STALL_SECONDS = 60
@@ -94,8 +95,20 @@ def refuse_several_files(form: FormData) -> None:
 
 def sent_files(form: FormData) -> SentFiles:
     """Each `file` of an upload, with its name or its path in a folder."""
+    form = FormData([(name, value) for name, value in form.multi_items() if name != "pdf"])
     uploads = [(name, value) for name, value in form.multi_items() if name == "file" or isinstance(value, UploadFile)]
     files = [value for name, value in uploads if name == "file" and isinstance(value, UploadFile)]
     if len(files) < len(uploads):
         refuse_several_files(form)
     return [(upload.filename or "", upload.file) for upload in files]
+
+
+def sent_pdf(form: FormData) -> CheckedPdf | None:
+    """The `pdf` of an upload. A browser sends a file with no name if none was chosen. Call it in a thread."""
+    sent = [each for each in form.getlist("pdf") if isinstance(each, UploadFile) and (each.filename or each.size)]
+    if len(sent) > 1:
+        raise Invalid(f"That was {len(sent)} PDFs, so nothing was handed in. Send one.", "several_files", field="pdf")
+    if not sent:
+        return None
+    sent[0].file.seek(0)
+    return check_pdf(sent[0].file.read(MAX_PDF_BYTES + 1))

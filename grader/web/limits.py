@@ -22,10 +22,11 @@ class Work(Enum):
     PASSWORD = auto()  # Hashing one, or signing in another way.
     LARGE_BODY = auto()
     DOWNLOAD = auto()
+    PDF = auto()  # Drawing a page of one, or reading its text.
     BACKGROUND = auto()  # What runs after the reply has been sent.
 
 
-AT_ONCE = {Work.WRITE: 8, Work.PASSWORD: 2, Work.LARGE_BODY: 2, Work.DOWNLOAD: 2, Work.BACKGROUND: 2}
+AT_ONCE = {Work.WRITE: 8, Work.PASSWORD: 2, Work.LARGE_BODY: 2, Work.DOWNLOAD: 2, Work.PDF: 2, Work.BACKGROUND: 2}
 LARGE_BODIES_PER_USER = 3
 
 _DECLARED: dict[Callable[..., Any], Work] = {}

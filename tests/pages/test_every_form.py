@@ -13,7 +13,9 @@ from tests.support.pages import Browser, forms, words
 pytestmark = pytest.mark.slow
 
 
-AREAS = {name: load_area(ROOT / f"tests/api/rules/{name}.py") for name in ("pages", "questions", "leaderboards")}
+AREAS = {
+    name: load_area(ROOT / f"tests/api/rules/{name}.py") for name in ("pages", "questions", "leaderboards", "marking")
+}
 
 
 def page_rules(area, method):
@@ -49,6 +51,7 @@ def test_the_walk_misses_no_form_and_few_are_exempt(site):
         "sign_out",
         "preview_roster",
         "save_while_typing",
+        "hold_work",
     }
 
 

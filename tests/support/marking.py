@@ -2,6 +2,9 @@
 
 from types import SimpleNamespace
 
+from grader.course.demo.sample_pdf import write_pdf
+
+REPORT = write_pdf([["A report"], ["Its second page"]])
 CRITERIA = [("Clear names", 6), ("Has tests", 4), ("Dead code", -3)]
 
 
@@ -18,3 +21,8 @@ def add_rubric(course, assignment, title="Style", **more):
 
 def mark(person, submission, rubric, *met, **more):
     return person.put(f"submissions/{submission}/marks/{rubric.id}", met=list(met), **more)
+
+
+def hand_in_with_pdf(person, assignment, code, pdf=REPORT, **form):
+    files = {"file": ("sums.py", code), "pdf": ("ada-lovelace.pdf", pdf)}
+    return person.send("POST", f"assignments/{assignment}/submissions", files=files, data=form)

@@ -37,7 +37,10 @@ def _grade(path: Path, origin: Origin) -> tuple[int, str]:
         raise Refused(f"The workflow must give the action its input {missing[0]}.")
     printer = Printer(Format.GITHUB, _number("min-score"))
     client = Client(_input("server"), read_token(), Patience(_number("retry-for"), _number("timeout")), tell)
-    submission, graded = hand_in(client, _input("assignment"), path, origin, printer, confirm=_is_on("confirm"))
+    pdf = Path(_input("pdf")) if _input("pdf") else None
+    submission, graded = hand_in(
+        client, _input("assignment"), path, origin, printer, confirm=_is_on("confirm"), pdf=pdf
+    )
     outputs = {"report-url": submission.url or ""}
     if graded:
         outputs |= {"score": f"{graded.report.score:.15g}", "max-score": f"{graded.report.max_score:.15g}"}

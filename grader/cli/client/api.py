@@ -71,11 +71,14 @@ class Client:
         with self._connect() as http:
             return self._request(http, WantedFiles, "GET", f"{_address(assignment)}/wanted-files")
 
-    def submit(self, assignment: str, files: Mapping[str, bytes], fields: Mapping[str, str]) -> Submission:
+    def submit(
+        self, assignment: str, files: Mapping[str, bytes], fields: Mapping[str, str], pdf: bytes | None = None
+    ) -> Submission:
         """Returns once the submission is graded or has failed. The server takes a repeated upload as the same one."""
         with self._connect() as http:
-            path, size = f"{_address(assignment)}/submissions", sum(map(len, files.values()))
             parts = [("file", file) for file in files.items()]
+            parts += [] if pdf is None else [("pdf", ("report.pdf", pdf))]
+            path, size = f"{_address(assignment)}/submissions", sum(len(content) for _, (_, content) in parts)
             submission = self._request(http, Submission, "POST", path, size, files=parts, data=fields)
             if not submission.settled:
                 waiting = submission.outage or "Waiting for its report."

@@ -26,13 +26,20 @@ class _Work:
 
 
 def hand_in(
-    client: Client, assignment: str, path: Path, origin: Origin, printer: Printer, *, confirm: bool
+    client: Client,
+    assignment: str,
+    path: Path,
+    origin: Origin,
+    printer: Printer,
+    *,
+    confirm: bool,
+    pdf: Path | None = None,
 ) -> tuple[Submission, GradedFile | None]:
     """There is no graded file while the course withholds feedback."""
     work = _read(client, assignment, path)
     fields = origin.fields() | ({"confirm": "true"} if confirm else {})
     try:
-        submission = client.submit(assignment, work.files, fields)
+        submission = client.submit(assignment, work.files, fields, _read_pdf(pdf) if pdf else None)
     except ConfirmationRequired as refusal:
         raise Refused(f"{refusal} {how_to_confirm()}") from None
     if work.on_disk is not None:
@@ -72,6 +79,12 @@ def _read(client: Client, assignment: str, path: Path) -> _Work:
         return _Work(chosen.files, source, chosen.on_disk)
     ((in_lab, entry),) = chosen.entries.items()
     return _Work({one_line(entry.parts[-1]): chosen.files[in_lab]}, source, chosen.on_disk)
+
+
+def _read_pdf(path: Path) -> bytes:
+    if (content := _plain_file(path)) is None:
+        raise Refused(f"{path} is not a PDF. Export or print the report as one.")
+    return content
 
 
 def _plain_file(path: Path) -> bytes | None:

@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 from grader.course.errors import Invalid
 from grader.course.inputs import Id, Input, Reason
 from grader.course.marking import work
-from grader.db.models import Annotation, Pdf, Submission
+from grader.course.submissions.pdfs import count_pages
+from grader.db.models import Annotation, Submission
 
 
 class NewAnnotation(Input):
@@ -32,7 +33,7 @@ def checked(session: Session, submission: Submission, wanted: Sequence[NewAnnota
             path = each.path or (next(iter(files)) if len(files) == 1 else "")
             if each.line > len(files.get(path, ())):
                 raise Invalid(f"That file has no line {each.line}, or is not in this upload.", "no_such_place")
-        if each.page and each.page > _pages(session, submission.id):
+        if each.page and each.page > count_pages(session, submission.id):
             raise Invalid(f"This upload has no PDF with a page {each.page}.", "no_such_place")
         stored.append(Annotation(path=path, line=each.line, page=each.page, text=each.text))
     return stored
@@ -42,7 +43,7 @@ def moved(session: Session, annotations: Sequence[Annotation], old_id: int, new_
     """For another upload. A comment follows its line. If its line or page is gone, it stays, with no place."""
     if not annotations:
         return []
-    old, new, pages = work.lines_of(session, old_id), work.lines_of(session, new_id), _pages(session, new_id)
+    old, new, pages = work.lines_of(session, old_id), work.lines_of(session, new_id), count_pages(session, new_id)
     found = []
     for each in annotations:
         path, line, page = each["path"] or "", each["line"], each["page"]
@@ -62,8 +63,3 @@ def _same_line(old: list[str], new: list[str], line: int) -> int | None:
     """The nearest line that reads the same."""
     alike = [number for number, text in enumerate(new, 1) if [text] == old[line - 1 : line]]
     return min(alike, key=lambda number: abs(number - line), default=None)
-
-
-def _pages(session: Session, submission_id: int) -> int:
-    pdf = session.get(Pdf, submission_id)
-    return pdf.pages if pdf else 0

@@ -12,7 +12,7 @@ from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid, NotFound
 from grader.course.grading.changes import change_grades
 from grader.course.grading.grades import grade_of
-from grader.course.grading.policy import Attempt, marked_attempt
+from grader.course.grading.policy import Attempt, Grade, marked_attempt
 from grader.course.inputs import Id, Input, Note, Points, exact, rounded
 from grader.course.marking import annotations
 from grader.course.marking.annotations import NewAnnotation
@@ -47,6 +47,13 @@ def marks_of(rubric: Part) -> Select[Evaluation]:
 
 def find_mark(session: Session, rubric: Part, submission_id: int) -> Evaluation | None:
     return session.scalars(marks_of(rubric).filter_by(submission_id=submission_id)).unique().one_or_none()
+
+
+def grade_behind(session: Session, submission: Submission) -> Grade:
+    """Of a student for whom the upload counts, if there is one. After a team has changed, their uploads differ."""
+    user_ids = dict.fromkeys([submission.user_id, *submission.team.holder_ids])
+    grades = [grade_of(session, submission.assignment, user_id) for user_id in user_ids]
+    return next((grade for grade in grades if grade.counted and grade.counted.id == submission.id), grades[0])
 
 
 def carried_from(attempts: list[Attempt], rubric: Part, submission_id: int) -> int | None:
@@ -103,7 +110,7 @@ def save_mark(session: Session, actor: Actor, submission_id: int, rubric_id: int
     assignment, user_id = submission.assignment, submission.user_id
     with change_grades(session, assignment, actor.user_id, "marking", student_id=user_id) as change:
         rubric = rubric_of(assignment, rubric_id)
-        source_id = carried_from(grade_of(session, assignment, user_id).attempts, rubric, submission_id)
+        source_id = carried_from(grade_behind(session, submission).attempts, rubric, submission_id)
         mark = open_mark(session, rubric, submission_id, None)
         (item,) = mark.items
         _require_unchanged(item, new.revision)

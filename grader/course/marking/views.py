@@ -10,6 +10,7 @@ from grader.course.access import Actor
 from grader.course.grading.grades import grade_of
 from grader.course.inputs import rounded
 from grader.course.marking import marks
+from grader.course.submissions.pdfs import pdfs_of
 from grader.db.models import Item, Part, Role
 
 
@@ -49,13 +50,33 @@ class MarkView:
     revision: int | None
 
 
+@dataclass(frozen=True)
+class OtherUploads:
+    counted_id: int | None
+    newer_pdf_id: int | None  # The team's last upload with a PDF, if this one is earlier and has not that PDF.
+
+
+def other_uploads(session: Session, actor: Actor, submission_id: int) -> OtherUploads:
+    """For staff."""
+    submission = access.submission_for(session, actor, submission_id, Role.TA)
+    grade = marks.grade_behind(session, submission)
+    ids = [attempt.id for attempt in grade.attempts]
+    hashes = {id: pdf.file_hash for id, pdf in pdfs_of(session, ids).items()}
+    last = next((id for id in reversed(ids[ids.index(submission_id) :]) if id in hashes), None)
+    differs = last and hashes[last] != hashes.get(submission_id)
+    return OtherUploads(grade.counted.id if grade.counted else None, last if differs else None)
+
+
 def list_marks(session: Session, actor: Actor, submission_id: int) -> list[MarkView]:
     """For staff, one for each rubric. For a student, those that are made and released."""
     submission = access.submission_for(session, actor, submission_id)
     assignment = submission.assignment
     if not assignment.rubrics:
         return []
-    grade = grade_of(session, assignment, access.viewed_as(session, actor, submission))
+    if access.is_staff(session, actor, assignment.course_id):
+        grade = marks.grade_behind(session, submission)
+    else:
+        grade = grade_of(session, assignment, actor.user_id)
     visible, views = access.visible_to(session, actor, assignment, grade), []
     for rubric in filter(visible.marks, assignment.rubrics):
         source_id = marks.carried_from(grade.attempts, rubric, submission_id)

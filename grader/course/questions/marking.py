@@ -30,6 +30,7 @@ class Marking(Input):
 @dataclass(frozen=True)
 class Waiting:
     sheet_id: int
+    submission_id: int
     part: str
     user_id: int
     student: str
@@ -54,7 +55,9 @@ def list_waiting(session: Session, actor: Actor, address: str, part: str | None 
     waiting: dict[tuple[int, str, str], Waiting] = {}
     for sheet, key, words in session.execute(query.where(Item.key == part) if part else query):
         if student := students.get(sheet.user_id):
-            entry = Waiting(sheet.sheet_id, key, student.user_id, student.name, student.section, sheet.received_at)
+            entry = Waiting(
+                sheet.sheet_id, sheet.id, key, student.user_id, student.name, student.section, sheet.received_at
+            )
             waiting.setdefault((sheet.team_id, key, words), entry)
     return list(waiting.values())
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.access import Actor
+from grader.course.errors import NotFound
 from grader.course.grading.grades import grade_of
 from grader.course.grading.policy import Standing
 from grader.course.inputs import rounded
@@ -138,6 +139,14 @@ def get_sheet(session: Session, actor: Actor, sheet_id: int) -> SheetView:
         feedback_withheld=not visible.feedback(over_limit=over_limit),
         questions=_questions(paper, marked),
     )
+
+
+def find_part(questions: list[QuestionView], part_id: str) -> tuple[QuestionView, PartView]:
+    for question in questions:
+        for part in question.parts:
+            if part.id == part_id:
+                return question, part
+    raise NotFound("These questions have no such part.")
 
 
 def _with_answer_key(view: PartView, part: QuestionPart, item: Item, scale: Fraction) -> PartView:

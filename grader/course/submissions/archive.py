@@ -13,7 +13,7 @@ from grader.course import access
 from grader.course.access import Actor
 from grader.course.grading.gradebook import list_students
 from grader.course.grading.grades import load_grades
-from grader.db.models import File, Role, Submission, SubmittedFile
+from grader.db.models import File, Pdf, Role, Submission, SubmittedFile
 
 
 def write_files(session: Session, actor: Actor, address: str, target: IO[bytes], *, every_attempt: bool) -> None:
@@ -37,6 +37,11 @@ def write_files(session: Session, actor: Actor, address: str, target: IO[bytes],
         for id, received_at, path, content in session.execute(files.execution_options(yield_per=2)):
             for folder in folders[id]:
                 add_to_zip(archive, f"{folder}/{_name_in_zip(path, content)}", content, received_at)
+        reports = select(Submission.id, Submission.received_at, File.content).join_from(Submission, Pdf).join(File)
+        reports = reports.where(Submission.assignment_id == assignment.id)
+        for id, received_at, content in session.execute(reports.execution_options(yield_per=2)):
+            for folder in folders[id]:
+                add_to_zip(archive, f"{folder}/report-{id}.pdf", content, received_at)
 
 
 def add_to_zip(archive: zipfile.ZipFile, path: str, content: bytes, at: datetime) -> None:

@@ -12,7 +12,7 @@ from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import NotFound
 from grader.course.submissions import handing_in
-from grader.db.models import File, SubmittedFile
+from grader.db.models import File, Submission, SubmittedFile
 from grader.errors import Refused
 from grader.judge.intake import Source, read_files, read_source
 
@@ -45,11 +45,16 @@ def as_zip(files: Mapping[str, bytes]) -> bytes:
 
 def get_sources(session: Session, actor: Actor, submission_id: int) -> dict[str, Source | None]:
     """Each file by its path. None where it is not text, or too large to show."""
-    paths = [file.path for file in access.submission_for(session, actor, submission_id).files]
+    return sources_of(session, access.submission_for(session, actor, submission_id))
+
+
+def sources_of(session: Session, submission: Submission) -> dict[str, Source | None]:
+    """The caller has checked access."""
+    paths = [file.path for file in submission.files]
     shown = (
         select(SubmittedFile.path, handing_in.CODE)
         .join_from(SubmittedFile, File)
-        .where(SubmittedFile.submission_id == submission_id)
+        .where(SubmittedFile.submission_id == submission.id)
         .where(SubmittedFile.path.endswith(".py") | (func.length(File.content) <= _MAX_SHOWN_BYTES))
     )
     sources = {path: _source(path, content, alone=len(paths) == 1) for path, content in session.execute(shown)}

@@ -77,6 +77,11 @@ def add_submission(
     return submission
 
 
+def store_file(session: Session, file_hash: str, content: bytes) -> None:
+    connection = session.connection()
+    connection.execute(_STORE_FILE[connection.dialect.name], {"hash": file_hash, "content": content})
+
+
 def read_files(session: Session, submission_id: int, *, outputs: bool = True) -> dict[str, bytes]:
     """By path. The caller has checked access. Without `outputs`, a large notebook comes with only its code."""
     query = select(SubmittedFile.path, File.content if outputs else CODE).join_from(SubmittedFile, File)

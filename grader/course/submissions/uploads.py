@@ -21,11 +21,13 @@ from grader.course.grading.policy import MAY_COUNT, Attempt, Grade, Standing
 from grader.course.grading.regrades import open_regrade
 from grader.course.grading.runs import add_run, run_again
 from grader.course.inputs import Id, Input
-from grader.course.submissions import handing_in, large_notebooks, receiving
+from grader.course.submissions import handing_in, large_notebooks, pdfs, receiving
 from grader.course.times import read_time, show_time
 from grader.db.models import (
     Assignment,
     Evaluation,
+    Pdf,
+    PdfRule,
     Role,
     SeenCommit,
     Submission,
@@ -64,6 +66,7 @@ class Upload:
     origin: Origin = field(default_factory=Origin)
     confirm: bool = False
     received_at: datetime = field(default_factory=utcnow)
+    pdf: pdfs.CheckedPdf | None = None  # With none, the team's last one goes with it.
     without_outputs: bytes | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
@@ -113,24 +116,29 @@ def _take(
     receiving.require_files(assignment)
     grade, files = grade_of(session, assignment, user_id), upload.files_for(assignment)
     commits = _commits_of_copies(session, grade, files, by_path=isinstance(upload.content, dict))
+    pdf = pdfs.pdf_for(session, assignment, [a.id for a in grade.attempts], upload.pdf)
+    copies = _with_same_pdf(session, commits.keys(), pdf)
+    # A job that sends no PDF and runs again is still the same job, whatever PDF has come since.
+    reruns = copies if upload.pdf else commits.keys()
     commit = upload.origin.commit and upload.origin.commit.lower()
-    if commit and (seen := next((a for a in grade.attempts if commit in commits.get(a.id, ())), None)):
+    if commit and (seen := next((a for a in grade.attempts if a.id in reruns and commit in commits[a.id]), None)):
         return _rerun(session, seen)
 
     backdated = at != upload.received_at
     earlier = [a.id for a in grade.attempts if a.standing in MAY_COUNT and not (backdated and a.received_at > at)]
-    if earlier and earlier[-1] in commits:
+    if earlier and earlier[-1] in copies:
         receipt = Receipt(session.get_one(Submission, earlier[-1]), new=False)
     else:
         _admit(session, actor, assignment, grade, upload)
         name = _display_name(upload.filename) or assignment.lab_version.filename
         without_outputs = dict.fromkeys(files, upload.without_outputs)
         submission = handing_in.add_submission(session, actor, assignment, user_id, files, at, name, without_outputs)
-        submission.repeats_id = next((id for id in reversed(earlier) if id in commits), None)
+        submission.repeats_id = next((id for id in reversed(earlier) if id in copies), None)
+        _attach_pdf(session, submission, pdf, upload.pdf)
         _queue(session, submission)
         receipt = Receipt(submission, new=True)
     if backdated:
-        _replace_later_copies(session, receipt.submission, commits.keys(), at)
+        _replace_later_copies(session, receipt.submission, copies, at)
     _note_origin(session, receipt.submission, upload.origin)
     return receipt
 
@@ -147,6 +155,22 @@ def _commits_of_copies(
         for id, commit in session.execute(query, {"earlier": [a.id for a in grade.attempts], "hash": file_hash}):
             commits[id].add(commit)
     return dict(commits)
+
+
+def _with_same_pdf(session: Session, submission_ids: Collection[int], pdf: Pdf | None) -> Collection[int]:
+    if pdf is None:
+        return submission_ids
+    return [id for id, theirs in pdfs.pdfs_of(session, submission_ids).items() if theirs.file_hash == pdf.file_hash]
+
+
+def _attach_pdf(session: Session, submission: Submission, pdf: Pdf | None, sent: pdfs.CheckedPdf | None) -> None:
+    """Staff may hand in for a student without one, as past every other rule."""
+    if pdf is None and submission.assignment.pdf is PdfRule.REQUIRED and not submission.by_staff:
+        message = "This assignment needs a PDF report with the code. Nothing was handed in, and no attempt was used."
+        raise Invalid(message, "pdf_required", field="pdf")
+    if sent:
+        handing_in.store_file(session, sent.hash, sent.content)
+    submission.pdf = pdf
 
 
 def _admit(session: Session, actor: Actor, assignment: Assignment, grade: Grade, upload: Upload) -> None:

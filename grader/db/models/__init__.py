@@ -23,10 +23,10 @@ from grader.db.models.forms import SentForm
 from grader.db.models.jobs import Job, JobKind, JobStatus
 from grader.db.models.labs import CheckSpec, LabVersion
 from grader.db.models.leaderboards import Competitor
-from grader.db.models.marking import MarkingLease, Pdf
+from grader.db.models.marking import MarkingLease
 from grader.db.models.notices import Notice, NoticeKind
 from grader.db.models.runs import Priority, Run, RunStatus, WorkerStatus
-from grader.db.models.submissions import Comment, Draft, File, SeenCommit, Submission, SubmittedFile
+from grader.db.models.submissions import Comment, Draft, File, Pdf, SeenCommit, Submission, SubmittedFile
 from grader.db.models.teams import MEMBERSHIPS, FormerMember, Team, TeamInvitation, TeamMember
 
 __all__ = [

@@ -20,13 +20,3 @@ class MarkingLease(Base):
     skipped: Mapped[bool] = mapped_column(default=False)
 
     user: Mapped[User] = relationship()
-
-
-class Pdf(Base):
-    """The PDF report of a submission. It is not among the submission's files, so no check ever gets it."""
-
-    __tablename__ = "pdfs"
-
-    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id", ondelete="CASCADE"), primary_key=True)
-    file_hash: Mapped[str] = mapped_column(ForeignKey("files.hash"))
-    pages: Mapped[int]

@@ -30,6 +30,16 @@ class SubmittedFile(Base):
     file_hash: Mapped[str] = mapped_column(ForeignKey("files.hash"))
 
 
+class Pdf(Base):
+    """The PDF report of a submission. It is not among the submission's files, so no check ever gets it."""
+
+    __tablename__ = "pdfs"
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id", ondelete="CASCADE"), primary_key=True)
+    file_hash: Mapped[str] = mapped_column(ForeignKey("files.hash"))
+    pages: Mapped[int]
+
+
 class Submission(Base):
     __tablename__ = "submissions"
     __table_args__ = (
@@ -62,6 +72,7 @@ class Submission(Base):
     user: Mapped[User] = relationship(foreign_keys=[user_id])
     uploaded_by: Mapped[User] = relationship(foreign_keys=[uploaded_by_id])
     files: Mapped[list[SubmittedFile]] = relationship(order_by=SubmittedFile.path)
+    pdf: Mapped[Pdf | None] = relationship()
 
     @property
     def sheet_id(self) -> int:

@@ -1,17 +1,20 @@
-"""Rubrics and marks."""
+"""Rubrics, marks, the work that each marker is handed, and PDF reports."""
 
 from typing import Annotated
 
 from fastapi import Query, Response
 
 from grader.course import access
-from grader.course.marking import marks, rubrics, views
+from grader.course.marking import comments, export, marks, mistakes, queue, rubrics, views
 from grader.course.marking.marks import NewMark
 from grader.course.marking.rubrics import CriterionChange, NewCriterion, NewRubric, RubricChange
 from grader.course.marking.views import MarkView
+from grader.course.submissions import pdfs
 from grader.db.models import Role
 from grader.web.addresses import Address
-from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router
+from grader.web.api.routing import CurrentActor, CurrentService, Out, RowId, api_router, file_of
+from grader.web.limits import Work, limited_as
+from grader.web.replies import download, large_download
 
 router = api_router("marking")
 
@@ -115,3 +118,65 @@ def save_mark(
         marks.save_mark(session, actor, submission_id, rubric_id, new)
     with service.database.read() as session:
         return views.get_mark(session, actor, submission_id, rubric_id)
+
+
+@router.get("/assignments/{assignment_id}/marks")
+def list_work(service: CurrentService, actor: CurrentActor, address: Address) -> list[queue.Work]:
+    """Each upload that counts, with how far its marks are."""
+    with service.database.read() as session:
+        return queue.list_work(session, actor, address)
+
+
+@router.get("/assignments/{assignment_id}/marks.csv", **file_of("text/csv"))
+def export_marks(service: CurrentService, actor: CurrentActor, address: Address) -> Response:
+    """A row for each student and rubric, with the criteria met and the comments."""
+    with service.database.read() as session:
+        content = export.export_marks(session, actor, address)
+    return download(content, f"{address.rpartition('/')[2]}-marks.csv", "text/csv")
+
+
+@router.post("/assignments/{assignment_id}/marking/next")
+def take_next(service: CurrentService, actor: CurrentActor, address: Address, wanted: queue.Next) -> queue.Handed:
+    """Work that no other marker has. Asking again renews your lease on the same, until you mark or skip it."""
+    with service.database.write() as session:
+        return queue.take_next(session, actor, address, wanted)
+
+
+@router.get("/assignments/{assignment_id}/marking/comments")
+def list_used_comments(service: CurrentService, actor: CurrentActor, address: Address, part: str) -> list[str]:
+    """What staff have written under a rubric or on a written part, the most used first."""
+    with service.database.read() as session:
+        return comments.list_used_comments(session, actor, address, part)
+
+
+@router.get("/assignments/{assignment_id}/mistakes")
+def list_mistakes(service: CurrentService, actor: CurrentActor, address: Address) -> list[mistakes.Group]:
+    """The uploads that count, grouped by named mistake."""
+    with service.database.read() as session:
+        return mistakes.list_groups(session, actor, address)
+
+
+@router.post("/assignments/{assignment_id}/mistakes")
+def mark_mistake(
+    service: CurrentService, actor: CurrentActor, address: Address, wanted: mistakes.MistakeMark
+) -> mistakes.Reached:
+    """Give a criterion or a comment to everyone who made a mistake. Sending it again is safe."""
+    with service.database.write() as session:
+        return mistakes.mark_mistake(session, actor, address, wanted)
+
+
+@router.get("/submissions/{submission_id}/pdf", **file_of("application/octet-stream"))
+@limited_as(Work.DOWNLOAD)
+def get_pdf(service: CurrentService, actor: CurrentActor, submission_id: RowId) -> Response:
+    """As a download, which no browser opens under this origin."""
+    with service.database.read() as session:
+        content = pdfs.get_pdf(session, actor, submission_id)
+    return large_download(lambda file: file.write(content), f"report-{submission_id}.pdf", "application/octet-stream")
+
+
+@router.get("/submissions/{submission_id}/pdf/text", **file_of("text/plain"))
+@limited_as(Work.PDF)
+def get_pdf_text(service: CurrentService, actor: CurrentActor, submission_id: RowId) -> Response:
+    with service.database.read() as session:
+        content = pdfs.get_pdf(session, actor, submission_id)
+    return Response(pdfs.text_of(content), media_type="text/plain")

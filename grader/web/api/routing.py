@@ -7,15 +7,17 @@ from fastapi import APIRouter, Depends, Path, Request, Response, UploadFile
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
 from grader.course.access import Actor
 from grader.course.accounts import tokens
 from grader.course.errors import NotSignedIn
+from grader.course.submissions.pdfs import CheckedPdf
 from grader.db.models import MAX_ID
 from grader.web.addresses import Router
 from grader.web.admission import Admission
-from grader.web.bodies import SentFiles, refuse_several_files, sent_files
+from grader.web.bodies import SentFiles, refuse_several_files, sent_files, sent_pdf
 from grader.web.errors import Error
 from grader.web.service import Service, service_of
 
@@ -97,6 +99,10 @@ async def _all_files(request: Request, file: UploadFile) -> SentFiles:
     return sent_files(await request.form())
 
 
+async def _pdf(request: Request, pdf: UploadFile | None = None) -> CheckedPdf | None:
+    return await run_in_threadpool(sent_pdf, await request.form()) if pdf else None
+
+
 def api_router(tag: str, *, public: bool = False) -> APIRouter:
     return Router(
         prefix="/api/v1",
@@ -117,4 +123,5 @@ CurrentService = Annotated[Service, Depends(_service)]
 RowId = Annotated[int, Path(ge=1, le=MAX_ID)]
 CurrentAdmission = Annotated[Admission, Depends(_admission)]
 AllFiles = Annotated[SentFiles, Depends(_all_files)]
+SentPdf = Annotated[CheckedPdf | None, Depends(_pdf)]
 OnlyFile = Annotated[UploadFile, Depends(_only_file)]

@@ -23,6 +23,7 @@ from grader.web.api.routing import (
     CurrentService,
     Out,
     RowId,
+    SentPdf,
     api_router,
     file_of,
     refusals,
@@ -56,6 +57,7 @@ class Submission:
     filename: str
     file_hash: str
     files: dict[str, str]  # The SHA-256 of each file that was taken, by its path in the lab.
+    pdf_hash: str | None  # The SHA-256 of its PDF report.
     received_at: datetime
     repository: str | None
     commit: str | None
@@ -107,6 +109,7 @@ async def submit(
     address: Address,
     admission: CurrentAdmission,
     sent: AllFiles,
+    pdf: SentPdf,
     repository: Annotated[Repository | None, Form()] = None,
     commit: Annotated[Commit | None, Form()] = None,
     pull_request: Annotated[Id | None, Form()] = None,
@@ -118,13 +121,15 @@ async def submit(
     For several, repeat the field `file`, each with its path as its file name. Only those that the lab takes are stored.
     The codes `missing_files` and `ambiguous_files` come with the cause, and use no attempt.
 
+    `pdf` is the report, where the assignment takes one. Left out, your last one goes with the code.
+
     An upload by CI token or with a commit that would use a limited attempt, or is late, is refused with the code
     `confirmation_required` unless `confirm` is true.
     """
     origin = Origin(repository=repository, commit=commit, pull_request=pull_request)
 
     def store() -> Receipt:
-        upload = Upload(*receive(service, actor, address, sent), origin, confirm, admission.received_at)
+        upload = Upload(*receive(service, actor, address, sent), origin, confirm, admission.received_at, pdf)
         with service.database.write() as session:
             return uploads.submit(session, actor, address, upload)
 
@@ -146,13 +151,14 @@ async def submit_for_student(
     user_id: RowId,
     admission: CurrentAdmission,
     sent: AllFiles,
+    pdf: SentPdf,
     received_at: Annotated[TypedTime | None, Form()] = None,
     wait: Wait = 0,
 ) -> Response:
     """As staff, hand in a student's file past every limit. It is late, or not, by `received_at`."""
 
     def store() -> Receipt:
-        upload = Upload(*receive(service, actor, address, sent), received_at=admission.received_at)
+        upload = Upload(*receive(service, actor, address, sent), received_at=admission.received_at, pdf=pdf)
         with service.database.write() as session:
             return uploads.submit_for(session, actor, address, user_id, upload, received_at)
 
@@ -246,6 +252,7 @@ def _submission(service: Service, result: Result) -> Submission:
         filename=row.filename,
         file_hash=row.file_hash,
         files=result.files,
+        pdf_hash=row.pdf.file_hash if row.pdf else None,
         received_at=row.received_at,
         repository=row.repository,
         commit=row.commit,

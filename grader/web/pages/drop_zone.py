@@ -2,6 +2,7 @@
 
 import json
 
+from grader.course.submissions.pdfs import MAX_PDF_BYTES, PDF_TOO_LARGE
 from grader.judge.intake import MAX_FILE_BYTES
 from grader.selection.entries import ENVIRONMENT_FOLDERS, ENVIRONMENT_MARKS, FOREIGN_FOLDERS
 from grader.selection.rules import FileRules
@@ -18,5 +19,7 @@ def drop_zone_data(rules: FileRules) -> dict[str, str | int]:
     return {
         "data-max-bytes": MAX_FILE_BYTES,
         "data-too-large": UPLOAD_TOO_LARGE,
+        "data-max-pdf-bytes": MAX_PDF_BYTES,
+        "data-pdf-too-large": PDF_TOO_LARGE,
         "data-filter": json.dumps(folder_filter),
     }

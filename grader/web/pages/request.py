@@ -19,9 +19,10 @@ from grader.course import access
 from grader.course.access import Actor
 from grader.course.accounts import accounts, tokens
 from grader.course.errors import Conflict, Invalid, NotSignedIn
+from grader.course.submissions.pdfs import CheckedPdf
 from grader.db.models import Course, TokenKind
 from grader.web.admission import Admission
-from grader.web.bodies import SentFiles, refuse_several_files, sent_files
+from grader.web.bodies import SentFiles, refuse_several_files, sent_files, sent_pdf
 from grader.web.errors import Failure
 from grader.web.pages.cookies import Cookies
 from grader.web.pages.forms import REVISION_FIELD, Form, Model, read_form, texts_of
@@ -148,6 +149,9 @@ class PageRequest:
         if sent := [(name, file) for name, file in sent_files(self._posted) if name]:
             return sent
         raise Invalid("Choose a file first.", field="file")
+
+    def pdf(self) -> CheckedPdf | None:
+        return sent_pdf(self._posted)
 
     def file_hash(self) -> str:
         """Of every posted file."""

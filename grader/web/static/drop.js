@@ -77,6 +77,20 @@ for (const zone of document.querySelectorAll(".drop")) {
     input.form.querySelector("button:not([type=button])").focus();
   };
 
+  const pdf = input.form.elements.pdf;
+  const checkPdf = () => pdf.setCustomValidity(pdf.files[0]?.size > Number(zone.dataset.maxPdfBytes) ? zone.dataset.pdfTooLarge : "");
+  pdf?.addEventListener("change", checkPdf);
+  // One PDF among what is dropped is the report. Gives the other files.
+  const withoutPdf = (files) => {
+    const reports = pdf ? files.filter((file) => /\.pdf$/i.test(file.name)) : [];
+    if (reports.length !== 1) return files;
+    const report = new DataTransfer();
+    report.items.add(reports[0]);
+    pdf.files = report.files;
+    checkPdf();
+    return files.filter((file) => file !== reports[0]);
+  };
+
   zone.classList.add("scripted");
   input.addEventListener("change", () => show());
   addEventListener("pageshow", () => show());
@@ -92,7 +106,8 @@ for (const zone of document.querySelectorAll(".drop")) {
     if (!files.length) return;
     event.preventDefault();
     const entries = [...items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-    if (!entries.some((entry) => entry.isDirectory)) return take(listChosen(files));
+    const code = withoutPdf([...files]);
+    if (!entries.some((entry) => entry.isDirectory)) return code.length && take(listChosen(code));
     take(Promise.all(entries.map((entry) => listDropped(entry, filter))).then((lists) => lists.flat()));
   });
 

@@ -62,7 +62,8 @@ def hand_in(page: Page, address: Address) -> Response:
 
 
 def posted_upload(page: PageRequest, address: str) -> uploads.Upload:
-    return uploads.Upload(*receive(page.service, page.actor, address, page.files()), received_at=page.received_at)
+    code = receive(page.service, page.actor, address, page.files())
+    return uploads.Upload(*code, received_at=page.received_at, pdf=page.pdf())
 
 
 def to_receipt(page: PageRequest, receipt: uploads.Receipt) -> Response:

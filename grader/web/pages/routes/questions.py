@@ -1,4 +1,4 @@
-"""Written questions: the student's form, a sheet that was handed in, and the staff's marking."""
+"""Written questions: the student's form, a sheet that was handed in, and what waits to be marked."""
 
 from collections import Counter
 from contextlib import suppress
@@ -11,12 +11,11 @@ from starlette.concurrency import run_in_threadpool
 
 from grader.course import access
 from grader.course.assignments import assignments
-from grader.course.errors import Conflict, Forbidden, NotFound
+from grader.course.errors import Conflict, Forbidden
 from grader.course.grading import gradebook
 from grader.course.inputs import Id
 from grader.course.questions import answering, marking, papers, rescoring, views
 from grader.course.questions.answering import Answers, HandIn
-from grader.course.questions.views import PartView, QuestionView
 from grader.course.submissions import results
 from grader.course.submissions.upload_preview import preview_upload
 from grader.db.models import Role
@@ -90,7 +89,7 @@ def save_while_typing(page: Page, address: Address) -> Response:
     part_id = next((id for id in draft if id in page.typed), "")
     with page.read() as session:
         paper = views.get_paper(session, page.settings, page.actor, address)
-    _, answer = _find(paper.questions, part_id)
+    _, answer = views.find_part(paper.questions, part_id)
     return page.render("questions/saved.html", answer=answer)
 
 
@@ -126,7 +125,6 @@ def sheet_page(page: Page, sheet_id: RowId) -> Response:
         )
 
 
-@router.get("/assignments/{assignment_id}/marking")
 def marking_page(page: Page, address: Address) -> Response:
     with page.read() as session:
         waiting = marking.list_waiting(session, page.actor, address)
@@ -143,47 +141,9 @@ def marking_page(page: Page, address: Address) -> Response:
             questions=views.get_paper(session, page.settings, page.actor, address).questions,
             waiting=waiting[:_LISTED],
             counts=Counter(entry.part for entry in waiting),
-            oldest={entry.part: entry for entry in reversed(waiting)},
             students=gradebook.list_students(session, assignment.course_id),
             versions=others,
         )
-
-
-@router.get("/answers/{sheet_id}/parts/{part_id}")
-def answer_page(page: Page, sheet_id: RowId, part_id: str) -> Response:
-    with page.read() as session:
-        assignment = access.sheet_for(session, page.actor, sheet_id, Role.TA).assignment
-        sheet = views.get_sheet(session, page.actor, sheet_id)
-        question, answer = _find(sheet.questions, part_id)
-        return page.render_in(
-            session,
-            assignment.course,
-            "questions/mark.html",
-            assignment=assignment,
-            sheet=sheet,
-            question=question,
-            answer=answer,
-            left=len(marking.list_waiting(session, page.actor, assignment.address, part_id)),
-        )
-
-
-@router.post("/answers/{sheet_id}/parts/{part_id}")
-def mark_and_go_on(page: Page, sheet_id: RowId, part_id: str) -> Response:
-    page.sent_from(answer_page, sheet_id, part_id)
-    met = [name.removeprefix("met_") for name, ticked in page.typed.items() if name[:4] == "met_" and ticked == "true"]
-    wanted = page.input(marking.Marking, met=met)
-    with page.write() as session:
-        marking.mark_answer(session, page.actor, sheet_id, part_id, wanted)
-    if "next" not in page.typed:
-        return page.redirect(f"/answers/{sheet_id}", "The mark is saved.")
-    with page.read() as session:
-        assignment = access.sheet_for(session, page.actor, sheet_id, Role.TA).assignment
-        waiting = marking.list_waiting(session, page.actor, assignment.address, part_id)
-        if not waiting:
-            return page.redirect(f"{page_path(assignment.address)}/marking", "Saved. That was the last of this part.")
-    # Going on from here, and not from the oldest, keeps apart two markers who began at different places.
-    following = next((entry for entry in waiting if entry.sheet_id > sheet_id), waiting[0])
-    return page.redirect(f"/answers/{following.sheet_id}/parts/{part_id}", "Saved. Here is the next.")
 
 
 @router.post("/assignments/{assignment_id}/rescore")
@@ -201,11 +161,3 @@ async def rescore_class(page: Page, address: Address) -> Response:
         return page.redirect(f"/courses/{course_id}/queue", "The rescoring has not ended yet. It is listed below.")
     audit = f"/courses/{course_id}/audit?{urlencode({'assignment': slug})}"
     return page.redirect(audit, "Every sheet is rescored. Each grade that changed is listed here.")
-
-
-def _find(questions: list[QuestionView], part_id: str) -> tuple[QuestionView, PartView]:
-    for question in questions:
-        for part in question.parts:
-            if part.id == part_id:
-                return question, part
-    raise NotFound("These questions have no such part.")
