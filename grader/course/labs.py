@@ -81,6 +81,8 @@ def learn_checks(version: LabVersion, report: Report) -> None:
     for check in report.checks():
         if column := check.column:
             found[check.id]["column"] = {"name": column.name, "order": column.order, "private": column.private}
+        if check.inside:
+            found[check.id]["inside"] = True
     if version.checks is None:
         version.checks = list(found.values())
     elif found.keys() == {check["id"] for check in version.checks}:

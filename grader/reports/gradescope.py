@@ -35,4 +35,6 @@ def render_gradescope(file: GradedFile) -> str:
         results["leaderboard"] = [
             {"name": c.name, "value": visible.metrics.get(c.name), "order": c.order} for c in columns
         ]
+    if report.tampering:
+        results["extra_data"] = {"tampering": report.tampering}  # Gradescope stores this, and shows it to no student.
     return json_line(results | {"score": report.score, "output": printable(output), "tests": tests})

@@ -37,6 +37,8 @@ def render_text(report: Report, source: Source | None = None) -> str:
             lines.append("  Mend that first. These may follow from it:")
             lines += [_row("    -", check.title, check) for check in followers]
     lines += _notes(report)
+    if report.tampering:
+        lines += ["", "Flagged for tampering with inside tests:", *(f"  {sign}" for sign in report.tampering)]
     if report.withheld:
         lines += ["", f"{report.withheld} more checks are hidden for now, and are not in this score."]
     if report.output and failures:

@@ -31,7 +31,8 @@ def run() -> None:
         allowed = package_paths([*config.packages, "IPython"], config.requirements)
         landlock = template.ready(allowed)
         if inside_template:
-            for_tests = package_paths(["numpy", *config.test_modules], config.test_requirements)
+            installed = [name for name in config.test_modules if name.partition(".")[0] not in sys.stdlib_module_names]
+            for_tests = package_paths(installed, config.test_requirements)
             inside_template.ready(allowed, for_tests - allowed)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
         write_all(TO_JUDGE, command(["ready", landlock]))

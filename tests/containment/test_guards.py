@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from grader.isolation.inside import InsideProcess
 from grader.isolation.remote.termination import Stopped, StopReason
 from tests.support import containment_attempts
 from tests.support.containment import SETUPS, Decoys, call, load
@@ -68,6 +69,22 @@ def test_without_the_guard_a_file_can(setup, attempt, make_attempt, decoys):
     outcome, _ = make_attempt(setup.without(*attempt.guards), attempt, decoys, 0.2)
     assert not isinstance(outcome, BaseException)
     assert outcome
+
+
+@pytest.mark.slow
+def test_a_child_for_inside_tests_has_the_same_guards(setup, decoys):
+    before = decoys.state()
+    with setup.start(test_modules=["pytest"]) as launcher:
+        sandbox = launcher.acquire()
+        for name, attempt in ATTEMPTS.items():
+            process = load(sandbox, SOURCE, 0.05 if attempt.stopped_for == "TIME" else 20, InsideProcess)
+            outcome = call(process, name, decoys.describe() | {"linger": PATIENCE_SECONDS})
+            if attempt.stopped_for:
+                assert isinstance(outcome, Stopped) and outcome.cause is StopReason[attempt.stopped_for], name
+            else:
+                assert isinstance(outcome, OSError), name
+            sandbox.finish()
+    assert decoys.state() == before
 
 
 def test_the_first_version_of_landlock_is_enough(decoys, first_landlock):

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import textwrap
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.isolation import launchers
@@ -45,10 +45,11 @@ class Setup:
             guards = set(guards) - {"container"}
         return Setup(self.launcher, self.guards_off.union(guards))
 
-    def start(self, packages=(), hidden=(), instance="tests", memory_bytes=MEMORY_BYTES):
+    def start(self, packages=(), hidden=(), instance="tests", memory_bytes=MEMORY_BYTES, test_modules=()):
         config = Config(
             list(packages), memory_bytes, SCRATCH_BYTES, 60, list(map(str, hidden)), guards_off=list(self.guards_off)
         )
+        config = replace(config, test_modules=list(test_modules))
         return contextlib.closing(launchers.start(self.launcher, config, instance))
 
 
@@ -59,8 +60,8 @@ SETUPS = {
 }
 
 
-def load(sandbox, text, seconds=20):
-    return Process(SandboxSession(sandbox, SandboxPolicy("work.py", seconds, 20, 600, 64), textwrap.dedent(text), 0))
+def load(sandbox, text, seconds=20, kind=Process):
+    return kind(SandboxSession(sandbox, SandboxPolicy("work.py", seconds, 20, 600, 64), textwrap.dedent(text), 0))
 
 
 def call(process, function, *arguments):

@@ -90,7 +90,7 @@ def _finish(run: Run, report: Report) -> None:
     known = [check["id"] for check in evaluation.lab_version.checks or []]
     run.sandbox, run.image = report.sandbox, report.image
     run.diagnosis_ids = [diagnosis.id for diagnosis in report.diagnoses]
-    run.report = report.to_dict()
+    run.report, run.tampering = report.to_dict(), report.tampering or None
     evaluation.metrics, evaluation.private_metrics = report.metrics or None, report.private_metrics or None
     if report.fault:
         end_run(run, RunStatus.FAILED, report.fault)

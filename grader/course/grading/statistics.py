@@ -67,6 +67,18 @@ class CommonDiagnosis:
 
 
 @dataclass(frozen=True)
+class FlaggedUpload:
+    """Its code tampered with an inside test. A team's upload is listed for each member."""
+
+    user_id: int
+    name: str
+    submission_id: int
+    received_at: datetime
+    counts: bool
+    tampering: list[str]
+
+
+@dataclass(frozen=True)
 class Statistics:
     max_score: float
     mean: float | None
@@ -77,6 +89,7 @@ class Statistics:
     checks: list[CheckRate]
     diagnoses: list[CommonDiagnosis]  # The commonest first.
     students: list[Entry]
+    flagged: list[FlaggedUpload]  # Of all attempts, since one that tried a trick seldom counts.
 
 
 def get_statistics(session: Session, actor: Actor, address: str, section: str | None = None) -> Statistics:
@@ -96,6 +109,7 @@ def get_statistics(session: Session, actor: Actor, address: str, section: str | 
         checks=_pass_rates(session, assignment.main_part, results),
         diagnoses=_common_diagnoses(session, results),
         students=entries,
+        flagged=_flagged(session, assignment.main_part, students, grades),
     )
 
 
@@ -145,6 +159,19 @@ def _results(session: Session, assignment: Assignment, grades: dict[int, Grade])
     query = select(Run.id, Evaluation.lab_version_id, Evaluation.shares, Run.diagnosis_ids).join_from(Evaluation, Run)
     runs = session.execute(query.where(Run.id.in_(counted)).order_by(Run.id))
     return [(user_id, run) for run in runs for user_id in counted[run.id]]
+
+
+def _flagged(session: Session, part: Part, students: list[Student], grades: dict[int, Grade]) -> list[FlaggedUpload]:
+    runs = select(Run.id, Run.tampering).join_from(Run, Evaluation)
+    signs = dict(session.execute(runs.where(Evaluation.part_id == part.id, Run.tampering.is_not(None))).all())
+    flagged = []
+    for student in students:
+        grade = grades[student.user_id]
+        for attempt in grade.attempts:
+            if tampering := signs.get(attempt.evaluation_id):
+                upload = (attempt.id, attempt.received_at, attempt is grade.counted)
+                flagged.append(FlaggedUpload(student.user_id, student.name, *upload, tampering))
+    return flagged
 
 
 def _pass_rates(session: Session, part: Part, results: _Results) -> list[CheckRate]:

@@ -39,6 +39,7 @@ class Check:
     visibility: str
     lab_points: float
     points: float
+    inside: bool  # It runs whole in the sandbox, where the student's code can read it and tamper with it.
 
 
 def list_checks(session: Session, actor: Actor, address: str) -> list[Check]:
@@ -53,7 +54,8 @@ def checks_of(part: Part) -> list[Check]:
     for spec in part.lab_version.checks or []:
         weight = weight_of(spec, part.weights)
         own, now = rounded(Fraction(spec["points"])), rounded(Fraction((weight or spec)["points"]))
-        checks.append(Check(spec["id"], spec["title"], spec["section"], spec["visibility"], own, now))
+        inside = spec.get("inside", False)
+        checks.append(Check(spec["id"], spec["title"], spec["section"], spec["visibility"], own, now, inside))
     return checks
 
 

@@ -24,6 +24,7 @@ class CheckSpec(TypedDict):
     # Names the check in every version of its lab. A version stored by 0.1.0 gains these two when it is next loaded.
     key: NotRequired[str]
     requires: NotRequired[list[str]]  # Keys.
+    inside: NotRequired[bool]
     column: NotRequired[ColumnSpec]  # The one that it fills on the leaderboard.
 
 

@@ -57,6 +57,7 @@ class Run(Base):
     image: Mapped[str | None]
     error: Mapped[str | None]  # For staff only.
     diagnosis_ids: Mapped[list[str] | None] = mapped_column(Json)
+    tampering: Mapped[list[str] | None] = mapped_column(Json)  # As in the report, or None if that has none.
     report: Mapped[dict[str, Any] | None] = mapped_column(Json, deferred=True)
 
     evaluation: Mapped[Evaluation] = relationship()

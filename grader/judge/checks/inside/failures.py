@@ -19,7 +19,7 @@ _SUBJECT = "Your code"
 def tampered() -> CheckFailed:
     """It does not say what was noticed, which would help with the next try."""
     finding = Finding("tampering", "Your code interferes with the tests or with the grader, which earns nothing.")
-    return CheckFailed([], _SUBJECT, finding, Outcome.NOT_RUN)
+    return CheckFailed([], _SUBJECT, finding, Outcome.NOT_RUN, title="Your code interfered with a test")
 
 
 def stopped_test(context: GradingContext, stop: Stopped) -> CheckFailed:
