@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 
 
 AREAS = {
-    name: load_area(ROOT / f"tests/api/rules/{name}.py") for name in ("pages", "questions", "leaderboards", "marking")
+    name: load_area(ROOT / f"tests/api/rules/{name}.py")
+    for name in ("pages", "questions", "disputes", "leaderboards", "marking")
 }
 
 
@@ -90,4 +91,5 @@ def test_any_form_that_edits_saved_values_shows_a_conflict(site, area, scene):
                 before = stored(site)
                 assert (tab.post(action, data | older).status_code, stored(site)) == (409, before), (action, name)
                 checked.add(action)
-    assert len(checked) >= 2 or area is AREAS["leaderboards"]  # Only students have such a form there.
+    # Only students have such a form on a leaderboard, and staff have one on a regrade request.
+    assert len(checked) >= (0 if area is AREAS["leaderboards"] else 1 if area is AREAS["disputes"] else 2)

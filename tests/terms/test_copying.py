@@ -48,7 +48,7 @@ def roles(course):
 
 def test_every_column_is_either_copied_or_left_behind_on_purpose():
     own = {"id", "course_id", "slug", "title", "created_at", "released", "opens_at", "due_at", "closes_at"}
-    own |= {"had_teams"}
+    own |= {"disputes_open_at", "disputes_close_at", "had_teams"}
     assert set(Assignment.__table__.columns.keys()) == own | set(KEPT)
     copied = {"kind", "lab_version_id", "weights", "title", "points", "starts_full"}
     assert set(Part.__table__.columns.keys()) == {"id", "assignment_id", "seed", "released"} | copied

@@ -57,6 +57,8 @@ class AssignmentChange(Input):
     opens_at: TypedTime | None = None
     due_at: TypedTime | None = None
     closes_at: Annotated[TypedTime | None, Field(description="With none, late work is always taken.")] = None
+    disputes_open_at: Annotated[TypedTime | None, Field(description="Of the window for regrade requests.")] = None
+    disputes_close_at: Annotated[TypedTime | None, Field(description="With neither time, none are taken.")] = None
     grace_minutes: Annotated[int, Field(ge=0, le=1440)] = 0
     late_percent_per_day: Percent = 0
     max_attempts: Limit | None = None
@@ -175,7 +177,8 @@ def _stored(typed: Mapping[str, Any], zone: str) -> dict[str, Any]:
     for field, value in typed.items():
         if field.endswith("_at"):
             is_blank = not (value and value.strip())
-            values[field] = None if is_blank else read_time(value, zone, deadline=field != "opens_at", field=field)
+            is_deadline = field not in ("opens_at", "disputes_open_at")
+            values[field] = None if is_blank else read_time(value, zone, deadline=is_deadline, field=field)
         elif field in ("points", "late_percent_per_day") and value is not None:
             values[field] = exact(value)
         elif value is not None or field not in ("title", "lab_version_id"):
@@ -206,6 +209,9 @@ def _check_times(assignment: Assignment) -> None:
     for (_, earlier), (field, later) in pairwise((field, time) for field, time in times.items() if time):
         if later < earlier:
             raise Invalid("An assignment must open, be due and close in that order.", "invalid_time", field=field)
+    opens_at, closes_at = assignment.disputes_open_at, assignment.disputes_close_at
+    if opens_at and closes_at and closes_at < opens_at:
+        raise Invalid("Regrade requests must open before they close.", "invalid_time", field="disputes_close_at")
 
 
 def _shown(value: object, zone: str) -> str:

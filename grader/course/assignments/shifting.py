@@ -47,6 +47,10 @@ class Shift:
         start = self._instant(datetime.combine(self.new_start, time()))
         return Times(opens_at or min([start, *filter(None, moved)]), due_at, closes_at)
 
+    def move_window(self, opens_at: datetime | None, closes_at: datetime | None) -> list[datetime | None]:
+        moved = [moment and self._move(moment) for moment in (opens_at, closes_at)]
+        return [moved[0], moved[1] and max(filter(None, moved))]
+
     def _move(self, moment: datetime) -> datetime:
         clock = moment.astimezone(ZoneInfo(self.old_zone)).replace(tzinfo=None) + timedelta(days=self.days)
         if not FIRST_DAY <= clock.date() <= LAST_DAY:

@@ -14,15 +14,18 @@ from grader.course.grading.regrades import open_regrade
 from grader.course.inputs import Input
 from grader.db.database import advisory_lock
 from grader.db.models import (
+    UNRESOLVED,
     Assignment,
     AuditEntry,
     Course,
+    Dispute,
     Enrollment,
     Job,
     JobKind,
     JobStatus,
     Link,
     Role,
+    Submission,
 )
 from grader.db.types import utcnow
 
@@ -65,6 +68,8 @@ def list_unfinished(session: Session, actor: Actor, course_id: str) -> list[str]
     assignments, now = access.assignments_for(session, actor, course_id), utcnow()
     grades = load_grades(session, assignments)
     students = session.scalars(select(Enrollment.user_id).filter_by(course_id=course_id, **_PRESENT_STUDENT)).all()
+    unresolved = select(Submission.assignment_id).join_from(Dispute, Submission).where(Dispute.status.in_(UNRESOLVED))
+    disputed = set(session.scalars(unresolved.where(Submission.assignment_id.in_(grades))))
     found: dict[str, list[str]] = {}
     for assignment in assignments:
         theirs = [grades[assignment.id][user_id] for user_id in students]
@@ -72,6 +77,7 @@ def list_unfinished(session: Session, actor: Actor, course_id: str) -> list[str]
             "Not yet due for everyone": any(grade.policy.due_at and grade.policy.due_at > now for grade in theirs),
             "Work that is not graded or marked": any(grade.provisional for grade in theirs),
             "A regrade that is not decided": any(open_regrade(session, part) for part in assignment.parts),
+            "A regrade request that is not resolved": assignment.id in disputed,
             "Grades that students cannot see yet": any(
                 grade.attempts and not access.visible_to_student(assignment, grade).grade for grade in theirs
             ),

@@ -219,6 +219,8 @@ def _add(
 ) -> None:
     parts = [_copy_part(part) for part in original.parts]
     policy = {column: getattr(original, column) for column in KEPT}
+    window = shift.move_window(original.disputes_open_at, original.disputes_close_at)
+    policy["disputes_open_at"], policy["disputes_close_at"] = window
     session.add(Assignment(course=target, slug=copy.id, title=copy.title, parts=parts, **policy, **asdict(copy.new)))
     detail = f"Created {copy.id} as a copy of {original.address}, with its dates moved by {shift.days} days"
     audit.log(session, actor, target.id, "copy", detail)

@@ -6,6 +6,7 @@ from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
 from grader.course.grading.changes import Change, audited
+from grader.course.grading.grants import apply_grants
 from grader.course.grading.scoring import pack_shares
 from grader.course.labs import learn_checks
 from grader.db.database import instance_secret, news_of
@@ -77,13 +78,13 @@ def record_report(session: Session, run: Run, report: Report) -> None:
         by, action = run.requested_by_id, run.requested_action
         detail = f"The grading of submission {evaluation.submission_id} ended"
     else:
-        return _finish(run, report)
+        return _finish(session, run, report)
     with audited(session, Change(evaluation.part.assignment, by, action, run.user_id)) as change:
         change.detail, change.log_if_no_effect = detail, not regrade
-        return _finish(run, report)
+        return _finish(session, run, report)
 
 
-def _finish(run: Run, report: Report) -> None:
+def _finish(session: Session, run: Run, report: Report) -> None:
     evaluation = run.evaluation
     learn_checks(evaluation.lab_version, report)
     results = {check.id: check for check in report.checks()}
@@ -98,6 +99,8 @@ def _finish(run: Run, report: Report) -> None:
         end_run(run, RunStatus.GRADED)
     elif known and results.keys() == set(known):
         end_run(run, RunStatus.GRADED, shares=_shares([results[id] for id in known]))
+        if evaluation.regrade_id:  # Only a file that has had a score can have a grant.
+            apply_grants(session, evaluation)
     else:
         end_run(run, RunStatus.FAILED, "The lab gave no checks, or other checks than it did before.")
 

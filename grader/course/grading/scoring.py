@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -27,6 +27,17 @@ def pack_shares(shares: Sequence[Share], held_back: Container[int] = ()) -> str:
     return " ".join([f"{sum(1 << place for place in whole):x}", *rest])
 
 
+def with_floors(packed: str, floors: Mapping[int, Fraction]) -> str:
+    """With `place=share` for each least share that staff granted, in place of any before. What the run gave stays."""
+    by_run = [each for each in packed.split() if "=" not in each]
+    return " ".join([*by_run, *(f"{place}={share}" for place, share in sorted(floors.items()))])
+
+
+def floors_of(packed: str) -> dict[int, Fraction]:
+    pairs = (each.split("=") for each in packed.split() if "=" in each)
+    return {int(place): Fraction(share) for place, share in pairs}
+
+
 def weight_of(check: CheckSpec, weights: Sequence[Weight]) -> Weight | None:
     key = check.get("key")
     return next((w for w in weights if (w["key"] == key if key and w["key"] else w["id"] == check["id"])), None)
@@ -43,13 +54,15 @@ class _Scale:
     requires: tuple[tuple[int, ...], ...]  # By place, the earlier places that must count in full.
 
     def counted(self, packed: str) -> list[Share]:
-        """Each check's share, which is none if one that it requires has not counted in full."""
+        """Each check's share, which is only its floor if one that it requires has not counted in full."""
         whole, *rest = packed.split()
         bits = int(whole, 16)
         shares: list[Share] = [bits >> place & 1 for place in range(len(self.units))]
-        for place, share in (each.split(":") for each in rest):
-            if all(shares[required] == 1 for required in self.requires[int(place)]):
-                shares[int(place)] = 1 if share == "1" else Fraction(share)
+        for place, floor in floors_of(packed).items():
+            shares[place] = max(shares[place], floor)
+        for at, share in (each.split(":") for each in rest if ":" in each):
+            if all(shares[required] == 1 for required in self.requires[int(at)]):
+                shares[int(at)] = max(1 if share == "1" else Fraction(share), shares[int(at)])
         return shares
 
 

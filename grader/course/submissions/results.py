@@ -10,11 +10,22 @@ from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.access import Actor
-from grader.course.grading import builds, outages, weights
+from grader.course.grading import builds, grants, outages, weights
 from grader.course.grading.grades import grade_of, load_grades
 from grader.course.grading.policy import Attempt, Grade, GradeStatus, Standing, without_marks
+from grader.course.grading.scoring import floors_of
 from grader.course.inputs import rounded
-from grader.db.models import Assignment, Evaluation, PartKind, Run, RunStatus, Submission, SubmittedFile, TeamMember
+from grader.db.models import (
+    Assignment,
+    Evaluation,
+    LabVersion,
+    PartKind,
+    Run,
+    RunStatus,
+    Submission,
+    SubmittedFile,
+    TeamMember,
+)
 from grader.db.types import utcnow
 from grader.judge.report import Report
 
@@ -123,8 +134,11 @@ def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
             submission, files, "failed", view, run_id, error=(visible.staff_notes and run.error) or _OUR_FAULT
         )
     report = Report.from_dict(run.report)
-    if (part := submission.assignment.main_part).weights:
+    floors = floors_of(run.shares or "")
+    if (part := submission.assignment.main_part).weights or floors:
         report = weights.reweighted(session, part, report, run.lab_version_id, run.shares)
+    if floors:
+        report = grants.granted(report, session.get_one(LabVersion, run.lab_version_id), floors)
     shown = visible.report(report, over_limit=attempt.standing is Standing.OVER_LIMIT)
     return Result(submission, files, "graded", view, run_id, shown, feedback_withheld=shown is None)
 

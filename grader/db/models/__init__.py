@@ -18,6 +18,7 @@ from grader.db.models.assignments import (
 from grader.db.models.audit import AuditEntry
 from grader.db.models.base import MAX_ID, Base, Instance
 from grader.db.models.courses import Course, Enrollment, Role
+from grader.db.models.disputes import UNRESOLVED, Dispute, DisputeMessage, DisputeStatus, Grant
 from grader.db.models.evaluations import Annotation, Evaluation, EvaluationStatus, Item
 from grader.db.models.forms import SentForm
 from grader.db.models.jobs import Job, JobKind, JobStatus
@@ -33,6 +34,7 @@ __all__ = [
     "APPLIED",
     "MAX_ID",
     "MEMBERSHIPS",
+    "UNRESOLVED",
     "Adjustment",
     "Annotation",
     "Assignment",
@@ -44,6 +46,9 @@ __all__ = [
     "Counts",
     "Course",
     "Criterion",
+    "Dispute",
+    "DisputeMessage",
+    "DisputeStatus",
     "Draft",
     "Enrollment",
     "Evaluation",
@@ -52,6 +57,7 @@ __all__ = [
     "Feedback",
     "File",
     "FormerMember",
+    "Grant",
     "Instance",
     "Item",
     "Job",

@@ -102,6 +102,9 @@ class Assignment(Base):
     opens_at: Mapped[datetime | None]
     due_at: Mapped[datetime | None]
     closes_at: Mapped[datetime | None]
+    # The window for regrade requests. With neither time, there is none.
+    disputes_open_at: Mapped[datetime | None]
+    disputes_close_at: Mapped[datetime | None]
     grace_minutes: Mapped[int] = mapped_column(default=0)
     late_percent_per_day: Mapped[Fraction] = mapped_column(default=Fraction())
     max_attempts: Mapped[int | None]

@@ -39,6 +39,8 @@ class Assignment(Out):
     opens_at: datetime | None
     due_at: datetime | None
     closes_at: datetime | None
+    disputes_open_at: datetime | None
+    disputes_close_at: datetime | None
     grace_minutes: int
     late_percent_per_day: float
     max_attempts: int | None

@@ -11,6 +11,7 @@ import jinja2
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from grader.course.disputes.disputes import window_refusal
 from grader.course.times import show_time
 from grader.db.types import utcnow
 from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES
@@ -77,6 +78,7 @@ _TEMPLATES.globals.update(
     asset=asset,
     utcnow=utcnow,
     plot=plot,
+    window_refusal=window_refusal,
     may_lower_grade=may_lower_grade,
     MAX_FILE_BYTES=MAX_FILE_BYTES,
     MAX_CODE_BYTES=MAX_CODE_BYTES,

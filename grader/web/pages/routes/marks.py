@@ -7,6 +7,7 @@ from fastapi import Response
 from sqlalchemy.orm import Session
 
 from grader.course import access
+from grader.course.disputes.views import list_on_work
 from grader.course.inputs import Input, SignedPoints, Title
 from grader.course.marking import comments, marks, queue, rubrics, views
 from grader.course.marking.views import MarkView
@@ -163,6 +164,7 @@ def marks_page(page: Page, submission_id: RowId) -> Response:
             assignment=assignment,
             submission=submission,
             marks=listed,
+            disputes=list_on_work(session, page.actor, submission),
             grade=results.get_grade(session, page.actor, assignment.address, viewed_as),
             work=marked_work.show_work(session, page.settings, submission, notes, anonymous=False),
         )

@@ -11,6 +11,7 @@ from starlette.concurrency import run_in_threadpool
 
 from grader.course import access
 from grader.course.assignments import assignments
+from grader.course.disputes.views import list_on_work
 from grader.course.errors import Conflict, Forbidden
 from grader.course.grading import gradebook
 from grader.course.inputs import Id
@@ -121,7 +122,13 @@ def sheet_page(page: Page, sheet_id: RowId) -> Response:
             session, page.actor, assignment.address, access.viewed_as(session, page.actor, submission)
         )
         return page.render_in(
-            session, assignment.course, "questions/sheet.html", assignment=assignment, sheet=sheet, grade=grade
+            session,
+            assignment.course,
+            "questions/sheet.html",
+            assignment=assignment,
+            sheet=sheet,
+            grade=grade,
+            disputes=list_on_work(session, page.actor, submission),
         )
 
 

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from grader.course import access
+from grader.course.disputes.views import list_on_work
 from grader.course.errors import NotFound
 from grader.course.grading import queue
 from grader.course.submissions import comments, files, results
@@ -54,6 +55,7 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
             shown_files=show_files(sources, feedback.remarks_of(causes), noted),
             progress=feedback.progress_between(before, report) if before and report else None,
             comments=listed,
+            disputes=list_on_work(session, page.actor, result.submission),
             editable=[each for each in listed if access.may_edit_comment(session, page.actor, course.id, each)],
             **about,
         )

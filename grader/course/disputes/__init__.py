@@ -1,0 +1,1 @@
+"""Regrade requests. The code calls them disputes, since a regrade is a new run of the whole class."""
