@@ -4,8 +4,10 @@ import zipfile
 
 import pytest
 
+from grader.course.labs import add_lab_version
 from grader.db.models import Submission, TeamMember
 from tests.support.course_lab import MARKER, SYNTAX_ERROR, file_scoring, notebook_of_size
+from tests.support.several_files import WORK, package_lab, zipped
 
 pytestmark = pytest.mark.slow
 
@@ -37,3 +39,14 @@ def test_each_team_has_one_file_of_code_beside_the_starter(site, course):
     assert not any(unwanted in b"".join(files.values()) for unwanted in (b"\x01", b"image/png", MARKER.encode()))
     assert set(rows[paths[0]]["emails"].split()) == {course.student.email, mate.email}
     assert rows[paths[0]]["label"] == "'=A"
+
+
+def test_several_files_are_joined_and_none_is_passed_over(site, course, tmp_path):
+    with site.database.write() as session:
+        version = add_lab_version(session, package_lab(tmp_path / "lab"))[0].id
+    lab = course.assignment(lab_version_id=version)
+    work = WORK | {"net/maths.py": b'{"cells": []}\n' + WORK["net/maths.py"]}
+    id = course.student.upload(lab, zipped(work), name="work.zip").json()["id"]
+    archive = zipfile.ZipFile(io.BytesIO(course.ta.get(f"assignments/{lab}/similarity.zip")))
+    code = archive.read(f"submissions/{id}/code.py")
+    assert all(f"# ===== {path} =====\n".encode() + text in code for path, text in work.items() if text)

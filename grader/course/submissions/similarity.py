@@ -10,7 +10,6 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import IO
 
 from sqlalchemy import select
@@ -27,7 +26,7 @@ from grader.course.submissions.archive import add_to_zip
 from grader.db.models import Assignment, PartKind, Role, Submission
 from grader.db.types import utcnow
 from grader.errors import Refused
-from grader.judge.intake import read_source
+from grader.judge.intake import MAX_CODE_BYTES, read_source
 from grader.settings import Settings
 
 _STARTER = "starter.py"
@@ -77,11 +76,16 @@ def _one_for_each_team(session: Session, assignment: Assignment) -> list[tuple[S
 
 def _joined(files: Mapping[str, bytes]) -> str:
     """The Python files and the notebooks' code cells, each under a comment with its path."""
-    texts = []
-    for path in sorted(path for path in files if path.endswith((".py", ".ipynb"))):
-        with suppress(Refused):  # Such as an empty `__init__.py`.
-            texts.append(f"# ===== {path} =====\n{read_source(files[path]).text}\n")
-    return _CONTROLS.sub(" ", "".join(texts))
+    texts = {path: _code(files[path]) for path in sorted(files) if path.endswith((".py", ".ipynb"))}
+    joined = "".join(f"# ===== {path} =====\n{text}\n" for path, text in texts.items() if text.strip())
+    return _CONTROLS.sub(" ", joined)
+
+
+def _code(content: bytes) -> str:
+    try:
+        return read_source(content).text
+    except Refused:  # One of several files may be empty, or only begin like a notebook, and still be graded.
+        return content[:MAX_CODE_BYTES].decode(errors="replace")
 
 
 def _describe(submission: Submission, students: list[Student]) -> dict[str, object]:
