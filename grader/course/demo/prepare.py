@@ -12,6 +12,7 @@ from grader.course.accounts import links, tokens
 from grader.course.demo import (
     code_labs,
     leaderboards,
+    marking,
     written_questions,
 )
 from grader.course.demo.classroom import ADMIN, COURSE, INSTRUCTOR, STUDENTS, Demo, make_course
@@ -25,10 +26,12 @@ FEATURES: list[Callable[[Demo], None]] = [
     code_labs.add,
     written_questions.add,
     leaderboards.add,
+    marking.add,
 ]
 # These need the results of the sample uploads, so a job adds them once the last one is graded.
 ONCE_GRADED: list[Callable[[Demo], None]] = [
     leaderboards.add_names,
+    marking.add_marks,
 ]
 
 _TOKEN_NAME = "Printed by the demo"
