@@ -18,6 +18,9 @@ STATS = """
     def total(path):
         return sum(map(int, Path(path).read_text().split()))
 
+    def save():
+        Path("result.txt").write_text("saved")
+
     def shout():
         return input().upper()
 
@@ -39,6 +42,7 @@ COURSE = {
     "src/course/__init__.py": "",
     "src/course/stats.py": STATS,
     "data/numbers.txt": "1 2 3",
+    "result.txt": "saved",
     "tests/expected.txt": "6",
     "tests/check_broken.py": "import course.absent",
     "tests/check_stats.py": """
@@ -65,6 +69,10 @@ COURSE = {
 
         def test_by_path():
             assert runpy.run_path(str(ROOT / "src/course/stats.py"))["total"]("data/numbers.txt") == 6
+
+        def test_saved():
+            stats.save()
+            assert Path("result.txt").read_text() == "saved"
 
         def test_no_loop():
             assert "for " not in (ROOT / "src/course/stats.py").read_text()
@@ -104,12 +112,14 @@ def test_a_suite_is_imported_with_each_test_where_it_gets_pytests_verdict(reposi
     status, said = import_(root, "--files", "src/course", "--allow-inside", "--", "-k", "not deselected")
     assert status == 0, said
     assert contents(root) == before
-    for part in ("assert 6 == 7", "no GPU", "check_broken.py", "never-imported", "2 outside, 4 inside, 2 left out"):
+    for part in ("assert 6 == 7", "no GPU", "check_broken.py", "never-imported", "2 outside, 5 inside, 2 left out"):
         assert part in said
     lab = Lab.load(tmp_path / "lab")
     assert lab.manifest.all_data == ["data/numbers.txt"]
     assert lab.manifest.starter_passes == ("check_stats.no_loop", "check_stats.free")
-    assert not lab.starter_files and not {".git", "questions.py"} & {path.name for path in lab.path.iterdir()}
+    assert not lab.starter_files and not {".git", "questions.py", "result.txt"} & {
+        path.name for path in lab.path.iterdir()
+    }
 
     def failed(*edits):
         text = lab.solution_files["src/course/stats.py"]
@@ -121,7 +131,7 @@ def test_a_suite_is_imported_with_each_test_where_it_gets_pytests_verdict(reposi
         return [check.id.partition(".")[2] for check in report.checks() if not check.passed]
 
     with Slot("local") as slot:
-        assert failed((b"sum(", b"max(")) == ["total", "by_path"]
+        assert failed((b"sum(", b"max("), (b'"saved"', b'"lost"')) == ["total", "by_path", "saved"]
         assert failed((b"2 *", b"3 *"), (b"upper()", b"lower()  # for now")) == ["subclass", "patch", "no_loop"]
 
 

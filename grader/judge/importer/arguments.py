@@ -19,6 +19,7 @@ _FLAGS = """
     --stepwise --pdb --no-header --no-summary --disable-warnings --disable-pytest-warnings --full-trace --cache-clear
     --strict --strict-markers --strict-config --no-cov --cov-branch --cov-append --self-contained-html --json-report
     --doctest-modules --doctest-continue-on-failure --co --collect-only --continue-on-collection-errors
+    --flake8 --black --mypy --ruff --pylint
 """
 _WITH_A_VALUE = """
     -r --tb --color --capture --show-capture --durations --durations-min --maxfail --junitxml --junit-xml --html

@@ -38,6 +38,8 @@ def run_baseline(draft: Draft, requirements: Requirements, arguments: Sequence[s
     run, draft.pytest_args, draft.requirements, notes = best
     draft.notes += notes
     _require_passes(run, draft.notes)
+    for path in run.outputs:
+        (draft.folder / path).unlink()
     draft.data, draft.limits = set(run.read_by_student), limits_for(run)
     draft.left_out = {id: test.reason for id, test in run.tests.items() if test.outcome != "passed"}
     return run
@@ -46,6 +48,7 @@ def run_baseline(draft: Draft, requirements: Requirements, arguments: Sequence[s
 def _try_other_packages(run: PlainRun, requirements: Requirements) -> bool:
     """Some imports show only as the code runs."""
     missing = [*run.missing_modules, *(text.partition("'")[0] for text in run.fault.split("No module named '")[1:])]
+    missing += ["pytest_timeout"] * ("unrecognized arguments: --timeout" in run.fault)
     if [module for module in missing if requirements.need(module)]:
         return True
     said = " ".join([run.fault, *run.not_collected.values(), *(test.reason for test in run.tests.values())])
@@ -70,7 +73,15 @@ def _plugin_options(lab: Lab, progress: Progress) -> list[str]:
 
 def _require_passes(run: PlainRun, notes: Sequence[str]) -> None:
     if not run.tests:
-        raise Refused("\n".join(["pytest found no test to run. It said:", run.fault, *notes]))
+        raise Refused(
+            "\n".join(
+                [
+                    "pytest found no test to run. If their files have unusual names, give those after --. It said:",
+                    run.fault,
+                    *notes,
+                ]
+            )
+        )
     if not run.passed:
         reasons = [f"  {test.node}: {test.reason}" for test in run.tests.values()][:_LISTED]
         raise Refused("\n".join(["The solution passes no test under plain pytest. Is it filled in?", *reasons, *notes]))

@@ -34,6 +34,7 @@ class PlainRun(msgspec.Struct):
     missing_modules: list[str] = []
     read: set[str] = set()  # The lab's files that anything opened.
     read_by_student: set[str] = set()
+    outputs: set[str] = set()  # The lab's files that the solution makes anew, so that they hold its results.
     written_bytes: int = 0
     import_seconds: float = 0.0
     memory_mib: int = 0

@@ -1,4 +1,4 @@
-"""The process of a plain run: pytest, and a plugin that notes each verdict and who opened which file."""
+"""The process of a plain run: pytest, and a plugin that notes what became of each test."""
 
 import contextlib
 import os
@@ -6,25 +6,23 @@ import re
 import resource
 import sys
 import time
-import traceback
 from collections.abc import Generator
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import msgspec
 import pytest
 
 from grader.judge.checks.check_specs import MARKS, by_id
 from grader.judge.importer.checkout import write_files
+from grader.judge.importer.file_use import FileUse
 from grader.judge.importer.plain_run import PlainRun, PlainTest
 from grader.judge.importer.subclasses import users_of_subclasses
 from grader.judge.labs import Lab
 from grader.judge.layout import Layout, support_files
 from grader.judge.notebook_solution import run_notebook
 
-# With only these between a test and a file, it is the test that reads it, and no import or traceback.
-_READERS = ("pathlib", "tokenize", "codecs", "linecache", "inspect")
+_ABOUT_MEMORY = {"shares_memory", "may_share_memory", "owndata", "data_ptr"}
 # An optional dependency is often reported in a library's own words.
 _MISSING = re.compile(r"(?:No module named|Missing optional dependency|could not import|`Import) '?(\w+)")
 _REASON_CHARACTERS = 300
@@ -33,37 +31,13 @@ _REASON_CHARACTERS = 300
 class Recorder:
     def __init__(self, lab: Lab) -> None:
         self.run, self._lab = PlainRun(), lab
-        self._students = set(lab.solution_files) if lab.manifest.files else {lab.manifest.solution}
+        self.files = FileUse(lab, self.run, self._needs_inside)
         self._by_node: dict[str, PlainTest] = {}
         self._current = PlainTest("", "")
-        self._written: set[str] = set()
         self._started = time.monotonic()
 
-    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in ("open", "sqlite3.connect") or not isinstance(arguments[0], str | bytes | os.PathLike):
-            return
-        file = os.path.abspath(os.fsdecode(arguments[0]))
-        # The notebook runs in a folder of links.
-        path = self._within(os.path.realpath(file))
-        is_write = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-        if not is_write and path not in self._lab.paths:
-            return
-        frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
-        places = [self._within(frame.f_code.co_filename) for frame in frames]
-        opener = next((place for place in places if place in self._students or self._lab.is_check(place)), "")
-        if is_write:
-            self._written.update([file] if opener in self._students else [])
-        elif path in self._students:
-            between = frames[: next((number for number, place in enumerate(places) if place), len(frames))]
-            if opener and opener not in self._students and all(map(_only_reads, between)):
-                self._current.needs_inside = f"It reads {path}, which outside is the solution's."
-        else:
-            self.run.read.add(path)
-            if opener in self._students and (self._lab.is_notebook or not path.endswith(".py")):
-                self.run.read_by_student.add(path)
-
-    def _within(self, file: str) -> str:
-        return file.removeprefix(f"{self._lab.path}/") if file.startswith(f"{self._lab.path}/") else ""
+    def _needs_inside(self, reason: str) -> None:
+        self._current.needs_inside = self._current.needs_inside or reason
 
     def note_missing(self, text: str) -> None:
         self.run.missing_modules += _MISSING.findall(text)
@@ -82,7 +56,7 @@ class Recorder:
         self.run.import_seconds = time.monotonic() - self._started
         items = by_id(session.items)
         for id, item in items.items():
-            self.run.tests[id] = self._by_node[item.nodeid] = PlainTest(self._within(str(item.path)), item.nodeid)
+            self.run.tests[id] = self._by_node[item.nodeid] = PlainTest(self.files.within(str(item.path)), item.nodeid)
         for id, name in users_of_subclasses(self._lab, items).items():
             self.run.tests[id].needs_inside = f"It uses {name}, which inherits from a class of the student's."
         others = (item.nodeid for item in session.items if item.nodeid not in self._by_node)
@@ -95,6 +69,9 @@ class Recorder:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         self._current = test = self._by_node.get(item.nodeid, PlainTest("", ""))
         test.outcome, test.reason, start = "passed", "", time.monotonic()
+        code = getattr(getattr(item, "function", None), "__code__", None)
+        if asked := _ABOUT_MEMORY.intersection(code.co_names if code else ()):
+            self._needs_inside(f"It uses {min(asked)}, and outside every array is a copy.")
         try:
             return (yield)
         except BaseException:
@@ -102,8 +79,7 @@ class Recorder:
             raise
         finally:
             test.seconds = time.monotonic() - start
-            sizes = sum(os.path.getsize(file) for file in self._written if os.path.isfile(file))
-            self.run.written_bytes = max(self.run.written_bytes, sizes)
+            self.run.written_bytes = max(self.run.written_bytes, self.files.written_bytes())
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test = self._current
@@ -119,12 +95,9 @@ class Recorder:
         self.note_missing(text)
         crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
         errors = re.findall(r"(?m)^E +(\S.*)", text)
-        reason = crash or (errors[0] if errors else text)
+        # Hypothesis adds its example to the message.
+        reason = (crash or (errors[0] if errors else text)).partition("\nFailing test case")[0]
         return " ".join(reason.replace(f"{self._lab.path}/", "").split())[:_REASON_CHARACTERS]
-
-
-def _only_reads(frame: Any) -> bool:
-    return str(frame.f_globals.get("__name__")).partition(".")[0] in _READERS
 
 
 def _install_solution(lab: Lab, recorder: Recorder) -> None:
@@ -143,7 +116,7 @@ def _install_solution(lab: Lab, recorder: Recorder) -> None:
 def _main(result: str, *arguments: str) -> None:
     lab = Lab.load(Path.cwd())
     recorder = Recorder(lab)
-    sys.addaudithook(recorder.on_event)
+    sys.addaudithook(recorder.files.on_event)
     _install_solution(lab, recorder)
     options = ["--disable-plugin-autoload", "--continue-on-collection-errors", "--tb=short", "-q", "-c", os.devnull]
     pytest.main([*options, f"--rootdir={lab.path}", f"--confcutdir={lab.path}", *arguments], plugins=[recorder])

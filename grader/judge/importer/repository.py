@@ -26,13 +26,15 @@ def draft_repository(
     draft: Draft, root: Path, arguments: Sequence[str], starter: Path | None, progress: Progress
 ) -> PlainRun:
     copy_checkout(root, draft.folder, draft.notes.append)
+    if starter:
+        _copy_starter(starter, draft.write())
     lab = draft.write()
     settings = read_settings(lab.path, [argument.removeprefix(f"{root.resolve()}/") for argument in arguments])
     run = run_baseline(draft, _requirements(lab, root, settings, draft.notes), settings.arguments, progress)
     draft.pytest_args = _with_test_files(draft.pytest_args, run)
-    _remove_unused_data(lab, run, draft.notes)
-    if starter:
-        _copy_starter(starter, draft.write())
+    _remove_unused_data(draft.write(), run, draft.notes)
+    if "--doctest-modules" in [*settings.words("addopts"), *arguments]:
+        draft.notes.append("Doctests are not graded.")
     return run
 
 
@@ -41,18 +43,26 @@ def _requirements(lab: Lab, root: Path, settings: PytestSettings, notes: list[st
     students = [path for path in graph.modules if lab.takes(path)]
     used = graph.reached([*students, *_test_files(lab, settings)], lambda _: True)
     used = graph.reached([*used, *(above for path in used for above in graph.packages_above(path))], lambda _: True)
-    trees = [graph.nodes(path)[0] for path in used if graph.nodes(path)]
+    trees = [node for path in used for node in graph.nodes(path) if isinstance(node, ast.Module)]
     # Another Python is a download, and may need other builds of every package, so it is taken only for its syntax.
     python = newer_python(root) or ""
-    if python and len(trees) == len(used):
+    if python and all(_parses(lab.paths[path]) for path in used):
         notes.append(f"Takes Python {OWN_PYTHON}, the grader's own, although the repository asks for {python}.")
         python = ""
     own = {part for path in graph.modules for part in PurePosixPath(path).with_suffix("").parts}
     requirements = Requirements(declared_requirements(root), own, python)
-    for module, guarded in imported_modules(tree for tree in trees if isinstance(tree, ast.Module)):
+    for module, guarded in imported_modules(trees):
         if not graph.find(module, graph.roots):
             requirements.need(module, only_if_declared=guarded)
     return requirements
+
+
+def _parses(file: Path) -> bool:
+    try:
+        ast.parse(file.read_bytes())
+    except SyntaxError:
+        return False
+    return True
 
 
 def _test_files(lab: Lab, settings: PytestSettings) -> list[str]:
@@ -86,6 +96,7 @@ def _remove_unused_data(lab: Lab, run: PlainRun, notes: list[str]) -> None:
         lab.text(path) for path in lab.paths if path.endswith(".py") and path in {*run.read, *lab.solution_files}
     )
     large = (path for path, file in lab.paths.items() if file.stat().st_size > _SMALL_BYTES and not lab.takes(path))
+    large = (path for path in large if not path.startswith("starter/"))
     unused = [path for path in large if path not in run.read and posixpath.basename(path) not in code]
     for path in unused:
         lab.paths[path].unlink()

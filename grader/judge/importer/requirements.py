@@ -38,7 +38,10 @@ _DISTRIBUTIONS = {
 }
 # In every environment, stood in for, or of no use outside Colab.
 _PROVIDED = {*RUNTIME, "grader", "grader-sandbox", "-pytest", "pluggy", "otter", "google", "-main-"}
-_PLUGINS_NOT_NEEDED = "cov xdist html sugar runner json-report md clarity randomly random-order watch subtests"
+_PLUGINS_NOT_NEEDED = """
+    cov xdist html sugar runner json-report md clarity randomly random-order watch subtests
+    flake8 black mypy ruff pylint
+"""
 
 
 def imported_modules(statements: Iterable[ast.AST], *, guarded: bool = False) -> Iterator[tuple[str, bool]]:
@@ -122,6 +125,8 @@ class Requirements:
             self.notes.append(
                 f"Takes {name}, which is imported and declared nowhere. See that it is the right package."
             )
+        elif is_pytest_plugin(name):
+            self.notes += [f"Takes a current {name}, to suit the grader's pytest."] * bool(declared.specifier)
         elif declared.specifier and found != str(declared):
             self.notes.append(f"Takes a current {name}, as {declared} does not install or work with the rest.")
         return [found] if found else []
