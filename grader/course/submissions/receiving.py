@@ -57,7 +57,7 @@ def receive(rules: LabRules, sent: Sequence[tuple[str, IO[bytes]]]) -> tuple[str
     if len(chosen.files) == 1:
         name = next(iter(chosen.entries.values())).name
     else:
-        name = sent[0][0] if len(sent) == 1 else f"{len(chosen.files)} files"
+        name = sent[0][0] if len(sent) == 1 else f"{len(sent)} files"
     return name, chosen.files if rules.patterns else chosen.files[rules.required[0]]
 
 
