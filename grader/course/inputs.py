@@ -1,5 +1,6 @@
 """What people may type. The API and the pages validate with the same models."""
 
+import hashlib
 import re
 import unicodedata
 from fractions import Fraction
@@ -59,6 +60,15 @@ def exact(number: float) -> Fraction:
 def rounded(points: Fraction) -> float:
     """Points as they are shown, wherever that is."""
     return round(points.numerator / points.denominator, _PLACES)
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def fingerprint(shown: object) -> str:
+    """Of what a preview shows, for the request that follows it to send back."""
+    return hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
 
 
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]

@@ -38,6 +38,8 @@ HEADLINES = {
     NoticeKind.FEEDBACK: "Feedback released",
     NoticeKind.MARK: "New or changed mark",
     NoticeKind.REPLY: "Reply to your regrade request",
+    NoticeKind.INVITATION: "Invitation to a team",
+    NoticeKind.TEAM: "News of your team",
 }
 # Staff save marks one after another, and each replaces the notice before it. So one mail follows the last of them.
 MAIL_AFTER = {NoticeKind.MARK: timedelta(minutes=10)}
@@ -179,7 +181,7 @@ def _is_shown(kind: NoticeKind, assignment: Assignment, rubric_id: int | None) -
         return any(rubric.released for rubric in assignment.rubrics if rubric.id == rubric_id)
     if kind is NoticeKind.RELEASE:
         return assignment.released
-    return kind is NoticeKind.REPLY or shows_feedback(assignment)
+    return kind in (NoticeKind.REPLY, NoticeKind.INVITATION, NoticeKind.TEAM) or shows_feedback(assignment)
 
 
 def shows_feedback(assignment: Assignment) -> bool:

@@ -73,3 +73,38 @@ def test_neither_a_later_deadline_nor_any_extension_lowers_a_grade(policy, histo
 def test_our_fault_is_never_a_zero(policy, states):
     grade = derive_grade(policy, attempts(policy, [(0, state, 0) for state in states]))
     assert (grade.status, grade.score, grade.attempts_used) == (GradeStatus.PENDING, None, 0)
+
+
+capped = st.builds(lambda policy, cap: replace(policy, late_day_cap=cap), policies, st.none() | st.integers(0, 3))
+courses = st.lists(st.tuples(capped, histories), min_size=1, max_size=3)
+budgets = st.integers(0, 9)
+
+
+def derive_course(course, budget, first=None):
+    work = [(policy, attempts(policy, history), None) for policy, history in course]
+    return derive_grades([(*work[0][:2], first), *work[1:]], budget)
+
+
+@given(courses, budgets)
+def test_each_assignment_spends_the_fewest_late_days_that_give_its_best_grade(course, budget):
+    left = budget
+    for (policy, history), grade in zip(course, derive_course(course, budget), strict=True):
+        most = left if policy.late_day_cap is None else min(left, policy.late_day_cap)
+        scores = [derive_course([(policy, history)], days)[0].score for days in range(most + 1)]
+        assert (grade.score, grade.late_days_spent) == (max(scores, key=lambda s: s or 0), scores.index(grade.score))
+        left -= grade.late_days_spent
+    assert left >= 0
+
+
+@given(courses, budgets)
+def test_a_budget_lowers_no_grade(course, budget):
+    for without, with_days in zip(derive_course(course, 0), derive_course(course, budget), strict=True):
+        assert (with_days.score or 0) >= (without.score or 0)
+
+
+@given(courses, budgets, st.booleans())
+def test_an_excusal_or_an_override_leaves_its_late_days_to_the_rest(course, budget, excused):
+    override = {} if excused else {"override": Fraction(1), "override_out_of": Fraction(10)}
+    first, *rest = derive_course(course, budget, Adjustment(excused=excused, extra_attempts=0, **override))
+    alone = derive_course(course[1:], budget) if rest else []
+    assert (first.late_days_spent, [grade.score for grade in rest]) == (0, [grade.score for grade in alone])

@@ -35,6 +35,7 @@ class Patience:
 class Attempt(msgspec.Struct, frozen=True):
     standing: str = ""
     late_days: int = 0
+    late_days_covered: int = 0
     penalty_percent: float = 0
 
 

@@ -63,9 +63,12 @@ def _note(attempt: Attempt) -> str:
     """The report scores the file alone, which would mislead a student who was late."""
     if attempt.standing == "unreadable":
         return "The file could not be graded as it is, so it used no attempt."
+    spends = f" If it counts, it spends {attempt.late_days_covered} of your late days." * bool(
+        attempt.late_days_covered
+    )
     if attempt.penalty_percent:
-        return f"It is late, so the gradebook takes {attempt.penalty_percent:g}% off its score."
-    return "It is late." if attempt.late_days else ""
+        return f"It is late, so the gradebook takes {attempt.penalty_percent:g}% off its score.{spends}"
+    return f"It is late.{spends}" if attempt.late_days else ""
 
 
 def _read(client: Client, assignment: str, path: Path) -> _Work:

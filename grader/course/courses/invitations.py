@@ -1,7 +1,5 @@
 """Gets people into their accounts: by mail where SMTP is set up, and otherwise by links that staff pass on."""
 
-import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +9,7 @@ from grader.course import access, audit, jobs
 from grader.course.access import Actor
 from grader.course.accounts.links import issue_link, mail_link
 from grader.course.courses import courses
-from grader.course.courses.lms import inert_cell
+from grader.course.courses.lms import write_table
 from grader.course.errors import Forbidden
 from grader.db import Database
 from grader.db.models import Course, Enrollment, JobKind, LinkPurpose, Role, User
@@ -84,9 +82,7 @@ def mail_invitation(database: Database, settings: Settings, *, user_id: int, to_
 def as_csv(invitations: Sequence[Invitation]) -> bytes:
     """Those that were not mailed, ready for a mail merge."""
     rows = [[i.name, i.email or "", i.login or "", i.url or "", i.problem or ""] for i in invitations if not i.sent]
-    file = io.StringIO()
-    csv.writer(file).writerows(map(inert_cell, row) for row in [["Name", "Email", "Login", "Link", "Note"], *rows])
-    return file.getvalue().encode("utf-8-sig")
+    return write_table([["Name", "Email", "Login", "Link", "Note"], *rows])
 
 
 def reset_link(session: Session, settings: Settings, actor: Actor, user_id: int, course_id: str | None = None) -> str:

@@ -12,7 +12,7 @@ from grader.course.access import Actor
 from grader.course.grading.grades import load_grades
 from grader.course.grading.policy import Grade, GradeStatus
 from grader.course.inputs import rounded, searchable
-from grader.db.models import Assignment, Enrollment, PartKind, Role, Submission, TeamMember, User
+from grader.db.models import MEMBERSHIPS, Assignment, Enrollment, PartKind, Role, Submission, User
 
 _EXCUSED, _PENDING = GradeStatus.EXCUSED, GradeStatus.PENDING
 
@@ -126,8 +126,12 @@ def list_origins(
     """The repository, commit and pull request of these students' uploads from CI, by submission id."""
     access.course_for(session, actor, course_id, Role.TA)
     query = select(Submission.id, Submission.repository, Submission.commit, Submission.pull_request).join(Assignment)
-    query = query.join(TeamMember, TeamMember.team_id == Submission.team_id)
-    theirs = (Assignment.course_id == course_id, TeamMember.user_id.in_(user_ids), Submission.repository.is_not(None))
+    query = query.join(MEMBERSHIPS, MEMBERSHIPS.c.team_id == Submission.team_id)
+    theirs = (
+        Assignment.course_id == course_id,
+        MEMBERSHIPS.c.user_id.in_(user_ids),
+        Submission.repository.is_not(None),
+    )
     return {row.id: row for row in session.execute(query.where(*theirs))}
 
 

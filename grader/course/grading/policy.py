@@ -317,7 +317,7 @@ def _first_copy(attempt: Attempt, attempts: list[Attempt]) -> int:
     for earlier in reversed(attempts):
         if earlier.id == repeats:
             first, repeats = earlier.id, earlier.repeats_id
-    return first
+    return repeats or first  # It may repeat an upload of a teammate's former team.
 
 
 def _choose(policy: Policy, attempts: list[Attempt]) -> Attempt | None:

@@ -15,6 +15,7 @@ from grader.course.grading.grades import grade_of, load_grades
 from grader.course.grading.policy import Attempt, Grade, GradeStatus, Standing, without_marks
 from grader.course.grading.scoring import floors_of
 from grader.course.inputs import rounded
+from grader.course.teams.membership import list_teammates
 from grader.db.models import (
     Assignment,
     Evaluation,
@@ -24,7 +25,6 @@ from grader.db.models import (
     RunStatus,
     Submission,
     SubmittedFile,
-    TeamMember,
 )
 from grader.db.types import utcnow
 from grader.judge.report import Report
@@ -54,6 +54,7 @@ class AttemptView:
     by_staff: bool
     counts: bool | None
     late_days: int
+    late_days_covered: int  # By the student's budget, in place of a penalty. Only an upload that counts spends them.
     penalty_percent: float
     raw_score: float | None
     score: float | None
@@ -92,6 +93,7 @@ class GradeView:
     attempts_used: int
     attempts_left: int | None
     attempts: list[AttemptView]  # Oldest first.
+    teammates: list[str]
 
 
 @dataclass(frozen=True)
@@ -157,12 +159,12 @@ def own_grades(session: Session, actor: Actor, course_id: str) -> list[tuple[Ass
 
 
 def list_submissions(session: Session, actor: Actor, address: str, user_id: int | None = None) -> Sequence[Submission]:
-    """The uploads of one student's team, oldest first, as in `GradeView.attempts`."""
+    """The uploads of one student's teams, oldest first, as in `GradeView.attempts`."""
     assignment = access.assignment_for(session, actor, address)
-    member = session.get(TeamMember, (assignment.id, access.student_for(session, actor, assignment, user_id)))
-    if member is None or assignment.kind is not PartKind.CHECKS:
+    teams = access.team_ids_of(session, assignment.id, access.student_for(session, actor, assignment, user_id))
+    if assignment.kind is not PartKind.CHECKS:
         return []
-    theirs = select(Submission).filter_by(team_id=member.team_id)
+    theirs = select(Submission).where(Submission.team_id.in_(teams))
     return session.scalars(theirs.order_by(Submission.received_at, Submission.id)).all()
 
 
@@ -193,6 +195,7 @@ def _grade_view(session: Session, actor: Actor, assignment: Assignment, user_id:
         attempts_used=grade.attempts_used,
         attempts_left=grade.attempts_left,
         attempts=attempts,
+        teammates=list_teammates(session, assignment, user_id),
     )
 
 
@@ -214,6 +217,7 @@ def attempt_view(grade: Grade, attempt: Attempt, visible: access.Visible) -> Att
         by_staff=attempt.by_staff,
         counts=attempt is grade.counted if shown else None,
         late_days=attempt.late_days,
+        late_days_covered=policy.covered_days(attempt.late_days),
         penalty_percent=rounded(policy.penalty_percent(attempt.late_days)),
         raw_score=rounded(policy.raw_score(attempt)) if scored else None,
         score=rounded(policy.score(attempt)) if scored else None,

@@ -22,6 +22,8 @@ from grader.course.grading.regrades import open_regrade
 from grader.course.grading.runs import add_run, run_again
 from grader.course.inputs import Id, Input
 from grader.course.submissions import handing_in, large_notebooks, pdfs, receiving
+from grader.course.submissions.upload_preview import cost_of_upload
+from grader.course.teams.membership import reaches_whole_team
 from grader.course.times import read_time, show_time
 from grader.db.models import (
     Assignment,
@@ -126,8 +128,9 @@ def _take(
 
     backdated = at != upload.received_at
     earlier = [a.id for a in grade.attempts if a.standing in MAY_COUNT and not (backdated and a.received_at > at)]
-    if earlier and earlier[-1] in copies:
-        receipt = Receipt(session.get_one(Submission, earlier[-1]), new=False)
+    same = session.get_one(Submission, earlier[-1]) if earlier and earlier[-1] in copies else None
+    if same and reaches_whole_team(session, same, user_id):
+        receipt = Receipt(same, new=False)
     else:
         _admit(session, actor, assignment, grade, upload)
         name = _display_name(upload.filename) or assignment.lab_version.filename
@@ -177,7 +180,7 @@ def _admit(session: Session, actor: Actor, assignment: Assignment, grade: Grade,
     if not access.is_staff(session, actor, assignment.course_id):
         handing_in.admit(assignment, grade, upload.received_at)
         if (actor.via is TokenKind.CI or upload.origin.commit) and not upload.confirm:
-            _refuse_silent_cost(assignment, grade, upload.received_at)
+            _refuse_silent_cost(session, actor, assignment, grade, upload.received_at)
 
 
 def _queue(session: Session, submission: Submission) -> None:
@@ -212,15 +215,17 @@ def _rerun(session: Session, attempt: Attempt) -> Receipt:
     return Receipt(session.get_one(Submission, attempt.id), new=False)
 
 
-def _refuse_silent_cost(assignment: Assignment, grade: Grade, at: datetime) -> None:
+def _refuse_silent_cost(session: Session, actor: Actor, assignment: Assignment, grade: Grade, at: datetime) -> None:
     costs = []
     if grade.attempts_left is not None:
         costs.append(f"would use an attempt, and you have {grade.attempts_left} left")
     if grade.policy.due_at and grade.policy.late_days(at):
         costs.append(f"is late: it was due on {show_time(grade.policy.due_at, assignment.course.timezone)}")
-    if costs:
-        message = f"Nothing was handed in. This upload {'; and it '.join(costs)}. It needs confirming."
-        raise Conflict(message, "confirmation_required")
+    said = [f"This upload {'; and it '.join(costs)}."] if costs else []
+    if assignment.due_at and at > assignment.due_at:
+        said += filter(None, [cost_of_upload(session, assignment, actor.user_id, grade, at).cost])
+    if said:
+        raise Conflict(f"Nothing was handed in. {' '.join(said)} It needs confirming.", "confirmation_required")
 
 
 def _display_name(filename: str) -> str:

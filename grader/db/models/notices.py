@@ -15,6 +15,8 @@ class NoticeKind(StrEnum):
     FEEDBACK = "feedback"  # Held back until the policy changed, though not by a release.
     MARK = "mark"
     REPLY = "reply"
+    INVITATION = "invitation"
+    TEAM = "team"
 
 
 class Notice(Base):

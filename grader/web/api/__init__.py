@@ -6,6 +6,7 @@ from grader.web.api import (
     courses,
     disputes,
     grades,
+    late_days,
     leaderboards,
     marking,
     metrics,
@@ -14,6 +15,7 @@ from grader.web.api import (
     queue,
     regrades,
     submissions,
+    teams,
     terms,
 )
 
@@ -30,6 +32,8 @@ ROUTERS = [
     queue.router,
     metrics.router,
     courses.router,
+    teams.router,
+    late_days.router,
     terms.router,
     accounts.router,
     accounts.public_router,

@@ -48,6 +48,9 @@ class Assignment(Out):
     counts: Counts
     feedback: Feedback
     released: bool
+    late_day_cap: int | None
+    team_size: int
+    students_form_teams: bool
     pdf: PdfRule
     hide_names: bool
 

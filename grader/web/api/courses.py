@@ -24,6 +24,7 @@ class Course(Out):
     timezone: str
     created_at: datetime
     archived_at: datetime | None
+    late_day_budget: int | None
 
 
 class OwnCourse(Course):

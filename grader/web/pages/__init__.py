@@ -10,6 +10,7 @@ from grader.web.pages.routes import (
     courses,
     disputes,
     grades,
+    late_days,
     leaderboards,
     marking,
     marks,
@@ -18,6 +19,7 @@ from grader.web.pages.routes import (
     questions,
     signin,
     submissions,
+    teams,
     terms,
 )
 from grader.web.pages.routing import show_failure
@@ -33,6 +35,8 @@ ROUTERS = [
     policy.router,
     questions.router,
     courses.router,
+    teams.router,
+    late_days.router,
     terms.router,
     people.router,
     account.router,

@@ -1,36 +1,40 @@
-"""Where the latest attempt counts, a late one can lower a grade. A student confirms that cost before it is taken."""
+"""A late attempt can lower a grade, or spend late days. Neither happens unless the student's page has said so."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from datetime import datetime
 
 from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.errors import Conflict
-from grader.course.grading.policy import MAY_COUNT
-from grader.course.submissions import results
-from grader.db.models import Counts
+from grader.course.grading.grades import grade_of
+from grader.course.submissions.upload_preview import UploadPreview, cost_of_upload
 
 
-def may_lower_grade(counts: Counts, earlier: Iterable[results.AttemptView], penalty_percent: float) -> bool:
-    """Whether an attempt with this penalty would replace one that has a smaller penalty."""
-    replaced = [attempt for attempt in earlier if attempt.standing in MAY_COUNT]
-    return counts is Counts.LATEST and bool(replaced) and replaced[-1].penalty_percent < penalty_percent
-
-
-def require_accepted_penalty(
-    session: Session, actor: access.Actor, address: str, attempt_id: int, typed: Mapping[str, str]
-) -> None:
-    """Call it in the transaction that has stored the new attempt, which a refusal undoes."""
-    accepted = typed.get("accepted_penalty")
+def late_cost(session: Session, actor: access.Actor, address: str, at: datetime) -> UploadPreview:
+    """Call it before the attempt is stored."""
     assignment = access.assignment_for(session, actor, address)
-    if assignment.counts is not Counts.LATEST or access.is_staff(session, actor, assignment.course_id):
-        return
-    attempts = results.get_grade(session, actor, address).attempts
-    place = [attempt.id for attempt in attempts].index(attempt_id)
-    penalty = attempts[place].penalty_percent
-    if may_lower_grade(assignment.counts, attempts[:place], penalty) and accepted != f"{penalty:g}":
+    if not assignment.due_at or at <= assignment.due_at or access.is_staff(session, actor, assignment.course_id):
+        return UploadPreview()
+    return cost_of_upload(session, assignment, actor.user_id, grade_of(session, assignment, actor.user_id), at)
+
+
+def require_accepted_cost(cost: UploadPreview, typed: Mapping[str, str]) -> None:
+    """Call it in the transaction that has stored the new attempt, which a refusal undoes."""
+    if cost.lowers_grade and typed.get("accepted_penalty") != f"{cost.penalty_percent:g}":
         raise Conflict(
-            f"Nothing was handed in. It is late now, so this attempt would lose {penalty:g}% of its score and would"
-            " replace your earlier one. To go ahead, tick the box below and hand in again.",
+            f"Nothing was handed in. It is late now, so this attempt would lose {cost.penalty_percent:g}% of its score"
+            " and would replace your earlier one. To go ahead, tick the box below and hand in again.",
             "confirmation_required",
         )
+    if cost.late_days_needed and typed.get("accepted_days") != accepted_days(cost):
+        raise Conflict(
+            "Nothing was handed in. This attempt needs late days that you have not agreed to spend."
+            " Check the cost below, and hand in again.",
+            "confirmation_required",
+        )
+
+
+def accepted_days(cost: UploadPreview) -> str:
+    """What a form sends back once it has shown this cost."""
+    return f"{cost.late_days_needed} from {len(cost.takes_days_from)}"

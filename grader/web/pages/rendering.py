@@ -12,6 +12,7 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from grader.course.disputes.disputes import window_refusal
+from grader.course.inputs import plural
 from grader.course.times import show_time
 from grader.db.types import utcnow
 from grader.judge.intake import MAX_CODE_BYTES, MAX_FILE_BYTES
@@ -20,7 +21,7 @@ from grader.web.addresses import page_path
 from grader.web.pages.assets import asset
 from grader.web.pages.charts import plot
 from grader.web.pages.drop_zone import drop_zone_data
-from grader.web.pages.late_work import may_lower_grade
+from grader.web.pages.late_work import accepted_days
 from grader.web.pages.listing import link_to
 from grader.web.pages.markdown import render_markdown
 
@@ -33,10 +34,6 @@ _SPANS = [("day", 86400), ("hour", 3600), ("minute", 60)]
 
 def points(number: float | Fraction | None, places: int = 2) -> str:
     return "" if number is None else f"{round(float(number), places):.10g}"
-
-
-def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def from_now(moment: datetime) -> str:
@@ -79,7 +76,7 @@ _TEMPLATES.globals.update(
     utcnow=utcnow,
     plot=plot,
     window_refusal=window_refusal,
-    may_lower_grade=may_lower_grade,
+    accepted_days=accepted_days,
     MAX_FILE_BYTES=MAX_FILE_BYTES,
     MAX_CODE_BYTES=MAX_CODE_BYTES,
     drop_zone_data=drop_zone_data,

@@ -1,6 +1,14 @@
 """Rosters in and grades out, in the files of each learning management system. Nothing here touches the database."""
 
-from grader.course.courses.lms.export import Grade, GradeColumn, GradeRow, NoScore, inert_cell, write_grades
+from grader.course.courses.lms.export import (
+    Grade,
+    GradeColumn,
+    GradeRow,
+    NoScore,
+    inert_cell,
+    write_grades,
+    write_table,
+)
 from grader.course.courses.lms.layouts import Layout
 from grader.course.courses.lms.roster import Roster, RosterRow, read_roster
 from grader.course.courses.lms.sheet import MAX_ROSTER_BYTES, Problem, RosterRefused
@@ -19,4 +27,5 @@ __all__ = [
     "inert_cell",
     "read_roster",
     "write_grades",
+    "write_table",
 ]

@@ -80,6 +80,13 @@ def write_grades(
     return text.encode("utf-8-sig" if layout in _WORDS and not text.isascii() else "utf-8")
 
 
+def write_table(rows: Sequence[Sequence[str]]) -> bytes:
+    """A CSV file for a spreadsheet, in which all text stays text."""
+    file = io.StringIO()
+    csv.writer(file).writerows(map(inert_cell, row) for row in rows)
+    return file.getvalue().encode("utf-8-sig")
+
+
 def _known_headings(layout: Layout, grade_headings: Sequence[str]) -> dict[str, str]:
     suffix = GRADE_SUFFIX.get(layout)
     return {suffix.sub("", h).casefold(): h for h in grade_headings if suffix and suffix.search(h)}

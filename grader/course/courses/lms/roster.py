@@ -124,28 +124,28 @@ def _is_canvas_furniture(values: dict[str, str]) -> bool:
 
 
 def _person(number: int, values: dict[str, str], layout: Layout) -> RosterRow:
-    tidy = {name: _tidy(value) for name, value in values.items()}
+    cells = {name: tidy(value) for name, value in values.items()}
     if layout is Layout.BRIGHTSPACE:
-        tidy |= {name: tidy.get(name, "").removeprefix("#") for name in ("student_id", "login")}
-    login = tidy.get("login", "")
-    email = tidy.get("email", "").lower().removeprefix("mailto:") or (login.lower() if EMAIL.fullmatch(login) else "")
-    if tidy.get("name") and not (tidy.get("first") and tidy.get("last")):
-        name = _given_name_first(tidy["name"])
+        cells |= {name: cells.get(name, "").removeprefix("#") for name in ("student_id", "login")}
+    login = cells.get("login", "")
+    email = cells.get("email", "").lower().removeprefix("mailto:") or (login.lower() if EMAIL.fullmatch(login) else "")
+    if cells.get("name") and not (cells.get("first") and cells.get("last")):
+        name = _given_name_first(cells["name"])
     else:
-        name = f"{tidy.get('first', '')} {tidy.get('last', '')}".strip()
+        name = f"{cells.get('first', '')} {cells.get('last', '')}".strip()
     own = {heading: holds or "canvas_id" for heading, holds in IDENTITY[layout].items() if layout is not Layout.PLAIN}
     return RosterRow(
         row=number,
-        name=name or email or login or tidy.get("student_id", ""),
+        name=name or email or login or cells.get("student_id", ""),
         email=email or None,
         login=login or None,
-        student_id=tidy.get("student_id") or None,
-        section=tidy.get("section") or None,
+        student_id=cells.get("student_id") or None,
+        section=cells.get("section") or None,
         identity={identity_key(layout, heading): values[holds] for heading, holds in own.items() if values.get(holds)},
     )
 
 
-def _tidy(cell: str) -> str:
+def tidy(cell: str) -> str:
     text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).split())
     return "" if text.lower() in _NO_VALUE else text
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -24,6 +24,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # In text that was copied or piped from a terminal.
 _SAVE_AS_CSV = 'Save it as "CSV UTF-8" and upload that.'
+
+Row = tuple[str, int, list[str]]  # A separator, and the number and cells of a row that is read with it.
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class Sheet:
     guessed_encoding: bool
 
 
-def read_sheet(content: bytes) -> Sheet:
+def read_sheet(content: bytes, find_header: Callable[[str], Row] | None = None) -> Sheet:
+    """By default the header is a roster's."""
     if len(content) > MAX_ROSTER_BYTES:
         raise RosterRefused(Problem(None, f"The file is larger than the limit of {MAX_ROSTER_BYTES >> 20} MiB."))
     if content.startswith(_WORKBOOKS):
@@ -62,7 +65,7 @@ def read_sheet(content: bytes) -> Sheet:
     text = _COLOUR_CODE.sub("", text)
     if not text.strip():
         raise RosterRefused(Problem(None, "The file is empty."))
-    separator, header_row, header = _find_header(text)
+    separator, header_row, header = (find_header or _find_header)(text)
     rows = list(islice((row for row in _rows(text, separator) if row[0] > header_row), MAX_ROSTER_ROWS + 1))
     if len(rows) > MAX_ROSTER_ROWS:
         raise RosterRefused(Problem(None, f"The file has more than the limit of {MAX_ROSTER_ROWS:,} rows."))
@@ -86,9 +89,14 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         raise RosterRefused(Problem(number + 1, "a cell is too long. Is a quotation mark left open?")) from None
 
 
-def _find_header(text: str) -> tuple[str, int, list[str]]:
+def top_rows(text: str) -> list[Row]:
+    """Those that may be the header, read with each separator."""
+    return [(sep, *row) for sep in ",;\t|" for row in islice(_rows(text, sep), _ROWS_BEFORE_HEADER)]
+
+
+def _find_header(text: str) -> Row:
     """The separator, and the number and cells of the row that names the most fields. A bare list gets a header."""
-    top = [(sep, *row) for sep in ",;\t|" for row in islice(_rows(text, sep), _ROWS_BEFORE_HEADER)]
+    top = top_rows(text)
     separator, number, header = max(top, key=lambda row: _header_score(row[2]), default=(",", 0, []))
     if _header_score(header):
         return separator, number, header

@@ -16,7 +16,7 @@ from grader.web.addresses import page_path
 from grader.web.api import assignments as api
 from grader.web.api.submissions import receive
 from grader.web.bodies import MAX_UPLOAD_BODY
-from grader.web.pages.late_work import require_accepted_penalty
+from grader.web.pages.late_work import late_cost, require_accepted_cost
 from grader.web.pages.request import PageRequest
 from grader.web.pages.routing import Address, Page, page_router
 
@@ -55,9 +55,10 @@ def hand_in(page: Page, address: Address) -> Response:
     page.sent_from(assignment_page, address)
     upload = posted_upload(page, address)
     with page.write() as session:
+        cost = late_cost(session, page.actor, address, page.received_at)
         receipt = uploads.submit(session, page.actor, address, upload)
         if receipt.new:
-            require_accepted_penalty(session, page.actor, address, receipt.submission.id, page.typed)
+            require_accepted_cost(cost, page.typed)
     return to_receipt(page, receipt)
 
 

@@ -4,7 +4,7 @@ from fastapi import Response
 
 from grader.course import access, audit, notices
 from grader.course.courses import archiving, courses
-from grader.course.grading import builds, queue
+from grader.course.grading import builds, late_days, queue
 from grader.course.inputs import Id
 from grader.course.submissions import results
 from grader.course.times import zone_names
@@ -40,8 +40,9 @@ def course_page(page: Page, course_id: str) -> Response:
     with page.read() as session:
         course = access.course_for(session, page.actor, course_id)
         grades = results.own_grades(session, page.actor, course_id)
+        balance = late_days.get_balance(session, page.actor, course_id)
         unread = [each for each in notices.list_notices(session, page.actor, course_id) if not each.read]
-        return page.render_in(session, course, "course/home.html", grades=grades, notices=unread)
+        return page.render_in(session, course, "course/home.html", grades=grades, balance=balance, notices=unread)
 
 
 @router.post("/courses/{course_id}/notices/read")

@@ -7,11 +7,11 @@ from grader.course import access
 from grader.course.assignments import assignments
 from grader.course.errors import Conflict
 from grader.course.grading import regrade_preview, regrades, weights
-from grader.course.inputs import Points
+from grader.course.grading.regrade_preview import GradeChange, OtherGradeChange
+from grader.course.inputs import Points, plural
 from grader.db.models import Role
 from grader.web.addresses import page_path
 from grader.web.api.routing import RowId
-from grader.web.pages.rendering import plural
 from grader.web.pages.request import PageRequest
 from grader.web.pages.routing import Address, Page, page_router
 
@@ -140,12 +140,14 @@ def decide_regrade(page: Page, regrade_id: RowId) -> Response:
 
 
 def _falls(preview: regrade_preview.Preview) -> dict[str, list[str]]:
-    """For each way to apply it, the ids of the students whose grade would fall."""
+    """For each way to apply it, the grades that would fall: a student's id, with the assignment's if it is another."""
+    changes: list[GradeChange | OtherGradeChange] = [*preview.changes, *preview.other_changes]
     falls: dict[str, list[str]] = {"apply": [], "apply_gains": []}
-    for change in preview.changes:
+    for change in changes:
         for action, grade in (("apply", change.grade_if_applied), ("apply_gains", change.grade_if_gains_applied)):
             if grade is not None and change.grade_now is not None and grade < change.grade_now:
-                falls[action].append(str(change.user_id))
+                other = f":{change.assignment}" if isinstance(change, OtherGradeChange) else ""
+                falls[action].append(f"{change.user_id}{other}")
     return falls
 
 

@@ -23,7 +23,7 @@ from grader.db.models import Role
 from grader.web.addresses import page_path
 from grader.web.api.routing import RowId
 from grader.web.errors import Error
-from grader.web.pages.late_work import require_accepted_penalty
+from grader.web.pages.late_work import late_cost, require_accepted_cost
 from grader.web.pages.request import PageRequest
 from grader.web.pages.routing import Address, Page, page_router
 from grader.web.pages.send_once import repeatable
@@ -75,9 +75,10 @@ def send_answers(page: Page, address: Address) -> Response:
         raise Conflict(_NEWER_DRAFT, "stale_form")
     given = page.input(HandIn, answers=draft)
     with page.write() as session:
+        cost = late_cost(session, page.actor, address, page.received_at)
         receipt = answering.hand_in(session, page.settings, page.actor, address, given, page.received_at)
         if receipt.new:
-            require_accepted_penalty(session, page.actor, address, receipt.sheet_id, page.typed)
+            require_accepted_cost(cost, page.typed)
     said = "Your answers are handed in." if receipt.new else "These are the same as last time. No attempt was used."
     return page.redirect(f"/answers/{receipt.sheet_id}", said)
 

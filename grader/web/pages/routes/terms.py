@@ -11,11 +11,11 @@ from grader.course import access
 from grader.course.courses import archiving, copying, courses
 from grader.course.courses.copying import AssignmentCopy, Copied, CourseCopy
 from grader.course.errors import Conflict
+from grader.course.inputs import plural
 from grader.course.times import zone_names
 from grader.db.models import Role
 from grader.web.addresses import page_path
 from grader.web.pages.forms import Form
-from grader.web.pages.rendering import plural
 from grader.web.pages.request import PageRequest
 from grader.web.pages.routes.courses import course_settings_page
 from grader.web.pages.routing import Address, Page, page_router

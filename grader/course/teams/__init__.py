@@ -1,0 +1,1 @@
+"""Teams: who hands in together, how students form them, and how staff import them."""

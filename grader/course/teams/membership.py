@@ -1,0 +1,161 @@
+"""Who is in which team, and the one way to change that. Callers check access, and hold the course's lock to write.
+
+Joining pools the uploads of the teams that merge. Leaving ends a team: its uploads stay with all who were in it, and
+those who remain go on as a new team. So leaving changes no grade, and an upload cannot be passed from team to team.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete, insert, select, update
+from sqlalchemy.orm import Session
+
+from grader.course import notices
+from grader.course.grading.gradebook import list_students
+from grader.course.grading.team_attempts import TeamIds
+from grader.db.models import (
+    Assignment,
+    AuditEntry,
+    FormerMember,
+    Notice,
+    NoticeKind,
+    Submission,
+    Team,
+    TeamInvitation,
+    TeamMember,
+    User,
+)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Students who are to be one team."""
+
+    user_ids: frozenset[int]
+    name: str | None = None
+    apart: bool = False  # It leaves its team, even if all whom it leaves behind have been dropped.
+
+
+class Teams:
+    """An assignment's teams as they are when this is made."""
+
+    def __init__(self, session: Session, assignment: Assignment) -> None:
+        self.assignment = assignment
+        # Whoever is dropped or has joined the staff stays in their team, and takes no place in it.
+        self.students = {student.user_id: student for student in list_students(session, assignment.course_id)}
+        rows = select(TeamMember.user_id, TeamMember.team_id).filter_by(assignment_id=assignment.id)
+        self.team_ids = dict(session.execute(rows).all())  # By user id.
+        self.names = dict(session.execute(select(Team.id, Team.name).filter_by(assignment_id=assignment.id)).all())
+        self.members: dict[int, set[int]] = defaultdict(set)  # By team id.
+        for user_id, team_id in self.team_ids.items():
+            self.members[team_id].add(user_id)
+
+    def team_of(self, user_id: int) -> frozenset[int]:
+        """The user ids of the student and their teammates."""
+        return frozenset(self.members[self.team_ids[user_id]] if user_id in self.team_ids else [user_id])
+
+    def name_of(self, user_id: int) -> str | None:
+        return self.names[self.team_ids[user_id]] if user_id in self.team_ids else None
+
+    def present(self, user_ids: Collection[int]) -> set[int]:
+        return {id for id in user_ids if id in self.students}
+
+    def student_names(self, user_ids: Collection[int]) -> list[str]:
+        return sorted((self.students[id].name for id in self.present(user_ids)), key=str.casefold)
+
+    def merging(self, group: Group) -> set[int]:
+        """The ids of the teams that go into the group whole, and so bring their uploads."""
+        if group.apart:
+            return set()
+        touched = {self.team_ids[id] for id in group.user_ids if id in self.team_ids}
+        return {team for team in touched if self.present(self.members[team]) <= group.user_ids}
+
+    def everyone_in(self, group: Group) -> frozenset[int]:
+        """With the dropped members of its teams."""
+        return group.user_ids.union(*(self.members[team] for team in self.merging(group)))
+
+    def gains(self, groups: Iterable[Group]) -> TeamIds:
+        """For `load_grades`, to derive the grades as `regroup` would leave them."""
+        return {self.assignment.id: {id: self.merging(group) for group in groups for id in self.everyone_in(group)}}
+
+
+def list_teammates(session: Session, assignment: Assignment, user_id: int) -> list[str]:
+    """Their names."""
+    if not (assignment.had_teams and (own := session.get(TeamMember, (assignment.id, user_id)))):
+        return []
+    mates = select(User).join(TeamMember).where(TeamMember.team_id == own.team_id, User.id != user_id)
+    return sorted((user.label for user in session.scalars(mates)), key=str.casefold)
+
+
+def reaches_whole_team(session: Session, submission: Submission, user_id: int) -> bool:
+    """Whether all the student's present teammates have this upload too. They may lack one from an ended team."""
+    if not submission.assignment.had_teams:
+        return True
+    own = session.get(TeamMember, (submission.assignment_id, user_id))
+    mates = session.scalars(select(TeamMember.user_id).filter_by(team_id=own.team_id)) if own else ()
+    return set(mates) <= set(submission.team.holder_ids)
+
+
+def team_page(assignment: Assignment) -> str:
+    return f"/courses/{assignment.course_id}/assignments/{assignment.slug}/team"
+
+
+def regroup(session: Session, teams: Teams, groups: Sequence[Group], actor_id: int) -> None:
+    """Make each group a team. Whoever is in no group stays with what remains of theirs."""
+    assignment = teams.assignment
+    assignment.had_teams = True
+    listed = {id for group in groups for id in group.user_ids}
+    merging = {team for group in groups for team in teams.merging(group)}
+    for team_id in sorted({teams.team_ids[id] for id in listed if id in teams.team_ids} - merging):
+        _end_team(session, assignment, team_id, teams.members[team_id])
+        if remaining := teams.members[team_id] - listed:
+            _place(session, assignment, remaining, _new_team(session, assignment), teams.names[team_id])
+    for group in groups:
+        kept, *absorbed = sorted(teams.merging(group)) or [_new_team(session, assignment)]
+        if absorbed:
+            session.execute(update(Submission).where(Submission.team_id.in_(absorbed)).values(team_id=kept))
+        _place(session, assignment, teams.everyone_in(group), kept, group.name or teams.names.get(kept))
+    _record_moves(session, teams, Teams(session, assignment), actor_id)
+
+
+def _end_team(session: Session, assignment: Assignment, team_id: int, members: set[int]) -> None:
+    session.execute(delete(TeamMember).filter_by(team_id=team_id))
+    if session.scalar(select(Submission.id).filter_by(team_id=team_id).limit(1)):
+        rows = [{"assignment_id": assignment.id, "user_id": id, "team_id": team_id} for id in members]
+        session.execute(insert(FormerMember), rows)
+
+
+def _new_team(session: Session, assignment: Assignment) -> int:
+    return session.execute(insert(Team).values(assignment_id=assignment.id).returning(Team.id)).scalar_one()
+
+
+def _place(session: Session, assignment: Assignment, user_ids: Collection[int], team_id: int, name: str | None) -> None:
+    session.execute(delete(TeamMember).filter_by(assignment_id=assignment.id).where(TeamMember.user_id.in_(user_ids)))
+    rows = [{"assignment_id": assignment.id, "user_id": id, "team_id": team_id} for id in user_ids]
+    session.execute(insert(TeamMember), rows)
+    session.execute(update(Team).filter_by(id=team_id).values(name=name))
+
+
+def _record_moves(session: Session, before: Teams, after: Teams, actor_id: int) -> None:
+    """Log and tell each student whose teammates have changed, and end the invitations that no longer fit."""
+    assignment = after.assignment
+    entry = {"course_id": assignment.course_id, "assignment_id": assignment.id, "actor_id": actor_id, "action": "team"}
+    moved = [id for id in after.students if before.team_of(id) != after.team_of(id)]
+    for id in moved:
+        was, now = (", ".join(each.student_names(each.team_of(id) - {id})) or "none" for each in (before, after))
+        session.add(AuditEntry(**entry, student_id=id, detail=f"Teammates: {was} → {now}"))
+    notices.tell(session, assignment, NoticeKind.TEAM, team_page(assignment), set(moved) - {actor_id})
+    for invitation in session.scalars(select(TeamInvitation).filter_by(assignment_id=assignment.id)).all():
+        sender = invitation.sender_id
+        if invitation.invitee_id in after.team_of(sender) or before.team_of(sender) - after.team_of(sender):
+            close_invitation(session, invitation)
+
+
+def close_invitation(session: Session, invitation: TeamInvitation) -> None:
+    """Its notice goes too, unless the student has another invitation."""
+    assignment_id, invitee_id = invitation.assignment_id, invitation.invitee_id
+    session.delete(invitation)
+    if not session.scalar(select(TeamInvitation.id).filter_by(assignment_id=assignment_id, invitee_id=invitee_id)):
+        told = {"assignment_id": assignment_id, "user_id": invitee_id, "kind": NoticeKind.INVITATION}
+        session.execute(delete(Notice).filter_by(**told))
