@@ -48,6 +48,8 @@ FILES = {
     "another lab": None,
 }
 
+QUIZ_FILES = {"11111": 100, "12010": 60, "00000": 0}  # What each earns on the first version.
+
 
 def source_of(file):
     if FILES[file] is None:

@@ -1,4 +1,6 @@
-"""What the docs say that one assignment's grades are, in the plainest way. It imports nothing of `grader.course`.
+"""What the docs say that grades are, in the plainest way. It imports nothing of `grader.course`.
+
+Everything happens to one assignment, the lab. A second, the quiz, is there to share the budget of late days.
 
 A new feature adds its facts to `Policy`, `Student` or `Upload`, its actions to `Model`, and its rule to `Model.grade`.
 """
@@ -6,13 +8,14 @@ A new feature adds its facts to `Policy`, `Student` or `Upload`, its actions to 
 import copy
 import math
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
-from tests.stateful.labs import FILES, VERSIONS
+from tests.stateful.labs import FILES, QUIZ_FILES, VERSIONS
 
 FIRST = 0  # In place of a regrade's id, for the run that an upload gets when it is handed in.
 MAY_COUNT = ("scored", "pending", "undecided")
+QUIZ_DUE, QUIZ_PENALTY = datetime(2024, 3, 1, 18, tzinfo=UTC), 25
 
 
 class Refused(Exception):
@@ -28,6 +31,8 @@ class Policy:
     max_attempts: int | None = None
     counts: str = "best"
     points: int | None = None
+    late_day_cap: int | None = None
+    team_size: int = 1
 
 
 @dataclass
@@ -44,14 +49,19 @@ class Upload:
     at: datetime
     by_staff: bool
     original: int  # The first of the uploads that, on handing in, were known to hold this file.
+    sender: str
     runs: dict[int, Run] = field(default_factory=dict)  # The newest one, by regrade.
     once_failed: bool = False
     replaced_by: int | None = None
+    team_has_ended: bool = False  # It then stays with those who have it, and reaches nobody else.
 
 
 @dataclass
 class Student:
+    team: set[str]  # With the student.
     uploads: list[Upload] = field(default_factory=list)  # In order of receipt.
+    quiz_uploads: list[tuple[datetime, str]] = field(default_factory=list)
+    extra_late_days: int = 0
     extended_to: datetime | None = None
     extra_attempts: int = 0
     override_share: Fraction | None = None
@@ -84,12 +94,14 @@ class Grade:
     used: int
     left: int | None
     provisional: bool
+    days_spent: int = 0
 
 
 class Model:
     def __init__(self, students):
-        self.students = {name: Student() for name in students}
+        self.students = {name: Student({name}) for name in students}
         self.policy, self.version, self.weights, self.regrades = Policy(), 0, {}, []
+        self.budget, self.had_teams = None, False
 
     # What a file earns.
 
@@ -135,30 +147,79 @@ class Model:
             return None
         return max(of_the_class, student.extended_to or of_the_class) + timedelta(minutes=self.policy.grace_minutes)
 
-    def attempt(self, student, upload):
+    def attempt(self, student, upload, free_days):
         standing, share, is_gain = self.result(upload)
         due = self.deadline(student, self.policy.due_at)
-        days = max(0, math.ceil((upload.at - due) / timedelta(days=1))) if due else 0
-        kept = max(0, 1 - days * Fraction(self.policy.late_percent_per_day) / 100)
+        days = _days_late(upload.at, due) if due else 0
+        kept = _kept(days - free_days, self.policy.late_percent_per_day)
         return Attempt(upload, standing, days, None if share is None else share * self.maximum * kept, is_gain)
 
-    def grade(self, name):
+    def lab_grade(self, name, free_days):
         student = self.students[name]
-        attempts = [self.attempt(student, upload) for upload in student.uploads]
+        attempts = [self.attempt(student, upload, free_days) for upload in student.uploads]
+        theirs = [each for each in attempts if not self.is_shut_out(name, each.upload)]
+        for attempt in attempts:
+            if attempt.standing == "scored" and attempt not in theirs:
+                attempt.standing = "over_limit"
         limit = self.policy.max_attempts and self.policy.max_attempts + student.extra_attempts
-        used = _use_attempts(attempts, limit or math.inf)
+        used = _use_attempts(theirs, limit or math.inf)
         counted = _choose(attempts, self.policy.counts)
         score = automatic = counted.score if counted else None
         if student.override_share is not None:
             score = student.override_share * self.maximum
-        provisional = _may_change(attempts)
+        provisional = _may_change(theirs)
         status = "graded" if score is not None else "pending" if provisional else "missing"
         if student.excused:
             status, score = "excused", None
         return Grade(status, score, automatic, counted, attempts, used, limit and max(0, limit - used), provisional)
 
-    def grades(self):
-        return {name: self.grade(name) for name in self.students}
+    def is_shut_out(self, name, upload):
+        """A teammate's upload after the student's own closing time."""
+        closes = self.deadline(self.students[name], self.policy.closes_at)
+        return bool(closes and upload.at > closes and upload.sender != name and not upload.by_staff)
+
+    def quiz_grade(self, name, free_days):
+        attempts = []
+        for at, file in self.students[name].quiz_uploads:
+            days = _days_late(at, QUIZ_DUE)
+            attempts.append(
+                Attempt(None, "scored", days, QUIZ_FILES[file] * _kept(days - free_days, QUIZ_PENALTY), False)
+            )
+        best = _first_best(attempts)
+        score = best and best.score
+        return Grade("graded" if best else "missing", score, score, best, attempts, len(attempts), None, False)
+
+    def course_grades(self, name):
+        """By assignment, in the order in which they are due. Each spends the fewest days that give its best grade."""
+        student, policy = self.students[name], self.policy
+        left = budget = self.budget_of(name)
+        caps = {"lab": math.inf if policy.late_day_cap is None else policy.late_day_cap, "quiz": math.inf}
+        if not policy.late_percent_per_day:
+            caps["lab"] = 0
+        is_final = {"lab": student.excused or student.override_share is not None, "quiz": False}
+        grades, may_change = {}, False
+        for each in ("lab", "quiz") if policy.due_at and policy.due_at < QUIZ_DUE else ("quiz", "lab"):
+            grade_with = self.lab_grade if each == "lab" else self.quiz_grade
+            options = [grade_with(name, days) for days in range(min(left, caps[each]) + 1)]
+            grades[each] = grade = options[-1]
+            grade.days_spent = [option.score for option in options].index(grade.score)
+            left -= grade.days_spent
+            if budget and caps[each] and not is_final[each] and any(a.late_days for a in grade.attempts):
+                grade.provisional |= may_change and bool(grade.counted)
+                may_change |= grade.provisional
+        return grades
+
+    def budget_of(self, name):
+        return 0 if self.budget is None else self.budget + self.students[name].extra_late_days
+
+    def grade(self, name):
+        return self.course_grades(name)["lab"]
+
+    def grades(self, assignment="lab"):
+        return {name: self.course_grades(name)[assignment] for name in self.students}
+
+    def every_grade(self):
+        return {(name, each): grade for name in self.students for each, grade in self.course_grades(name).items()}
 
     # The queue.
 
@@ -206,7 +267,8 @@ class Model:
         """Gives the id of the upload that holds the file: `new_id`, unless it is the same as their last."""
         student, grade = self.students[name], self.grade(name)
         earlier = [each.upload for each in grade.attempts if each.standing in MAY_COUNT and each.upload.at <= at]
-        if earlier and earlier[-1].file == file:
+        is_new_to_someone = earlier and any(earlier[-1] not in self.students[mate].uploads for mate in student.team)
+        if earlier and earlier[-1].file == file and not is_new_to_someone:
             upload = earlier[-1]
         else:
             closes = self.deadline(student, self.policy.closes_at)
@@ -215,14 +277,75 @@ class Model:
             if not staff and grade.left == 0:
                 raise Refused("no_attempts_left")
             original = next((each.original for each in reversed(earlier) if each.file == file), new_id)
-            upload = Upload(new_id, file, at, bool(staff), original, {FIRST: Run(self.version, asked_by=staff)})
+            upload = Upload(new_id, file, at, bool(staff), original, name, {FIRST: Run(self.version, asked_by=staff)})
             if self.preview:
                 upload.runs[self.preview.id] = Run(self.preview.version)
-            student.uploads = sorted([*student.uploads, upload], key=lambda each: each.at)
+            for mate in student.team:
+                self.give(mate, [upload])
         for later in student.uploads:
             if staff and later.file == file and later.at > at:
                 later.replaced_by = upload.id
         return upload.id
+
+    def give(self, name, uploads):
+        student = self.students[name]
+        new = [upload for upload in uploads if upload not in student.uploads]
+        student.uploads = sorted([*student.uploads, *new], key=lambda each: (each.at, each.id))
+
+    def invite(self, sender, invitee, now):
+        self.require_room(sender, self.students[sender].team, now)
+        if invitee in self.students[sender].team:
+            raise Refused("invalid")
+
+    def must_agree(self, sender, invitee):
+        """The one invited, then each member who would gain an upload."""
+        brings = any(not upload.team_has_ended for upload in self.students[invitee].uploads)
+        return [invitee, *(sorted(self.students[sender].team) if brings else [])]
+
+    def agree(self, name, sender, invitee, now):
+        if len(self.students[invitee].team) > 1:
+            raise Refused("team_fixed")
+        self.require_room(name, self.students[sender].team, now)
+        if name == self.must_agree(sender, invitee)[-1]:
+            self.make_team(self.students[sender].team | {invitee})
+
+    def require_room(self, name, team, now):
+        deadline = self.deadline(self.students[name], self.policy.due_at or self.policy.closes_at)
+        if len(team) >= self.policy.team_size or (deadline and now > deadline):
+            raise Refused("team_fixed")
+
+    def import_team(self, names):
+        if self.policy.team_size == 1 and not self.had_teams:
+            raise Refused("no_teams")
+        if len(names) > self.policy.team_size and self.students[min(names)].team != names:
+            raise Refused("invalid_roster")
+        self.make_team(names)
+
+    def leave(self, name, now):
+        closes = self.deadline(self.students[name], self.policy.closes_at)
+        if len(self.students[name].team) == 1 or (closes and now > closes):
+            raise Refused("team_fixed")
+        self.make_team({name})
+
+    def make_team(self, names):
+        """A team that loses a member ends. Those that go in whole pool their uploads."""
+        self.had_teams = True
+        for student in self.students.values():
+            if student.team & names and student.team - names:
+                for upload in student.uploads:
+                    upload.team_has_ended = True
+        pooled = {each.id: each for name in names for each in self.students[name].uploads if not each.team_has_ended}
+        for name, student in self.students.items():
+            student.team = set(names) if name in names else student.team - names
+            self.give(name, pooled.values() if name in names else [])
+
+    def set_budget(self, days):
+        self.budget = days
+
+    def grant(self, name, days):
+        if self.budget is None:
+            raise Refused("no_budget")
+        self.students[name].extra_late_days = days
 
     def change_policy(self, **changes):
         wanted = Policy(**vars(self.policy) | changes)
@@ -282,6 +405,18 @@ class Model:
         future = copy.deepcopy(self)
         future.decide(decision)
         return future
+
+
+def _days_late(at, due):
+    return max(0, math.ceil((at - due) / timedelta(days=1)))
+
+
+def _kept(days, percent_per_day):
+    return max(0, 1 - max(0, days) * Fraction(percent_per_day) / 100)
+
+
+def _first_best(attempts):
+    return max(attempts, key=lambda attempt: attempt.score, default=None)
 
 
 def _use_attempts(attempts, limit):

@@ -11,7 +11,7 @@ from grader.db.models import RunStatus
 from grader.judge.intake import read_source
 from grader.workers.leases import Leases
 from tests.stateful.labs import FILES, VERSIONS, source_of, write_lab
-from tests.stateful.model import FIRST
+from tests.stateful.model import FIRST, QUIZ_DUE, QUIZ_PENALTY
 from tests.support.course import Course
 from tests.support.pages import Browser, words
 
@@ -58,7 +58,7 @@ class Worker:
 
 
 class Service:
-    """A new course with one assignment. People are known by the model's names for them."""
+    """A new course with the lab and the quiz. People are known by the model's names for them."""
 
     def __init__(self, site, version_id, students):
         course = Course(site)
@@ -66,7 +66,11 @@ class Service:
         self.people = {"instructor": course.instructor, "ta": course.ta, first: course.student}
         self.people |= {name: course.member() for name in others}
         self.names = {person.id: name for name, person in self.people.items()}
-        self.lab = course.assignment(lab_version_id=version_id, max_per_hour=None)
+        usual = {"lab_version_id": version_id, "max_per_hour": None}
+        self.lab = course.assignment(id="lab", title="lab", **usual)
+        course.assignment(
+            id="quiz", title="quiz", due_at=QUIZ_DUE.isoformat(), late_percent_per_day=QUIZ_PENALTY, **usual
+        )
         self.course, self.assignment = f"courses/{course.id}", f"courses/{course.id}/assignments/{self.lab}"
         self.get = course.ta.get
         self._browser = functools.cache(lambda name: Browser(site, self.people[name]))
@@ -91,18 +95,20 @@ class Service:
             for name in ("queued", "running", "failed")
         }
 
-    def gradebook(self):
+    def gradebook(self, assignment="lab"):
         lines = self.get(f"{self.course}/gradebook")["students"]
-        return {self.names[line["user_id"]]: line["grades"][self.lab] for line in lines}
+        return {self.names[line["user_id"]]: line["grades"][assignment] for line in lines}
 
     def gradebook_page(self):
         page = self.page("ta", f"{self.course}/gradebook").text
         cells = re.findall(rf'{self.lab}/students/(\d+)"[^>]*>(?:<i>.*?</i>)?(.*?)</a>', page, re.DOTALL)
         return {self.names[int(id)]: text.strip() for id, text in cells}
 
-    def export(self):
-        _, *rows = csv.reader(io.StringIO(self.get(f"{self.course}/gradebook.csv").decode()))
-        return {name: row[-1] for row in rows for name, person in self.people.items() if person.email in row}
+    def export(self, column, file="gradebook.csv"):
+        rows = csv.DictReader(io.StringIO(self.get(f"{self.course}/{file}").decode("utf-8-sig")))
+        return {
+            name: row[column] for row in rows for name, person in self.people.items() if person.email == row["Email"]
+        }
 
     def new_audit_entries(self):
         """Since the last call, oldest first."""

@@ -1,4 +1,4 @@
-"""Random histories of one assignment. After every step the service must agree with the model in `model.py`.
+"""Random histories of a course. After every step the service must agree with the model in `model.py`.
 
 To search wider than the tests do, give the number of histories and a seed:
 
@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
 
-from tests.stateful.labs import FILES, VERSIONS, source_of
+from tests.stateful.labs import FILES, QUIZ_FILES, VERSIONS, source_of
 from tests.stateful.model import FIRST, Model, Refused
 from tests.stateful.service import Service, Worker, grade_every_file
 from tests.support.course import open_site
@@ -25,13 +25,15 @@ from tests.support.pages import words
 pytestmark = pytest.mark.slow
 
 
-STUDENTS = ["ada", "bo"]
+STUDENTS = ["ada", "bo", "cy"]
 START = datetime(2024, 3, 1, tzinfo=UTC)
 # Every time is a whole number of these after the start, so uploads often fall exactly on a deadline.
 TICK = timedelta(hours=12)
 
 # Most of the work is one student's, since the hard cases need several uploads.
-students = st.sampled_from(["ada", "ada", "ada", "bo"])
+students = st.sampled_from(["ada", "ada", "ada", "bo", "bo", "cy"])
+pairs = st.permutations(STUDENTS).map(lambda names: names[:2])
+budgets = st.sampled_from([2, 1, 4, 0, None])
 files = st.sampled_from(list(FILES))
 times = st.sampled_from([START + ticks * TICK for ticks in (0, 1, 2, 4, 8, 16)])
 endings = st.sampled_from(["graded", "graded", "graded", "lab fault", "sandbox down"])
@@ -46,6 +48,8 @@ POLICY = {
     "max_attempts": st.sampled_from([None, 1, 2, 3]),
     "counts": st.sampled_from(["latest", "best"]),
     "points": st.sampled_from([None, None, 10]),
+    "late_day_cap": st.sampled_from([None, None, 2, 1, 0]),
+    "team_size": st.sampled_from([2, 3, 3, 1]),
 }
 
 
@@ -90,30 +94,32 @@ class Grades(RuleBasedStateMachine):
     @contextlib.contextmanager
     def logged(self, staff, about=None):
         """The audit log must get each grade that changes in the block, and that of `about` even if it does not."""
-        before = self.model.grades()
+        before = self.model.every_grade()
         yield
-        for name, new in self.model.grades().items():
-            old = before[name]
-            if staff and (name == about or (old.status, old.score) != (new.status, new.score)):
-                self.to_be_logged.append((staff, name, shown(old), shown(new)))
+        for key, new in self.model.every_grade().items():
+            old = before[key]
+            if staff and (key == (about, "lab") or (old.status, old.score) != (new.status, new.score)):
+                self.to_be_logged.append((staff, *key, shown(old), shown(new)))
 
     def act(self, who, method, path, fields, in_the_model, about=None):
         """Send the request. Then do the same in the model, which gets the reply for the sake of any new id."""
         reply = self.service.people[who].send(method, path, **fields)
         try:
-            with self.logged(who if who not in STUDENTS else None, about):
+            with self.logged(None if who in STUDENTS and path.endswith("/submissions") else who, about):
                 in_the_model(reply.json())
         except Refused as refusal:
             assert reply.is_client_error, reply.text
             assert reply.json()["code"] == str(refusal)
         else:
             assert reply.is_success, reply.text
+        return reply
 
     # Handing in.
 
-    @initialize(policy=st.fixed_dictionaries(POLICY))
-    def set_the_policy(self, policy):
+    @initialize(policy=st.fixed_dictionaries(POLICY), budget=budgets)
+    def set_the_policy(self, policy, budget):
         self.change_policy(policy)
+        self.set_budget(budget)
 
     @rule(student=students, sent=st.lists(files, min_size=1, max_size=3), ticks=st.integers(0, 2), ending=endings)
     def upload_and_wait(self, student, sent, ticks, ending):
@@ -199,7 +205,76 @@ class Grades(RuleBasedStateMachine):
         self.act("ta", "POST", f"{self.service.course}/queue/requeue", {}, requeue)
 
     def owner(self, run):
-        return next(name for name, own in self.model.students.items() if self.model.uploads[run[0]] in own.uploads)
+        return self.model.uploads[run[0]].sender
+
+    # Teams.
+
+    @rule(pair=pairs)
+    def form_a_team(self, pair):
+        """Each is told their grade beforehand, and whoever is not asked keeps theirs."""
+        (sender, invitee), now, people = pair, self.clock.now, self.service.people
+        team, address = f"{self.service.assignment}/team", {"json": {"address": people[pair[1]].email}}
+        sent = self.act(sender, "POST", f"{team}/invitations", address, lambda _: self.model.invite(*pair, now))
+        if not sent.is_success:
+            return
+        path, promised = f"{team}/invitations/{sent.json()['invitations'][0]['id']}", {}
+        expected = {name: shown(grade) for name, grade in self.model.grades().items()}
+        for name in self.model.must_agree(sender, invitee):
+            (seen,) = people[name].get(team)["invitations"]
+            for grade in re.findall(r"Your grade goes from \S+ to (\S+)\.(?: |$)", " ".join(seen["effects"])):
+                promised[name] = read(grade)
+            body = {"json": {"revision": seen["revision"]}}
+            reply = self.act(
+                name, "POST", f"{path}/consent", body, lambda _, name=name: self.model.agree(name, *pair, now)
+            )
+            if not reply.is_success:
+                people[invitee].call("DELETE", path)
+                return
+        for name, grade in self.model.grades().items():
+            assert shown(grade) == (expected | promised)[name]
+
+    @rule(names=st.sets(st.sampled_from(STUDENTS), min_size=1))
+    def import_a_team(self, names):
+        sheet = "Team,Email\n" + "".join(f"A,{self.service.people[name].email}\n" for name in sorted(names))
+        path, file = f"{self.service.assignment}/teams", {"files": {"file": ("teams.csv", sheet.encode())}}
+        preview = self.service.people["instructor"].send("POST", path, params={"dry_run": True}, **file).json()
+        promised = {key: shown(grade) for key, grade in self.model.every_grade().items()}
+        fields = file | {"params": {"revision": preview.get("revision", "")}}
+        self.act("instructor", "POST", path, fields, lambda _: self.model.import_team(names))
+        moves = {
+            (self.service.names[m["user_id"]], m["assignment"]): read(m["after"]) for m in preview.get("moves", [])
+        }
+        for key, grade in self.model.every_grade().items():
+            assert shown(grade) == moves.get(key, promised[key])
+
+    @precondition(lambda self: self.model.had_teams)
+    @rule(student=students)
+    def leave_the_team(self, student):
+        before = {key: (grade.score, grade.left) for key, grade in self.model.every_grade().items()}
+        path = f"{self.service.assignment}/team"
+        self.act(student, "DELETE", path, {}, lambda _: self.model.leave(student, self.clock.now))
+        assert {key: (grade.score, grade.left) for key, grade in self.model.every_grade().items()} == before
+
+    # Late days.
+
+    @rule(student=students, file=st.sampled_from(list(QUIZ_FILES)), ticks=st.integers(0, 4))
+    def take_the_quiz(self, student, file, ticks):
+        self.clock.now += ticks * TICK
+        path = f"{self.service.course}/assignments/quiz/submissions"
+        reply = self.service.people[student].send("POST", path, files={"file": ("lab.py", source_of(file))})
+        if reply.status_code != 200:  # Otherwise it is the same as their last.
+            self.worker.end(self.service.queue()["queued"][reply.json()["id"], FIRST], "graded")
+            self.model.students[student].quiz_uploads.append((self.clock.now, file))
+
+    @rule(days=budgets)
+    def set_budget(self, days):
+        fields = {"json": {"late_day_budget": days}}
+        self.act("instructor", "PATCH", self.service.course, fields, lambda _: self.model.set_budget(days))
+
+    @rule(student=students, days=st.integers(0, 3))
+    def grant_late_days(self, student, days):
+        path = f"{self.service.course}/late-days/students/{self.service.people[student].id}"
+        self.act("ta", "PUT", path, {"json": {"extra_days": days}}, lambda _: self.model.grant(student, days))
 
     # Changes for the class.
 
@@ -298,18 +373,38 @@ class Grades(RuleBasedStateMachine):
 
     @invariant()
     def the_gradebook_and_its_export_agree(self):
-        expected = {name: shown(grade) for name, grade in self.model.grades().items()}
-        cells = self.service.gradebook().items()
-        assert {name: cell["status"] if cell["score"] is None else cell["score"] for name, cell in cells} == expected
-        assert {name: read(text) for name, text in self.service.export().items()} == expected
+        for assignment in ("lab", "quiz"):
+            cells, exported = self.service.gradebook(assignment), self.service.export(assignment)
+            for name, grade in self.model.grades(assignment).items():
+                cell = cells[name]
+                assert (cell["status"] if cell["score"] is None else cell["score"]) == shown(grade)
+                assert (read(exported[name]), cell["provisional"]) == (shown(grade), grade.provisional)
+
+    @precondition(lambda self: self.model.budget is not None)
+    @invariant()
+    def the_late_days_agree(self):
+        """While an upload waits, more days may be held than are spent."""
+        for name, left in self.service.export("Left", "late-days.csv").items():
+            grades = self.model.course_grades(name).values()
+            unspent = self.model.budget_of(name) - sum(grade.days_spent for grade in grades)
+            assert 0 <= int(left) <= unspent
+            assert int(left) == unspent or any(grade.provisional for grade in grades)
+
+    @invariant()
+    def only_its_team_sees_an_upload(self):
+        for name, student in self.model.students.items():
+            for upload in list(self.model.uploads.values())[-2:] if self.model.had_teams else []:
+                reply = self.service.people[name].send("GET", f"submissions/{upload.id}")
+                assert reply.status_code == (200 if upload in student.uploads else 404)
 
     @invariant()
     def the_pages_agree(self):
         expected = {name: shown(grade, places=2) for name, grade in self.model.grades().items()}
         assert {name: read(text) for name, text in self.service.gradebook_page().items()} == expected
-        grade, page = self.model.grade("ada"), words(self.service.page("ada", self.service.course))
+        grades, page = self.model.course_grades("ada"), words(self.service.page("ada", self.service.course))
         scores = [(float(score), float(most)) for score, most in re.findall(r"([\d.]+) / ([\d.]+)", page)]
-        assert scores == ([] if grade.score is None else [(expected["ada"], number(self.model.maximum, 2))])
+        most = {"lab": number(self.model.maximum, 2), "quiz": 100}
+        assert scores == [(number(grade.score, 2), most[of]) for of, grade in grades.items() if grade.score is not None]
 
     @invariant()
     def the_queue_agrees(self):
@@ -323,14 +418,18 @@ class Grades(RuleBasedStateMachine):
     @invariant()
     def the_preview_agrees(self):
         preview = self.service.get(f"regrades/{self.model.preview.id}")
-        listed = {self.service.names[change["user_id"]]: change for change in preview["changes"]}
+        changes = preview["changes"] + preview["other_changes"]
+        listed = {
+            (self.service.names[change["user_id"]], change.get("assignment", "lab")): change for change in changes
+        }
         futures = self.model.after("apply"), self.model.after("apply_gains")
         assert preview["max_score_after"] == number(futures[0].maximum)
-        for name in STUDENTS:
-            scores = [model.grade(name).score for model in (self.model, *futures)]
-            if name in listed or len(set(scores)) > 1:
+        outcomes = [model.every_grade() for model in (self.model, *futures)]
+        for key in outcomes[0]:
+            scores = [grades[key].score for grades in outcomes]
+            if key in listed or len(set(scores)) > 1:
                 columns = ("grade_now", "grade_if_applied", "grade_if_gains_applied")
-                assert [listed[name][column] for column in columns] == list(map(number, scores))
+                assert [listed[key][column] for column in columns] == list(map(number, scores))
 
     @invariant()
     def the_audit_log_explains_each_change(self):
@@ -339,7 +438,7 @@ class Grades(RuleBasedStateMachine):
         for entry in self.service.new_audit_entries():
             assert entry["detail"]
             if entry["before"] is not None:
-                found = names[entry["actor"]["id"]], names[entry["student"]["id"]]
+                found = names[entry["actor"]["id"]], names[entry["student"]["id"]], entry["assignment_id"]
                 found += read(entry["before"]), read(entry["after"])
                 if found in expected:
                     expected.remove(found)
@@ -357,6 +456,8 @@ def graded_labs(slot, tmp_path_factory):
 def new_machine(database_url, graded_labs, slot, tmp_path_factory, monkeypatch):
     clock = Clock()
     monkeypatch.setattr("grader.web.bodies.utcnow", lambda: clock.now)
+    monkeypatch.setattr("grader.course.teams.forming.utcnow", lambda: clock.now)
+    monkeypatch.setattr("grader.course.teams.forming.MAX_INVITATIONS", 1000)
     monkeypatch.setattr("grader.workers.leases.LEASE", timedelta(days=1))  # Nothing renews the runs that are held.
     with open_site(database_url, slot, tmp_path_factory) as site:
         worker = Worker(site, graded_labs)
