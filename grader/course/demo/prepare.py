@@ -13,6 +13,7 @@ from grader.course.demo import (
     code_labs,
     leaderboards,
     marking,
+    teams,
     written_questions,
 )
 from grader.course.demo.classroom import ADMIN, COURSE, INSTRUCTOR, STUDENTS, Demo, make_course
@@ -25,6 +26,7 @@ from grader.settings import Settings
 FEATURES: list[Callable[[Demo], None]] = [
     code_labs.add,
     written_questions.add,
+    teams.add,
     leaderboards.add,
     marking.add,
 ]
