@@ -19,7 +19,6 @@ from grader import bundled
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
 from grader.isolation.remote.termination import Stopped
-from grader.judge.checks.inside.packages import modules_of_tests
 from grader.judge.labs import Lab
 from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
 from grader.judge.report import Report
@@ -35,8 +34,12 @@ _JUDGE_MEMORY_FACTOR = 6
 def sandbox_config(lab: Lab, guards_off: Sequence[str] = ()) -> Config:
     limits = lab.manifest.limits
     data_bytes = sum((lab.path / name).stat().st_size for name in lab.manifest.all_data)
-    if lab.manifest.inside:  # The tests and their data are stored beside the student's file.
-        data_bytes = sum(file.stat().st_size for file in lab.files)
+    test_modules = []
+    if lab.manifest.inside:
+        from grader.judge.checks.inside.packages import modules_of_tests  # It imports pytest.
+
+        test_modules = modules_of_tests(lab)
+        data_bytes = sum(file.stat().st_size for file in lab.files)  # The tests and their data are stored too.
     return Config(
         packages=list(lab.manifest.packages),
         memory_bytes=limits.memory_mib * 2**20,
@@ -46,7 +49,7 @@ def sandbox_config(lab: Lab, guards_off: Sequence[str] = ()) -> Config:
         filename=lab.filename,
         guards_off=list(guards_off),
         requirements=list(lab.manifest.allowed_requirements),
-        test_modules=modules_of_tests(lab),
+        test_modules=test_modules,
         test_requirements=list(lab.manifest.requirements),
     )
 

@@ -13,7 +13,8 @@ import pytest
 
 from grader.isolation.remote.termination import Stopped
 from grader.judge.checks import fixtures, pytest_internals
-from grader.judge.checks.inside.settings import plugins_of, settings_options
+from grader.judge.checks.inside.packages import plugins_of
+from grader.judge.checks.inside.settings import settings_of, settings_options
 from grader.judge.labs import Lab
 from grader_sandbox.inside import plugins as inside_plugins
 
@@ -175,10 +176,10 @@ def _as_inside(lab: Lab) -> tuple[list[str], list[ModuleType]]:
     """No test will run here, so the suite's own settings and plugins can choose them, as under plain pytest."""
     options, plugins = settings_options(lab), plugins_of(lab)
     if not lab.manifest.pytest_args:
-        settings = pytest_internals.settings_in(lab.path / options[-1])
-        chooses = not {"python_files", "testpaths"}.isdisjoint(settings)
+        chooses = not {"python_files", "testpaths"}.isdisjoint(settings_of(lab))
         options += [f"--ignore={lab.path / lab.manifest.solution}"] if chooses else _usual_checks(lab)
-    return [*options, *inside_plugins.options(plugins)], plugins
+    # `--collect-only` keeps pytest from writing its cache into the lab.
+    return [*options, *inside_plugins.options(plugins), "--collect-only"], plugins
 
 
 def _usual_checks(lab: Lab) -> list[str]:

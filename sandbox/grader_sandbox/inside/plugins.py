@@ -25,5 +25,5 @@ def options(plugins: Sequence[ModuleType]) -> list[str]:
     return [
         *off,
         *("--disable-plugin-autoload", "-o", "required_plugins=", "-pno:faulthandler", "--capture=no"),
-        *("--maxfail=0", "--continue-on-collection-errors", "--color=no"),
+        *("--maxfail=0", "--continue-on-collection-errors", "--color=no", "--junitxml=", "--log-file=/dev/null"),
     ]

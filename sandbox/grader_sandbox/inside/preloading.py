@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import pytest
 
@@ -46,8 +47,14 @@ def preload(config: Config) -> Preloaded:
         importlib.import_module(_ASSERTIONS[library])
     with tempfile.TemporaryDirectory() as empty, contextlib.redirect_stdout(io.StringIO()):
         pytest.main([empty, "-c", "/dev/null", f"--rootdir={empty}", *plugins.options(loaded)], loaded)
-    if hypothesis := sys.modules.get("hypothesis"):
-        # The same examples every time, and no limit on the clock, which a busy machine would trip.
-        hypothesis.settings.load_profile("ci")
-        hypothesis.configuration.set_hypothesis_home_dir(".hypothesis")
+        if "hypothesis" in sys.modules:
+            _prepare_hypothesis(sys.modules["hypothesis"], empty)
     return Preloaded(loaded)
+
+
+def _prepare_hypothesis(hypothesis: Any, folder: str) -> None:
+    # The same examples every time, and no limit on the clock, which a busy machine would trip.
+    hypothesis.settings.load_profile("ci")
+    hypothesis.configuration.set_hypothesis_home_dir(folder)
+    hypothesis.find(hypothesis.strategies.text(), bool)  # Its tables of characters take seconds to make.
+    hypothesis.configuration.set_hypothesis_home_dir(".hypothesis")

@@ -5,24 +5,26 @@ import importlib.metadata
 import re
 import sys
 from collections.abc import Iterator
+from types import ModuleType
 
+from grader.judge.checks.inside.settings import files_of_tests, settings_of
 from grader.judge.import_graph import ImportGraph
 from grader.judge.labs import Lab
-
-SETTINGS_SUFFIXES = (".ini", ".toml", ".cfg")
+from grader_sandbox.inside import plugins
 
 
 def modules_of_tests(lab: Lab) -> list[str]:
-    """Empty for a lab with no inside tests."""
-    if not lab.manifest.inside:
-        return []
     installed = importlib.metadata.packages_distributions()
     of_others = {name for name, owners in installed.items() if "grader" not in owners} | sys.stdlib_module_names
     graph = ImportGraph(lab)
-    files = graph.reached(filter(lab.is_check, graph.modules), lambda path: not lab.takes(path))
+    files = graph.reached(files_of_tests(lab), lambda path: not lab.takes(path))
     imported = {name for path in files for name in _imported(graph.nodes(path))} | set(_plugins_in_use(lab))
     local = {lab.module, *(graph.name(path).partition(".")[0] for path in graph.modules)}
     return sorted({"pytest"} | {name for name in imported if name.partition(".")[0] in of_others - local})
+
+
+def plugins_of(lab: Lab) -> list[ModuleType]:
+    return plugins.load([*lab.manifest.packages, *modules_of_tests(lab)], lab.manifest.requirements)
 
 
 def _imported(nodes: list[ast.AST]) -> Iterator[str]:
@@ -38,9 +40,9 @@ def _imported(nodes: list[ast.AST]) -> Iterator[str]:
 
 def _plugins_in_use(lab: Lab) -> Iterator[str]:
     """No test imports a plugin such as pytest-timeout. Its mark, its setting or its option has the plugin's name."""
-    files = (path for path in lab.paths if path.endswith(SETTINGS_SUFFIXES) and path != "lab.toml")
-    settings = "\n".join(lab.paths[path].read_text("utf-8", "replace") for path in files)
+    settings = settings_of(lab)
+    options = f"{settings.get('addopts', '')} {lab.manifest.pytest_args}"
     for entry in importlib.metadata.entry_points(group="pytest11"):
-        name = re.escape(entry.name)
-        if lab.mentions(rf"\bmark\.{name}\b") or re.search(rf"^{name}\w* *=|--{name}\b", settings, re.MULTILINE):
+        is_set = f"--{entry.name}" in options or any(name.startswith(entry.name) for name in settings)
+        if is_set or lab.mentions(rf"\bmark\.{re.escape(entry.name)}\b"):
             yield entry.module

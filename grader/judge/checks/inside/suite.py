@@ -13,9 +13,8 @@ import pytest
 from grader.errors import Refused
 from grader.judge.checks.check_specs import CheckSpec, by_id
 from grader.judge.checks.inside.files import SuiteFiles
-from grader.judge.checks.inside.packages import SETTINGS_SUFFIXES
 from grader.judge.checks.inside.pruning import Definition, pruned
-from grader.judge.checks.inside.settings import settings_options
+from grader.judge.checks.inside.settings import settings_file, settings_options
 from grader.judge.checks.inside_tests import InsideTest, inside_tests
 from grader.judge.labs import Lab
 
@@ -66,7 +65,6 @@ class _Divider:
         self._lab, self.items, self._files = lab, items, SuiteFiles(lab)
         self._inside = inside_tests(lab, items)
         self._definitions = {id: definition_of(lab, item) for id, item in items.items()}
-        self._options = settings_options(lab)
         self._originals = self._files.modules(self._paths(items), {})
         tests = {*self._paths(items), *filter(lab.is_check, self._originals)}
         self._sources = {path: text for path, text in self._originals.items() if path in tests}
@@ -88,8 +86,8 @@ class _Divider:
         data = self._files.data(modules, self._originals.values(), other_names)
         return Bundle(
             modules,
-            [*data, *(word for word in self._options if word.endswith(SETTINGS_SUFFIXES) and word in self._lab.paths)],
-            self._options,
+            [*data, *filter(None, [settings_file(self._lab)])],
+            settings_options(self._lab),
             sorted({name for text in modules.values() for name in _patched_names(text)}),
             [self._inside[id] for id in unscored],
         )
