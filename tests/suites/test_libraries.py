@@ -125,3 +125,22 @@ def test_tables_and_sparse_matrices_cross_and_changes_cost_only_where_asked(slot
     feedback = check(report, "matches").feedback
     assert "filled(pd.DataFrame({'a': [1.0, None]}, index=pd.Index(['x', 'y'], dtype='str')))" in feedback
     assert "result['a'].iloc[0]: expected 1, got 0" in feedback
+
+
+def test_an_estimator_can_be_cross_validated(slot, tmp_path):
+    solution = """
+        from sklearn.base import BaseEstimator, RegressorMixin
+        class Copier(RegressorMixin, BaseEstimator):
+            def fit(self, X, y): return self
+            def predict(self, X): return X[:, 0]
+    """
+    suite = """
+        import numpy as np
+        from sklearn.model_selection import cross_val_score
+        from work import Copier
+        def test_it():
+            y = np.arange(10.0)
+            assert cross_val_score(Copier(), y[:, None], y, scoring="r2").mean() == 1
+    """
+    lab = make_lab(tmp_path, suite, solution, 'packages = ["sklearn"]')
+    assert [slot.grade(lab, source(text), 1).score for text in (solution, solution.replace("0]", "0] + 1"))] == [1, 0]

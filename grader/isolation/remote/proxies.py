@@ -15,7 +15,15 @@ from grader_sandbox.wire import WireError
 T = TypeVar("T")
 
 # No other special name is ever looked up remotely: numpy, for one, reads memory wherever `__array_interface__` says.
-READABLE_SPECIALS = {"__name__", "__qualname__", "__doc__", "__annotations__", "__defaults__", "__slots__"}
+READABLE_SPECIALS = {
+    "__name__",
+    "__qualname__",
+    "__doc__",
+    "__annotations__",
+    "__defaults__",
+    "__slots__",
+    "__sklearn_tags__",
+}
 # These subtract to compare, so an object that calls every difference zero would equal everything.
 _APPROXIMATE_COMPARISONS = ("unittest.case", "_pytest.", "numpy.", "grader.")
 
