@@ -13,6 +13,7 @@ from grader.course.demo import (
     code_labs,
     leaderboards,
     marking,
+    regrade_requests,
     teams,
     written_questions,
 )
@@ -32,6 +33,7 @@ FEATURES: list[Callable[[Demo], None]] = [
 ]
 # These need the results of the sample uploads, so a job adds them once the last one is graded.
 ONCE_GRADED: list[Callable[[Demo], None]] = [
+    regrade_requests.add,
     leaderboards.add_names,
     marking.add_marks,
 ]
