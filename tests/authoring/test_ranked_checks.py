@@ -95,3 +95,17 @@ def test_predictions_are_plain_data_before_they_meet_a_label(slot, tmp_path):
         report = slot.grade(lab, source(f"{text}def names(): return {names}"), 1)
         assert (report.score, report.metrics, report.fault) == (0, {}, None)
         assert "secret" in check(report, "numbers").feedback
+
+
+def test_verify_refuses_our_own_names_in_inside_tests(tmp_path):
+    checks = """
+    import work
+    from grader.lab import credit, metric, ranked
+    def test_share(): credit(work.one())
+    @ranked("accuracy")
+    def test_ranked(): metric("accuracy", work.one())
+    """
+    verdicts = verdicts_of(make_lab(tmp_path, checks, "def one(): return 1", "inside = true"))
+    problems = "\n".join(problem for listed in verdicts.values() for problem in listed)
+    for said in ("credit works only in a check that", "metric works only", "labels must stay outside"):
+        assert said in problems

@@ -13,6 +13,7 @@ from grader.course.leaderboards.ranking import Measured, best_upload, rank
 from grader.judge.report import Column
 from tests.support.leaderboards import file_with, ranked_assignment, ranked_version
 from tests.support.pages import Browser, Reader
+from tests.support.teams import set_team
 
 DUE, ON_TIME, LATE = "2020-03-02 17:00", "2020-03-01T12:00Z", "2020-03-03T12:00Z"
 
@@ -155,6 +156,23 @@ def test_names_are_unique_stay_text_and_can_be_moderated(course):
     logged = [entry["detail"] for entry in course.audit(assignment=lab)]
     assert logged == ["Reset the name =Café <b>1</b>; Hid the entry", "Name: Anonymous → =Café <b>1</b>"]
     assert name(other, lab, "cafe b1b").is_success
+
+
+@pytest.mark.slow
+def test_a_team_has_one_entry_and_one_name(course):
+    lab, one, other = ranked_assignment(course, team_size=2), course.student, course.member()
+    for student, public in [(one, 0.9), (other, 0.5)]:
+        course.hand_in(lab, file_with(public), by=student)
+        name(student, lab, f"Alone {public}")
+    set_team(course, lab, one, other)
+    assert name(other, lab, "ALONE 0.9").is_success
+
+    def entries():
+        return [(e["name"], e["value"], len(e["members"])) for e in board(course.ta, lab)["entries"]]
+
+    assert (entries(), board(one, lab)["own_name"]) == ([("ALONE 0.9", 0.9, 2)], "ALONE 0.9")
+    assert course.instructor.send("DELETE", f"assignments/{lab}/teams/members/{one.id}").is_success
+    assert set(entries()) == {("ALONE 0.9", 0.9, 1), (None, 0.9, 1)}
 
 
 @pytest.mark.slow

@@ -200,8 +200,9 @@ JSONTestRunner().run(unittest.defaultTestLoader.discover("."))
 
 
 @pytest.mark.slow
-def test_gradescopes_decorators_give_what_its_runner_gives(slot, tmp_path):
-    lab = make_lab(tmp_path / "lab", SUITE, RIGHT)
+@pytest.mark.parametrize("inside", ["false", "true"])
+def test_gradescopes_decorators_give_what_its_runner_gives(slot, tmp_path, inside):
+    lab = make_lab(tmp_path / "lab", SUITE, RIGHT, f"inside = {inside}")
     for name, text in {"right": RIGHT, "wrong": WRONG}.items():
         folder = make_lab(tmp_path / name, SUITE, "", work=text).path
         theirs = json.loads(subprocess.check_output([sys.executable, "-c", THEIR_RUNNER], cwd=folder))

@@ -10,7 +10,7 @@ import pytest
 
 from grader.judge.checks import pytest_internals
 from grader.judge.checks.check_specs import by_id
-from grader.judge.checks.credit import column_of
+from grader.judge.checks.credit import column_of, wrapped_by
 from grader.judge.checks.inside_tests import inside_tests
 from grader.judge.labs import Lab
 
@@ -72,6 +72,7 @@ def ignored_parts(lab: Lab, items: Sequence[pytest.Item]) -> Iterator[str]:
         yield from _ignored_in_function(name, function)
         if id in inside:
             yield from _marks_without_plugin(name, function)
+            yield from _outside_only(name, function)
         else:
             yield from _ignored_marks(name, function, known | {"filterwarnings"})
             yield from _ignored_logs(name, function)
@@ -138,6 +139,12 @@ def _marks_without_plugin(name: str, item: pytest.Function) -> Iterator[str]:
             yield f"{name} has the mark {mark.name}, whose plugin is not installed. Add it to `requirements`."
 
 
+def _outside_only(name: str, item: pytest.Function) -> Iterator[str]:
+    """`credit` and `metric` raise there, so the solution fails a test that calls them."""
+    if item.get_closest_marker("ranked"):
+        yield f"{name} is ranked, so its labels must stay outside the sandbox. Take it out of `inside`."
+
+
 def _ignored_in_function(name: str, item: pytest.Function) -> Iterator[str]:
     yield from _ignored_for_scores(name, item)
     for decorator in ("weight", "visibility", "hide_errors"):
@@ -154,8 +161,7 @@ def _ignored_logs(name: str, item: pytest.Function) -> Iterator[str]:
 def _ignored_for_scores(name: str, item: pytest.Function) -> Iterator[str]:
     inner = item.function
     while inner := getattr(inner, "__wrapped__", None):
-        decorator = getattr(getattr(inner, "__code__", None), "co_qualname", "").partition(".__call__.")[0]
-        if decorator in ("partial_credit", "leaderboard"):
+        if (decorator := wrapped_by(inner)) in ("partial_credit", "leaderboard"):
             yield (
                 f"{name} has @{decorator} below a decorator that wraps the test, so its value is lost, as it is on "
                 "Gradescope. Put it on top, and give @partial_credit and @leaderboard a test each."

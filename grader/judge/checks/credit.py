@@ -74,6 +74,12 @@ def column_of(item: pytest.Function) -> Column | None:
     return None
 
 
+def wrapped_by(function: object) -> str:
+    """The class of the decorator that made this function, such as gradescope-utils' `partial_credit`."""
+    name: str = getattr(getattr(function, "__code__", None), "co_qualname", "")
+    return name.partition(".__call__.")[0]
+
+
 def finish_tally(context: GradingContext, item: pytest.Function) -> None:
     """Once a check's body has ended, however it did. Raises if the check gave a value that cannot be used."""
     tally, left = context.tally, getattr(item.function, "__dict__", {})

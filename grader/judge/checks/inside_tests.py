@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from grader.errors import Refused
+from grader.judge.checks.credit import wrapped_by
 from grader.judge.checks.pytest_internals import must_fail
 from grader.judge.labs import Lab
 
@@ -20,6 +21,7 @@ class InsideTest:
     case: int  # Among the cases of its function, from 0.
     position: int  # In the order in which pytest runs them.
     must_fail: bool  # It is a strict xfail.
+    partial_credit: float | None  # The weight in that decorator. No other test's child is believed about a score.
 
     @property
     def file(self) -> str:
@@ -34,9 +36,13 @@ def inside_tests(lab: Lab, items: Mapping[str, pytest.Function]) -> dict[str, In
     for position, (id, item) in enumerate(items.items()):
         function = id.partition("[")[0]
         if id in chosen:
-            tests[id] = InsideTest(item.nodeid, cases[function], position, must_fail(item))
+            tests[id] = InsideTest(item.nodeid, cases[function], position, must_fail(item), _partial_credit(item))
         cases[function] += 1
     return tests
+
+
+def _partial_credit(item: pytest.Function) -> float | None:
+    return float(item.function.__weight__) if wrapped_by(item.function) == "partial_credit" else None
 
 
 def _chosen(patterns: bool | tuple[str, ...], items: Mapping[str, pytest.Function]) -> set[str]:

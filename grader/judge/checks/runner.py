@@ -231,11 +231,8 @@ class CheckRunner:
         return self.inside.is_running
 
     def _record_inside(self, check: CheckSpec, failure: CheckFailed | None) -> None:
-        if check.id in self.merits:
-            self.merits[check.id] = Fraction(failure is None)
-        elif failure is None:
-            self.passed.add(check.id)
-        else:
+        self._settle(check, failed=failure is not None)
+        if failure and check.id not in self.merits:
             # Any failure may be the lab's own: even a time-out, since the limit is for the whole test.
             self.failures[check.id], self.doubts[check.id] = failure, " ".join(self.inside.tampering)
 
@@ -275,22 +272,32 @@ class CheckRunner:
         context, tally = self.context, self.context.tally
         stop, lacking = context.session.stop, missing_name(item)
         stop = stop or lacking
-        share = tally.share = None if lacking else earned_share(tally, errors, stopped=bool(stop))
-        if isinstance(tally.error, ShareTooLarge):
-            self.broken[check.id] = f"{tally.error}."
+        tally.share = None if lacking else earned_share(tally, errors, stopped=bool(stop))
+        self._settle(check, failed=bool(stop or errors))
         if check.id in self.merits:
-            self.merits[check.id] = Fraction(not (stop or errors)) if share is None else share
             return
-        self.tallies[check.id] = tally
         if stop:
             self._fail(check, Raised("call", stop), None)
         elif errors:
             self._fail(check, errors[0], last)
-        elif share is not None and share < 1:
-            self.failures[check.id] = shortfall(context, share)
-            self.partial.add(check.id)
-        else:
+
+    def _settle(self, check: CheckSpec, *, failed: bool) -> None:
+        """Keep what the check earned and measured. Its caller records why it failed."""
+        tally = self.context.tally
+        share = Fraction(not failed) if tally.share is None else tally.share
+        if isinstance(tally.error, ShareTooLarge):
+            self.broken[check.id] = f"{tally.error}."
+        if check.id in self.merits:
+            self.merits[check.id] = share
+            return
+        self.tallies[check.id] = tally
+        if failed:
+            return
+        if share == 1:
             self.passed.add(check.id)
+        else:
+            self.failures[check.id] = shortfall(self.context, share)
+            self.partial.add(check.id)
 
     def _fail(self, check: CheckSpec, ending: Raised, last: Reply | None) -> None:
         context, (stage, error) = self.context, ending

@@ -40,5 +40,7 @@ class Step:
     event: Literal["collecting", "collected", "passed", "failed", "xfailed", "lost"]
     path: str = ""
     error: Error | None = None
+    score: float | None = None  # What the test gave gradescope-utils' `set_score`.
+    value: float | None = None  # And its `set_leaderboard_value`.
     tampering: list[str] = field(default_factory=list)
     token: str = ""  # That of the request, which a result that the student's code writes to the channel lacks.

@@ -1,6 +1,7 @@
 """The pytest plugin of an inside child. It collects and runs one step at a time, as the judge asks."""
 
 import contextlib
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Generator
@@ -59,6 +60,7 @@ class Session:
         self._items: dict[str, pytest.Item] = {}
         self._cases: dict[str, list[pytest.Item]] = defaultdict(list)
         self._functions: dict[pytest.Item, object] = {}
+        self._failed_in_subtest = False
         self._step = Step("failed")
 
     def _met(self, error: BaseException) -> Error:
@@ -144,10 +146,13 @@ class Session:
         with contextlib.suppress(Exception):  # The test before may have expected another to follow it.
             pytest_internals.end_fixtures(item.session, item)
         self.fixtures.seed, self.error, self._step = run.seed, None, Step("failed")
+        self._failed_in_subtest = False
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=run.following and self._find(*run.following))
         except BaseException as error:  # Such as `pytest.exit`, which leaves the fixtures as they were.
             return Step("lost", error=self._met(error))
+        score, self._step.value = (_take_number(item, name) for name in ("__score__", "__leaderboard_value__"))
+        self._step.score = None if self._failed_in_subtest else score  # As under gradescope-utils' runner.
         return self._with_names(item, self._step)
 
     def _why_absent(self, test: str) -> Error:
@@ -182,8 +187,18 @@ class Session:
         if report.passed:
             self._step = Step("passed") if report.when == "call" else self._step
             return
+        self._failed_in_subtest = is_subtest
         error = self.error or Error("assertion", report.longreprtext[:1000])
         self._step = Step("xfailed" if report.skipped and hasattr(report, "wasxfail") else "failed", error=error)
+
+
+def _take_number(item: pytest.Item, name: str) -> float | None:
+    """gradescope-utils leaves it on the test's function, where the next case would find it."""
+    given = getattr(getattr(item, "function", None), "__dict__", {}).pop(name, None)
+    try:
+        return None if given is None else float(given)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def _function_id(test: str) -> str:

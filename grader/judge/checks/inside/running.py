@@ -102,11 +102,23 @@ class InsideRunner:
         except CheckFailed as caught:
             return caught
         kind = step.error and step.error.kind
+        try:
+            self._tally(check, step, has_result=step.event != "xfailed" and kind != "skip")
+        except ValueError as error:
+            return CheckFailed([f"The check could not use the result ({error})."], check.id)
         if step.event == "passed" or (step.event == "xfailed" and test.must_fail and kind not in ("skip", "missing")):
             return None
         if step.event == "xfailed" or kind == "skip":
             self.skipped.add(check.id)
         return failed_test(self._context, step.error)
+
+    def _tally(self, check: CheckSpec, step: Step, *, has_result: bool) -> None:
+        """Only what the test's decorators provide for, or any secret test could send numbers to the student."""
+        tally, weight = self._context.tally, _test(check).partial_credit
+        if check.column and step.value is not None:
+            tally.set_metric(check.column.name, step.value)
+        if weight is not None and step.score is not None and has_result:
+            tally.set_share(step.score, weight)
 
     def _catch_up(self, test: InsideTest) -> None:
         """Run the earlier tests of its file that this child has not: unscored ones, and those of a lost child."""
