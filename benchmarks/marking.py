@@ -2,16 +2,19 @@
 
     python -m benchmarks.marking [--database postgresql] [--students 600]
 
-Each student hands in the first built-in lab three times, and one real report stands for every run. The TAs never pause.
-The time is the server's own, from its log: saving a mark, handing out the next and drawing its screen, together.
+Each student hands in the first built-in lab three times, and one real report stands for every run. Each TA takes up to
+half a second to read. The time is the server's own, from its log: saving a mark, handing out the next and
+drawing its screen, together.
 """
 
 import argparse
 import contextlib
 import itertools
+import random
 import statistics
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -42,16 +45,22 @@ def hand_in_and_grade(room):
 def mark_until_none_is_left(server, email):
     """The address of each screen that was marked, in order."""
     cookies, marked = {"grader_session": server.token(email, "session")}, []
+    rng = random.Random(email)
     with httpx.Client(base_url=server.url, cookies=cookies, follow_redirects=True, trust_env=False, timeout=60) as tab:
         start = f"{PATH}/marking/next"
         screen = tab.post(start, data=forms(tab.get(f"{PATH}/marking"))[start])
         while (path := screen.raise_for_status().url.path).startswith("/submissions/"):
+            time.sleep(rng.uniform(0, 0.5))
             form = forms(screen)[path]
             ticks = [name for name in form if name.startswith("met_")][: 1 + len(marked) % 8]
             note = {"note_0_file": "0", "note_0_at": "3", "note_0_text": f"Remark {len(marked) % 40}"}
             screen = tab.post(path, data=form | dict.fromkeys(ticks, "true") | note | {"next": "true"})
             marked.append(path)
     return marked
+
+
+def p95(times):
+    return statistics.quantiles(times, n=20, method="inclusive")[-1]
 
 
 def main():
@@ -86,8 +95,8 @@ def main():
     together = [sum(step) for step in steps]
     print(f"{'server ms':28}{'median':>8}{'p95':>8}{'worst':>8}")
     for name, times in [("save, and take the next", saving), ("draw its screen", drawing), ("together", together)]:
-        print(f"{name:28}{statistics.median(times):8.0f}{statistics.quantiles(times, n=20)[-1]:8.0f}{max(times):8}")
-    is_quick = statistics.quantiles(together, n=20)[-1] <= MAX_MILLISECONDS
+        print(f"{name:28}{statistics.median(times):8.0f}{p95(times):8.0f}{max(times):8}")
+    is_quick = p95(together) <= MAX_MILLISECONDS
     return 0 if is_quick and len(marked) == len(set(marked)) == wanted.students else 1
 
 

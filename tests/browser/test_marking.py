@@ -85,13 +85,16 @@ def test_from_a_report_to_its_released_marks(server, visit):
     staff.wait_for_load_state()
     assert not [word for word in ("Student 2", "student-2", "student2", "/students/") if word in staff.content()]
 
-    keys(staff, "2", "j", "j", "j", "j", "l")
+    keys(staff, "f")
+    expect(staff.get_by_alt_text("Page 1")).to_be_hidden()
+    keys(staff, "2", "j", "j", "l")
     expect(staff.locator("output")).to_have_text("7")
     staff.keyboard.type("Needs <b>1</b> note")
     keys(staff, "Escape", "c", "Escape", "r")
     staff.keyboard.type("handout")
     keys(staff, "Enter")
     expect(staff.get_by_label("Comment", exact=True)).to_have_value("Check it against the handout.")
+    keys(staff, "Escape", "f")
     staff.get_by_alt_text("Page 1").click()
     staff.keyboard.type("Give it a title.")
     staff.wait_for_function("() => document.querySelector('.sheet img').naturalWidth === 1400")

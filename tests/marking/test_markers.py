@@ -7,9 +7,12 @@ from datetime import timedelta
 
 import pytest
 
+from grader.course import labs
 from tests.support.course_lab import file_scoring
 from tests.support.marking import add_rubric, mark
 from tests.support.pages import Browser, forms, words
+from tests.support.questions import questions_assignment, right_answers
+from tests.support.several_files import WORK, package_lab, zipped
 
 pytestmark = pytest.mark.slow
 
@@ -102,3 +105,46 @@ def test_a_mistake_is_marked_once_for_all_who_made_it(course):
     for _ in range(2):
         course.ta.post(mistakes, mistake=group["id"], comment="See the handout.")
     assert [len(course.ta.get(f"submissions/{id}/comments")) for id in (marked, waiting, right)] == [1, 1, 0]
+
+
+def test_hidden_names_are_in_no_path_or_link_of_the_screens(course, tmp_path):
+    with course.site.database.write() as session:
+        version = labs.add_lab_version(session, package_lab(tmp_path))[0].id
+    lab, student = course.assignment(lab_version_id=version, hide_names=True), course.member(email="zelda@example.edu")
+    rubric, tab = add_rubric(course, lab), Browser(course.site, course.ta)
+
+    def hand_in(files):
+        id = student.upload(lab, zipped(WORK | files), name="zelda.zip").json()["id"]
+        course.site.grade()
+        return id, f"/submissions/{id}/marks/{rubric.id}"
+
+    first, first_screen = hand_in({"net/zelda.py": b"A = 1\n"})
+    note = {"note_0_file": "3", "note_0_at": "1", "note_0_text": "Unused", "points": "4"}
+    assert tab.post(first_screen, tab.form(first_screen) | note).status_code == 303
+    assert course.ta.get(f"submissions/{first}/marks")[0]["annotations"][0]["path"] == "net/zelda.py"
+    _, screen = hand_in({"net/by_zelda.py": b"A = 2\n"})
+    shown = words(tab.send("GET", screen))
+    assert all(
+        text in shown for text in ("file-2.py Added", "Removed", "net/layers.py", "Comments with no line Unused")
+    )
+
+    written = questions_assignment(course, hide_names=True)
+    sheet = student.post(f"assignments/{written}/answers", answers=right_answers(student, written))["id"]
+    for path in (first_screen, screen, f"{course.page_of(lab)}/marking", f"/answers/{sheet}/parts/why.text"):
+        page = tab.send("GET", path).text.lower()
+        assert not [
+            text for text in ("zelda", "/students/", f'/answers/{sheet}"', f'/submissions/{first}"') if text in page
+        ]
+
+
+def test_written_answers_are_handed_out_too(course):
+    written, students = questions_assignment(course), [course.student, course.member()]
+    sheets = [
+        each.post(f"assignments/{written}/answers", answers=right_answers(each, written))["id"] for each in students
+    ]
+    handed = [
+        each.post(f"assignments/{written}/marking/next", part="why.text") for each in (course.ta, course.instructor)
+    ]
+    assert [each["sheet_id"] for each in handed] == sheets
+    screen = Browser(course.site, course.ta).send("GET", f"/answers/{sheets[1]}/parts/why.text")
+    assert "is marking this now" in words(screen)

@@ -78,6 +78,7 @@ def list_unfinished(session: Session, actor: Actor, course_id: str) -> list[str]
             "Work that is not graded or marked": any(grade.provisional for grade in theirs),
             "A regrade that is not decided": any(open_regrade(session, part) for part in assignment.parts),
             "A regrade request that is not resolved": assignment.id in disputed,
+            "Marks that are not released": not all(rubric.released for rubric in assignment.rubrics),
             "Grades that students cannot see yet": any(
                 grade.attempts and not access.visible_to_student(assignment, grade).grade for grade in theirs
             ),

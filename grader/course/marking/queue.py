@@ -4,6 +4,7 @@ A marker works on one rubric, or one part of a written question, across the clas
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated
@@ -18,7 +19,7 @@ from grader.course.errors import NotFound
 from grader.course.grading import locks
 from grader.course.grading.gradebook import Student, list_students
 from grader.course.grading.grades import load_grades
-from grader.course.grading.policy import GradeStatus, marked_attempt
+from grader.course.grading.policy import Attempt, Grade, GradeStatus, marked_attempt
 from grader.course.inputs import Id, Input, Title, rounded
 from grader.course.questions import marking as written
 from grader.db.database import advisory_lock
@@ -74,36 +75,40 @@ def list_work(session: Session, actor: Actor, address: str) -> list[Work]:
     assignment = access.assignment_for(session, actor, address, Role.TA)
     if assignment.kind is not PartKind.CHECKS:
         return []
-    grades = load_grades(session, [assignment])[assignment.id]
     students: dict[int, list[Student]] = defaultdict(list)
     marks: dict[int, dict[int, Progress]] = defaultdict(dict)
-    for student in list_students(session, assignment.course_id):
-        grade = grades[student.user_id]
-        if not grade.counted or grade.status is GradeStatus.EXCUSED:
-            continue
-        students[grade.counted.id] += [] if assignment.hide_names else [student]
+    for student, grade, counted in _counted(session, assignment):
+        students[counted.id] += [] if assignment.hide_names else [student]
         for rubric in assignment.rubrics:
-            marked = marked_attempt(grade.attempts, grade.counted, rubric.id)
+            marked = marked_attempt(grade.attempts, counted, rubric.id)
             score = rounded(marked.marks[rubric.id] * rubric.points) if marked and marked.marks else None
-            source = marked.id if marked and marked is not grade.counted else None
-            marks[grade.counted.id][rubric.id] = Progress(score, source)
+            marks[counted.id][rubric.id] = Progress(score, marked.id if marked and marked is not counted else None)
     return [Work(id, students[id], marks[id]) for id in sorted(students)]
 
 
-def list_waiting(session: Session, actor: Actor, assignment: Assignment, key: str) -> list[int]:
+def _waiting(session: Session, actor: Actor, assignment: Assignment, key: str) -> list[int]:
     """Submission ids, oldest first."""
     if assignment.kind is PartKind.QUESTIONS:
         return [entry.submission_id for entry in written.list_waiting(session, actor, assignment.address, key)]
     if key not in [str(rubric.id) for rubric in assignment.rubrics]:
         raise NotFound(f"This assignment has no rubric {key}. It may have been deleted.")
-    return [work.submission_id for work in list_work(session, actor, assignment.address) if work.marks[int(key)].waits]
+    counted = [attempt for _, _, attempt in _counted(session, assignment)]
+    return sorted({attempt.id for attempt in counted if int(key) not in (attempt.marks or ())})
+
+
+def _counted(session: Session, assignment: Assignment) -> Iterator[tuple[Student, Grade, Attempt]]:
+    grades = load_grades(session, [assignment])[assignment.id]
+    for student in list_students(session, assignment.course_id):
+        grade = grades[student.user_id]
+        if grade.counted and grade.status is not GradeStatus.EXCUSED:
+            yield student, grade, grade.counted
 
 
 def take_next(session: Session, actor: Actor, address: str, wanted: Next) -> Handed:
     """Asking again gives the same work, until it is marked or skipped."""
     assignment, leases = _lock(session, actor, address, wanted.part)
     # The leases are read first: work that is marked in between is then in neither list, or in both.
-    waiting = list_waiting(session, actor, assignment, wanted.part)
+    waiting = _waiting(session, actor, assignment, wanted.part)
     if wanted.skip in waiting:
         _lease(session, actor, assignment, wanted.part, wanted.skip, leases, skipped=True)
     own = {lease.submission_id: lease for lease in leases if lease.user_id == actor.user_id}
@@ -127,7 +132,7 @@ def hold(session: Session, actor: Actor, address: str, wanted: Hold) -> None:
     on_it = [lease for lease in leases if lease.submission_id == wanted.submission_id]
     # The key that skips may be the first that is pressed, and so arrive together with this.
     is_free = all(lease.skipped != (lease.user_id == actor.user_id) for lease in on_it)
-    if is_free and wanted.submission_id in list_waiting(session, actor, assignment, wanted.part):
+    if is_free and session.scalar(select(Submission.id).filter_by(id=wanted.submission_id, assignment=assignment)):
         _lease(session, actor, assignment, wanted.part, wanted.submission_id, leases)
 
 

@@ -8,11 +8,12 @@ const SETTLE_MS = 700;
 const form = document.querySelector("form.screen");
 const rubric = form.querySelector(".rubric");
 const criteria = [...rubric.querySelectorAll(".criteria [type=checkbox]")];
-const places = [...form.querySelectorAll(".work [data-at]")];
+const pdf = form.querySelector(".pdf");
 const reuse = rubric.querySelector(".reuse");
 const { points, comment, keys, next, skip } = form.elements;
 const openedAt = performance.now();
 
+let places = [];
 let current = -1;
 let lastBox = comment;
 let nextRow = 1000;
@@ -28,6 +29,12 @@ function showTotal() {
   rubric.querySelector("output").value = Number(total.toFixed(2));
 }
 
+function listPlaces() {
+  places[current]?.classList.remove("current");
+  places = [...form.querySelectorAll(".work [data-at]")].filter((place) => pdf?.open || !pdf?.contains(place));
+  current = -1;
+}
+
 function moveTo(index) {
   if (!places.length) return;
   places[current]?.classList.remove("current");
@@ -37,8 +44,8 @@ function moveTo(index) {
 
 function step(distance) {
   // After scrolling away, the next step starts from what is in view.
-  const top = places[current]?.getBoundingClientRect();
-  const inView = top && top.bottom > 0 && top.top < innerHeight;
+  const box = places[current]?.getBoundingClientRect();
+  const inView = box && box.bottom > 0 && box.top < innerHeight;
   const first = places.findIndex((place) => place.getBoundingClientRect().bottom > 0);
   moveTo(inView ? current + distance : first);
   places[current]?.scrollIntoView({ block: "nearest" });
@@ -84,6 +91,7 @@ const KEYS = {
   J: () => step(10),
   K: () => step(-10),
   l: () => commentOn(places[current]),
+  f: () => pdf?.toggleAttribute("open"),
   c: () => comment.focus(),
   p: () => points.select(),
   r: findComment,
@@ -143,6 +151,17 @@ if (reuse) {
     reuse.querySelector("li:not([hidden]) button")?.click();
   });
 }
+
+// Whoever marks the code need not scroll past every report.
+if (pdf) {
+  const folded = `pdf-folded-${form.elements.part.value}`;
+  pdf.open = !localStorage.getItem(folded);
+  pdf.addEventListener("toggle", () => {
+    localStorage.setItem(folded, pdf.open ? "" : "yes");
+    listPlaces();
+  });
+}
+listPlaces();
 
 keys.closest("details").hidden = false;
 keys.checked = localStorage.getItem("marking-keys") !== "off";

@@ -114,7 +114,7 @@ def mistakes_page(page: Page, address: Address) -> Response:
 @router.post("/assignments/{assignment_id}/mistakes")
 def mark_mistake(page: Page, address: Address) -> Response:
     page.sent_from(mistakes_page, address)
-    rubric_id, _, criterion_id = page.typed.get("give", "").partition(":")
+    rubric_id, _, criterion_id = page.typed.get("give", "").removeprefix("none").partition(":")
     wanted = page.input(mistakes.MistakeMark, rubric_id=rubric_id or None, criterion_id=criterion_id or None)
     with page.write() as session:
         reached = mistakes.mark_mistake(session, page.actor, address, wanted)

@@ -76,10 +76,9 @@ def _screen(
     page: PageRequest, session: Session, submission: Submission, key: str, mark: MarkView, **shown: Any
 ) -> Response:
     assignment = submission.assignment
-    context: dict[str, Any] = {"work": None, "answer": None, "holder": None, "waiting": [], "used_comments": []}
+    context: dict[str, Any] = {"work": None, "answer": None, "holder": None, "used_comments": []}
     if _is_shown(page):
         context["holder"] = queue.holder_of(session, page.actor, assignment, key, submission.id)
-        context["waiting"] = queue.list_waiting(session, page.actor, assignment, key)
         context["used_comments"] = comments.list_used_comments(session, page.actor, assignment.address, key)
     context |= {"assignment": assignment, "submission": submission, "key": key, "mark": mark, **shown}
     return page.render_in(session, assignment.course, "marking/screen.html", **context)
@@ -130,10 +129,9 @@ def take_next(page: Page, address: Address) -> Response:
 def _hand_out(page: PageRequest, address: str, wanted: queue.Next, said: str) -> Response:
     with page.write() as session:
         handed = queue.take_next(session, page.actor, address, wanted)
-    if handed.sheet_id:
-        return page.redirect(f"/answers/{handed.sheet_id}/parts/{wanted.part}", said)
     if handed.submission_id:
-        return page.redirect(f"/submissions/{handed.submission_id}/marks/{wanted.part}", said)
+        work = f"/answers/{handed.sheet_id}/parts" if handed.sheet_id else f"/submissions/{handed.submission_id}/marks"
+        return page.redirect(f"{work}/{wanted.part}", f"{said} {handed.waiting} left to mark in this part.".strip())
     rest = "That was the last of this part."
     if handed.waiting:
         rest = f"What is left you have skipped ({handed.skipped}), or others have ({handed.waiting - handed.skipped})."
