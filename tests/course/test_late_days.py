@@ -2,8 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.course_lab import file_scoring
+from tests.support.course_lab import WORTHS, file_scoring
 from tests.support.pages import Browser, forms, words
+from tests.support.questions import questions_assignment, right_answers
 from tests.support.teams import set_team
 
 pytestmark = pytest.mark.slow
@@ -95,3 +96,44 @@ def test_a_new_course_that_is_a_copy_has_the_budget_and_the_caps(course):
     assert course.instructor.get(f"courses/{new['id']}")["late_day_budget"] == 3
     copy = course.instructor.get(f"courses/{new['id']}/assignments/{first}")
     assert (copy["late_day_cap"], copy["team_size"]) == (1, 3)
+
+
+def test_an_upload_that_is_free_for_one_member_asks_before_it_lowers_anothers_grade(course):
+    (first, _), bo = two_assignments(course, budget=0, team_size=2, counts="latest"), course.member()
+    set_team(course, first, course.student, bo)
+    course.hand_in(first, file_scoring(100), at=days_ago(5))
+    course.ta.put(f"assignments/{first}/students/{bo.id}/extension", until="2150-01-01")
+    tab, page = Browser(course.site, bo), course.page_of(first)
+    reply = tab.post(f"{page}/submissions", tab.form(page, f"{page}/submissions"), file_scoring(100))
+    assert (reply.status_code, "For one of them at least, that may lower a grade." in words(reply)) == (409, True)
+
+
+def test_written_answers_hold_their_days_until_they_are_marked(course):
+    course.instructor.patch(f"courses/{course.id}", late_day_budget=3)
+    essay = questions_assignment(course, due_at=days_ago(2), late_percent_per_day=10)
+    tab, page = Browser(course.site, course.student), f"{course.page_of(essay)}/questions"
+    assert tab.post(page, tab.form(page) | right_answers(course.student, essay) | {"hand_in": "true"}).is_redirect
+    assert balance(course) == (1, [(2, True)])
+
+
+def test_one_assignments_results_know_what_the_earlier_ones_spent(course):
+    (first, second), bo = two_assignments(course), course.member()
+    for lab, student in [(first, course.student), (second, course.student), (second, bo)]:
+        course.hand_in(lab, file_scoring(100), by=student)
+    students = course.ta.get(f"assignments/{second}/statistics")["students"]
+    assert {each["user_id"]: each["score"] for each in students} == {course.student.id: 80, bo.id: 100}
+
+
+def test_a_regrades_preview_lists_the_grade_that_it_moves_on_another_assignment(course):
+    first, second = two_assignments(course)
+    course.hand_in(first, file_scoring(100), at=days_ago(5))
+    for lab, score in [(first, 95), (second, 100)]:
+        course.hand_in(lab, file_scoring(score))
+    version = course.site.add_lab(adds_two=[name for name, worth in WORTHS.items() if worth == 5][:1])
+    regrade = course.instructor.post(f"assignments/{first}/regrades", lab_version_id=version)["id"]
+    course.site.grade()
+    (moved,) = course.ta.get(f"regrades/{regrade}")["other_changes"]
+    assert (moved["assignment"], moved["grade_now"], moved["grade_if_applied"]) == (second, 100, 80)
+    assert "their grade on Second" in words(Browser(course.site, course.ta).send("GET", f"/regrades/{regrade}"))
+    course.instructor.post(f"regrades/{regrade}/decision", action="apply")
+    assert last_moves(course, 1) == [(second, "100", "80")]

@@ -144,3 +144,13 @@ def test_written_questions_take_no_teams_and_an_unused_assignment_is_deleted_wit
     agree(bo, invite(course.student, lab, bo))
     invite(bo, lab, course.member())
     assert course.instructor.send("DELETE", f"assignments/{lab}").status_code == 204
+
+
+def test_the_trial_of_a_member_who_has_joined_the_staff_never_counts_for_the_team(course):
+    lab, bo = course.assignment(team_size=2), course.member()
+    set_team(course, lab, course.student, bo)
+    course.instructor.patch(f"courses/{course.id}/members/{bo.id}", role="ta")
+    assert bo.upload(lab, file_scoring(100)).json()["code"] == "in_team"
+    bo.call("DELETE", f"assignments/{lab}/team")
+    course.hand_in(lab, file_scoring(100), by=bo)
+    assert course.grade_of(lab)["status"] == "missing"

@@ -61,30 +61,33 @@ def grade_of(session: Session, assignment: Assignment, user_id: int) -> Grade:
 def load_grades(
     session: Session, assignments: Sequence[Assignment], user_id: int | None = None, gains: TeamIds | None = None
 ) -> dict[int, Grades]:
-    """By assignment id, for assignments of one course. Those that spend late days before them may come with them.
+    """By assignment id, for assignments of one course.
 
     For a preview, `gains` gives the teams whose uploads a student would have besides their own.
     """
     if not assignments:
         return {}
-    course = assignments[0].course
+    course, wanted, users = assignments[0].course, assignments, [user_id] if user_id else None
     if course.late_day_budget is not None:
-        assignments = _with_earlier_spenders(session, assignments)
+        assignments = _with_earlier_spenders(session, wanted)
     scorings = {assignment.id: Scoring(session, assignment) for assignment in assignments}
     book = {a.id: Grades(Policy.of(a, scorings[a.id])) for a in assignments}
     adjustments: dict[int, dict[int, Adjustment]] = defaultdict(dict)
-    scope, values = _scope(list(book), user_id)
+    scope, values = _scope(list(book), users)
     for adjustment in session.scalars(_adjustments(*scope), values):
         adjustments[adjustment.assignment_id][adjustment.user_id] = adjustment
-    attempts = _load_attempts(session, assignments, scorings, user_id, gains or {})
+    attempts = _load_attempts(session, wanted, scorings, users, gains or {})
+    if earlier := [each for each in assignments if each not in wanted]:
+        # What was spent before changes the grades only of those who are late.
+        attempts |= _load_attempts(session, earlier, scorings, users or _late_users(wanted, attempts), gains or {})
     budgets = load_budgets(session, course, user_id)
 
     columns = [(book[id], attempts[id], adjustments[id]) for id in book]
-    for user in [user_id] if user_id else set().union(*attempts.values(), *adjustments.values()):
+    for user in users or set().union(*attempts.values(), *adjustments.values()):
         work = [(grades.policy, tried.get(user) or [], adjusted.get(user)) for grades, tried, adjusted in columns]
         for grades, grade in zip(book.values(), derive_grades(work, budgets.get(user, 0)), strict=True):
             grades[user] = grade
-    return book
+    return {each.id: book[each.id] for each in wanted}
 
 
 def load_budgets(session: Session, course: Course, user_id: int | None = None) -> dict[int, int]:
@@ -113,11 +116,19 @@ def _with_earlier_spenders(session: Session, wanted: Sequence[Assignment]) -> li
     return [each for place, each in enumerate(every) if each in wanted or (place < last and takes_late_days(each))]
 
 
+def _late_users(assignments: Sequence[Assignment], attempts: Attempts) -> list[int]:
+    late: set[int] = set()
+    for each in assignments:
+        if due_at := each.due_at:
+            late |= {user for user, tried in attempts[each.id].items() if tried and tried[-1].received_at > due_at}
+    return sorted(late)
+
+
 def _load_attempts(
     session: Session,
     assignments: Sequence[Assignment],
     scorings: dict[int, Scoring],
-    user_id: int | None,
+    users: list[int] | None,
     gains: TeamIds,
 ) -> Attempts:
     status_of = _RegradeStatuses(session, assignments).__getitem__
@@ -130,40 +141,40 @@ def _load_attempts(
 
     shared = [each.id for each in assignments if each.had_teams or each.id in gains]
     attempts: Attempts = {}
-    if alone := [id for id in scorings if id not in shared]:
-        scope, values = _scope(alone, user_id)
+    if alone := [each.id for each in assignments if each.id not in shared]:
+        scope, values = _scope(alone, users)
         attempts |= fold(alone, _evaluations_by_student(*scope), values)
     if shared:
-        teams = load_team_ids(session, shared, user_id, gains)
-        query = _evaluations(Submission.assignment_id, Submission.team_id).where(uploads_of(teams, user_id))
-        attempts |= share_attempts(session, fold(shared, query.join_from(Submission, Evaluation), {}), teams, user_id)
+        teams = load_team_ids(session, shared, users, gains)
+        query = _evaluations(Submission.assignment_id, Submission.team_id).where(uploads_of(teams, users))
+        attempts |= share_attempts(session, fold(shared, query.join_from(Submission, Evaluation), {}), teams, users)
     return attempts
 
 
-def _scope(ids: list[int], user_id: int | None) -> tuple[tuple[bool, bool], dict[str, Any]]:
+def _scope(ids: list[int], users: list[int] | None) -> tuple[tuple[bool, bool], dict[str, Any]]:
     """Which form of a cached query to run, and its values."""
-    return (len(ids) == 1, user_id is not None), {"assignment": ids[0] if len(ids) == 1 else ids, "user": user_id}
+    return (len(ids) == 1, users is not None), {"assignment": ids[0] if len(ids) == 1 else ids, "users": users}
 
 
 def _within(
-    query: Select[*tuple[Any, ...]], table: Any, one_assignment: bool, one_user: bool
+    query: Select[*tuple[Any, ...]], table: Any, one_assignment: bool, some_users: bool
 ) -> Select[*tuple[Any, ...]]:
     assignment: BindParameter[Any] = bindparam("assignment", expanding=not one_assignment)
     query = query.where(table.assignment_id == assignment if one_assignment else table.assignment_id.in_(assignment))
-    return query.where(table.user_id == bindparam("user")) if one_user else query
+    return query.where(table.user_id.in_(bindparam("users", expanding=True))) if some_users else query
 
 
 @cache
-def _adjustments(one_assignment: bool, one_user: bool) -> Select[*tuple[Any, ...]]:
-    return _within(select(Adjustment), Adjustment, one_assignment, one_user)
+def _adjustments(one_assignment: bool, some_users: bool) -> Select[*tuple[Any, ...]]:
+    return _within(select(Adjustment), Adjustment, one_assignment, some_users)
 
 
 @cache
-def _evaluations_by_student(one_assignment: bool, one_user: bool) -> Select[*tuple[Any, ...]]:
+def _evaluations_by_student(one_assignment: bool, some_users: bool) -> Select[*tuple[Any, ...]]:
     """Where every team is of one, this reads indexes alone, in their own order."""
     query = _evaluations(TeamMember.assignment_id, TeamMember.user_id)
     query = query.join_from(TeamMember, Submission, Submission.team_id == TeamMember.team_id)
-    return _within(query.join_from(Submission, Evaluation), TeamMember, one_assignment, one_user)
+    return _within(query.join_from(Submission, Evaluation), TeamMember, one_assignment, some_users)
 
 
 def _evaluations(assignment: InstrumentedAttribute[int], owner: InstrumentedAttribute[int]) -> Select[*tuple[Any, ...]]:

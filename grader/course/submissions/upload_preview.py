@@ -13,11 +13,12 @@ from grader.course.grading.late_days import Balance, Use, load_balance
 from grader.course.grading.policy import MAY_COUNT, Grade, GradeStatus
 from grader.course.inputs import plural, rounded
 from grader.course.submissions.handing_in import check_window
-from grader.course.teams.membership import list_teammates
+from grader.course.teams.membership import load_teammates
 from grader.db.models import Assignment, Counts
 from grader.db.types import utcnow
 
 _LATE_FOR_TEAM = "It counts for your teammates too, at a cost that goes by each one's own deadline and late days."
+_LOWERS_FOR_TEAM = f"{_LATE_FOR_TEAM} For one of them at least, that may lower a grade."
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class UploadPreview:
     late_days_left: int | None = None  # Before handing in. Null if the course has no budget.
     late_days_needed: int = 0  # Beyond those that the assignment has already taken.
     takes_days_from: list[str] = field(default_factory=list)  # The titles of assignments that would lose some.
-    teammates: list[str] = field(default_factory=list)
+    may_lower_a_teammates_grade: bool = False  # In either of those two ways.
     cost: str = ""  # Of being late, in words.
 
 
@@ -48,8 +49,26 @@ def preview_upload(session: Session, actor: Actor, address: str) -> UploadPrevie
 
 def cost_of_upload(session: Session, assignment: Assignment, user_id: int, grade: Grade, at: datetime) -> UploadPreview:
     """Of one more attempt, if it comes to count."""
+    preview = _own_cost(session, assignment, user_id, grade, at)
+    is_late_for_class = assignment.due_at and at - grade.policy.grace > assignment.due_at
+    if not (is_late_for_class and (mates := load_teammates(session, assignment, user_id))):
+        return preview
+    lowers = any(_may_lower_grade(session, assignment, mate.id, at) for mate in mates)
+    cost = f"{preview.cost} {_LOWERS_FOR_TEAM if lowers else _LATE_FOR_TEAM}".strip()
+    return replace(preview, may_lower_a_teammates_grade=lowers, cost=cost)
+
+
+def _may_lower_grade(session: Session, assignment: Assignment, user_id: int, at: datetime) -> bool:
+    grade = grade_of(session, assignment, user_id)
+    if grade.policy.is_closed(at) or grade.attempts_left == 0:  # It would not count for them.
+        return False
+    cost = _own_cost(session, assignment, user_id, grade, at)
+    return cost.lowers_grade or bool(cost.takes_days_from)
+
+
+def _own_cost(session: Session, assignment: Assignment, user_id: int, grade: Grade, at: datetime) -> UploadPreview:
     policy, late_days = grade.policy, grade.policy.late_days(at)
-    preview = UploadPreview(late_days=late_days, teammates=list_teammates(session, assignment, user_id))
+    preview = UploadPreview(late_days=late_days)
     if balance := load_balance(session, assignment.course, user_id):
         earlier, own, later = _split_uses(session, assignment, balance)
         policy = policy.with_balance(balance.budget - earlier)
@@ -66,10 +85,7 @@ def cost_of_upload(session: Session, assignment: Assignment, user_id: int, grade
         policy.penalty_percent(a.late_days) < penalty for a in replaced[-1:]
     )
     preview = replace(preview, penalty_percent=rounded(penalty), lowers_grade=lowers)
-    sentences = _describe(preview, policy.covered_days(late_days))
-    if preview.teammates and assignment.due_at and at - policy.grace > assignment.due_at:
-        sentences.append(_LATE_FOR_TEAM)
-    return replace(preview, cost=" ".join(sentences))
+    return replace(preview, cost=" ".join(_describe(preview, policy.covered_days(late_days))))
 
 
 def _split_uses(session: Session, assignment: Assignment, balance: Balance) -> tuple[int, int, list[Use]]:

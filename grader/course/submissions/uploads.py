@@ -23,7 +23,7 @@ from grader.course.grading.runs import add_run, run_again
 from grader.course.inputs import Id, Input
 from grader.course.submissions import handing_in, large_notebooks, pdfs, receiving
 from grader.course.submissions.upload_preview import cost_of_upload
-from grader.course.teams.membership import reaches_whole_team
+from grader.course.teams.membership import load_teammates, reaches_whole_team
 from grader.course.times import read_time, show_time
 from grader.db.models import (
     Assignment,
@@ -92,6 +92,8 @@ def submit(session: Session, actor: Actor, address: str, upload: Upload) -> Rece
     """Hand in the actor's own work. Staff may try any assignment at any time."""
     assignment = access.assignment_for(session, actor, address, ci=True)
     locks.lock_for_change(session, assignment, actor.user_id)
+    if load_teammates(session, assignment, actor.user_id) and access.is_on_staff(session, actor, assignment.course_id):
+        raise Conflict("A trial would count for the team that you were in as a student. Leave it first.", "in_team")
     return _take(session, actor, assignment, actor.user_id, upload, upload.received_at)
 
 

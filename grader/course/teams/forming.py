@@ -161,6 +161,8 @@ def why_cannot_consent(session: Session, teams: Teams, invitation: TeamInvitatio
 def why_cannot_leave(session: Session, teams: Teams, user_id: int) -> str | None:
     if len(teams.team_of(user_id)) == 1:
         return "You are in no team."
+    if user_id not in teams.students:  # They have joined the staff since.
+        return None
     if grade_of(session, teams.assignment, user_id).policy.is_closed(utcnow()):
         return "This assignment has closed, so only the staff can change its teams."
     return _why_not_by_student(teams, user_id)

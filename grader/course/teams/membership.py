@@ -82,19 +82,21 @@ class Teams:
 
 def list_teammates(session: Session, assignment: Assignment, user_id: int) -> list[str]:
     """Their names."""
+    return sorted((user.label for user in load_teammates(session, assignment, user_id)), key=str.casefold)
+
+
+def load_teammates(session: Session, assignment: Assignment, user_id: int) -> Sequence[User]:
     if not (assignment.had_teams and (own := session.get(TeamMember, (assignment.id, user_id)))):
         return []
     mates = select(User).join(TeamMember).where(TeamMember.team_id == own.team_id, User.id != user_id)
-    return sorted((user.label for user in session.scalars(mates)), key=str.casefold)
+    return session.scalars(mates).all()
 
 
 def reaches_whole_team(session: Session, submission: Submission, user_id: int) -> bool:
     """Whether all the student's present teammates have this upload too. They may lack one from an ended team."""
-    if not submission.assignment.had_teams:
-        return True
-    own = session.get(TeamMember, (submission.assignment_id, user_id))
-    mates = session.scalars(select(TeamMember.user_id).filter_by(team_id=own.team_id)) if own else ()
-    return set(mates) <= set(submission.team.holder_ids)
+    return all(
+        mate.id in submission.team.holder_ids for mate in load_teammates(session, submission.assignment, user_id)
+    )
 
 
 def team_page(assignment: Assignment) -> str:
