@@ -92,6 +92,24 @@ class Diagnosis:
     checks: list[str] = field(default_factory=list)  # The failed checks that it explains.
     line: int | None = None
     path: str | None = None
+    named: bool = True  # False if it only says which function is at fault.
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A line that is probably at fault."""
+
+    path: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """What a slower search finds after the score has been given."""
+
+    suspects: list[Suspect] = field(default_factory=list)
+    diagnoses: list[Diagnosis] = field(default_factory=list)  # Mistakes that the lab does not list.
 
 
 @dataclass(frozen=True)
@@ -111,6 +129,7 @@ class Report:
     sandbox: str = ""
     sections: list[Section] = field(default_factory=list)
     diagnoses: list[Diagnosis] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)  # The surest first.
     notes: list[Note] = field(default_factory=list)
     seed: int = 0
     image: str | None = None  # The id of the container image, under Docker.
@@ -125,6 +144,19 @@ class Report:
 
     def checks(self) -> Iterator[CheckResult]:
         return (check for section in self.sections for check in section.checks)
+
+    @property
+    def merits_follow_up(self) -> bool:
+        """A search would only run into a time-out again, and cannot edit the code under an inside test."""
+        searchable = (check for check in self.checks() if check.visibility == "visible" and not check.inside)
+        has_failure = any(check.outcome in (Outcome.WRONG, Outcome.RAISED) for check in searchable)
+        return has_failure and not (self.fault or self.unreadable)
+
+    def with_follow_up(self, follow_up: FollowUp) -> "Report":
+        """A mistake that it names takes the place of a diagnosis that only located the same failure."""
+        explained = {check for diagnosis in follow_up.diagnoses for check in diagnosis.checks}
+        kept = [diagnosis for diagnosis in self.diagnoses if diagnosis.named or explained.isdisjoint(diagnosis.checks)]
+        return replace(self, suspects=follow_up.suspects, diagnoses=[*kept, *follow_up.diagnoses])
 
     def exact_score(self) -> Fraction:
         return _earned(list(self.checks()))

@@ -73,7 +73,7 @@ def _diagnoses(causes: Mapping[str, Explanation], results: Mapping[str, CheckRes
     diagnoses: dict[str, Diagnosis] = {}
     for id, cause in causes.items():
         for found in cause.findings:
-            first = Diagnosis(found.id, found.kind, found.message, [], results[id].line)
+            first = Diagnosis(found.id, found.kind, found.message, [], results[id].line, named=found.named)
             diagnoses.setdefault(found.id, first).checks.append(id)
     return list(diagnoses.values())
 

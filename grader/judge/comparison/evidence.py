@@ -27,6 +27,7 @@ class Finding:
     message: str
     kind: Literal["mistake", "leak"] = "mistake"
     side_effect: SideEffect | None = None
+    named: bool = True  # False if it only says which function is at fault.
 
 
 @dataclass(eq=False)

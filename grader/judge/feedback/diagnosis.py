@@ -148,7 +148,7 @@ class _Diagnosis:
             message = f"{function} returns the wrong {part or 'result'}. {message}"
         else:
             return None
-        return Finding("-".join(filter(None, [function, part, "wrong"])), message)
+        return Finding("-".join(filter(None, [function, part, "wrong"])), message, named=False)
 
 
 def _side_effect(failure: CheckFailed) -> SideEffect | None:
