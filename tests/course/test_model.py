@@ -1,4 +1,4 @@
-"""What the model holds that no page makes yet: teams of several and partial shares."""
+"""How the shares of a run's checks are packed and scored."""
 
 from fractions import Fraction
 
@@ -6,27 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.course.grading.scoring import CheckScoring, pack_shares
-from grader.db.models import LabVersion, Part, Submission, TeamMember
-from tests.support.course_lab import file_scoring
-
-
-def test_a_team_shares_its_uploads_and_attempts_but_not_its_extensions(course):
-    lab = course.assignment(due_at="2026-03-02 17:00", late_percent_per_day=10, max_attempts=2)
-    mate, outsider = course.member(), course.member()
-    first = course.hand_in(lab, file_scoring(70), at="2026-03-01T12:00Z")
-    with course.site.database.write() as session:
-        submission = session.get_one(Submission, first)
-        session.add(TeamMember(assignment_id=submission.assignment_id, user_id=mate.id, team_id=submission.team_id))
-    second = course.hand_in(lab, file_scoring(100), at="2026-03-03T12:00Z", by=mate)
-    course.ta.put(f"assignments/{lab}/students/{mate.id}/extension", until="2026-03-04")
-
-    book = {line["user_id"]: line["total"] for line in course.ta.get(f"courses/{course.id}/gradebook")["students"]}
-    assert book == {course.student.id: 90, mate.id: 100, outsider.id: 0}
-    attempt = course.student.get(f"submissions/{second}")["attempt"]
-    assert (attempt["late_days"], attempt["by_staff"]) == (1, False)
-    assert course.student.upload(lab, file_scoring(95)).json()["code"] == "no_attempts_left"
-    assert outsider.send("GET", f"submissions/{second}").status_code == 404
-
+from grader.db.models import LabVersion, Part
 
 shares = st.sampled_from([0, 1, 1]) | st.fractions(0, 1, max_denominator=7)
 checks = st.tuples(st.fractions(1, 9, max_denominator=3), shares, st.booleans(), st.sets(st.integers(0, 7), max_size=2))

@@ -154,3 +154,19 @@ def test_the_trial_of_a_member_who_has_joined_the_staff_never_counts_for_the_tea
     bo.call("DELETE", f"assignments/{lab}/team")
     course.hand_in(lab, file_scoring(100), by=bo)
     assert course.grade_of(lab)["status"] == "missing"
+
+
+def test_a_team_shares_its_uploads_and_attempts_but_not_its_extensions(course):
+    lab = course.assignment(due_at="2026-03-02 17:00", late_percent_per_day=10, max_attempts=2, team_size=2)
+    mate, outsider = course.member(), course.member()
+    course.hand_in(lab, file_scoring(70), at="2026-03-01T12:00Z")
+    set_team(course, lab, course.student, mate)
+    second = course.hand_in(lab, file_scoring(100), at="2026-03-03T12:00Z", by=mate)
+    course.ta.put(f"assignments/{lab}/students/{mate.id}/extension", until="2026-03-04")
+
+    book = {line["user_id"]: line["total"] for line in course.ta.get(f"courses/{course.id}/gradebook")["students"]}
+    assert book == {course.student.id: 90, mate.id: 100, outsider.id: 0}
+    attempt = course.student.get(f"submissions/{second}")["attempt"]
+    assert (attempt["late_days"], attempt["by_staff"]) == (1, False)
+    assert course.student.upload(lab, file_scoring(95)).json()["code"] == "no_attempts_left"
+    assert outsider.send("GET", f"submissions/{second}").status_code == 404
