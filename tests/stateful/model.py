@@ -51,6 +51,7 @@ class Upload:
     original: int  # The first of the uploads that, on handing in, were known to hold this file.
     sender: str
     runs: dict[int, Run] = field(default_factory=dict)  # The newest one, by regrade.
+    granted: dict[str, Fraction] = field(default_factory=dict)  # What staff gave each check, after a dispute.
     once_failed: bool = False
     replaced_by: int | None = None
     team_has_ended: bool = False  # It then stays with those who have it, and reaches nobody else.
@@ -115,15 +116,16 @@ class Model:
     def maximum(self):
         return Fraction(self.policy.points or self.total(self.version))
 
-    def share(self, file, version):
+    def share(self, upload, version):
         checks = VERSIONS[version]
 
-        def counts(check):
+        def earned(check):
             required = checks.get(check.requires)
-            held_back = required and self.worth(required) and not counts(required)
-            return FILES[file][check.function] == check.wants and not held_back
+            held_back = required and self.worth(required) and earned(required) < 1
+            by_run = int(FILES[upload.file][check.function] == check.wants and not held_back)
+            return max(by_run, upload.granted.get(check.function, 0))
 
-        return Fraction(sum(self.worth(check) for check in checks.values() if counts(check)), self.total(version) or 1)
+        return Fraction(sum(self.worth(check) * earned(check) for check in checks.values()), self.total(version) or 1)
 
     def result(self, upload):
         """Its standing before any limit, its share of the maximum, and whether it is only a gain."""
@@ -136,7 +138,7 @@ class Model:
             return "unreadable", None, False
         shares = []
         for run, decision in graded:
-            shares = [*(shares if decision == "apply_gains" else []), self.share(upload.file, run.version)]
+            shares = [*(shares if decision == "apply_gains" else []), self.share(upload, run.version)]
         return "scored", max(shares), all(decision == "apply_gains" for _, decision in graded)
 
     # From uploads to a grade.

@@ -13,6 +13,7 @@ from grader.workers.leases import Leases
 from tests.stateful.labs import FILES, VERSIONS, source_of, write_lab
 from tests.stateful.model import FIRST, QUIZ_DUE, QUIZ_PENALTY
 from tests.support.course import Course
+from tests.support.disputes import WINDOW
 from tests.support.pages import Browser, words
 
 
@@ -33,6 +34,11 @@ class Worker:
             for lab, reports in graded_labs:
                 self._reports[add_lab_version(session, lab, next(iter(reports.values())))[0].id] = reports
         self.version_ids = list(self._reports)
+        self.function_by_key = {
+            check.key: function
+            for version, (_, reports) in zip(VERSIONS, graded_labs, strict=True)
+            for function, check in zip(version, reports[source_of("11111")].checks(), strict=True)
+        }
 
     def end(self, run_id, how):
         claim = self._take(run_id)
@@ -67,7 +73,7 @@ class Service:
         self.people |= {name: course.member() for name in others}
         self.names = {person.id: name for name, person in self.people.items()}
         usual = {"lab_version_id": version_id, "max_per_hour": None}
-        self.lab = course.assignment(id="lab", title="lab", **usual)
+        self.lab = course.assignment(id="lab", title="lab", **usual, **WINDOW)
         course.assignment(
             id="quiz", title="quiz", due_at=QUIZ_DUE.isoformat(), late_percent_per_day=QUIZ_PENALTY, **usual
         )

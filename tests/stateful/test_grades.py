@@ -9,6 +9,7 @@ import contextlib
 import os
 import re
 from datetime import UTC, datetime, timedelta
+from fractions import Fraction
 
 import hypothesis
 import pytest
@@ -39,6 +40,7 @@ times = st.sampled_from([START + ticks * TICK for ticks in (0, 1, 2, 4, 8, 16)])
 endings = st.sampled_from(["graded", "graded", "graded", "lab fault", "sandbox down"])
 versions = st.sampled_from(range(len(VERSIONS)))
 decisions = st.sampled_from(["apply", "apply_gains", "apply_gains", "discard"])
+granted_shares = st.sampled_from([Fraction(1), Fraction(1, 2)])
 places = st.integers(0, 11)  # In a list of runs, uploads or checks, whose length varies.
 POLICY = {
     "due_at": times | st.none(),
@@ -344,6 +346,36 @@ class Grades(RuleBasedStateMachine):
     def extend(self, student, until, extra_attempts, confirm):
         fields = {"until": until, "extra_attempts": extra_attempts, "confirm": confirm}
         self.adjust(student, "extension", self.model.extend, **fields)
+
+    @rule(student=students, file=st.sampled_from(["21101", "12010", "00000"]), place=places, share=granted_shares)
+    def upload_and_dispute(self, student, file, place, share):
+        if id := self.upload(student, file, ticks=0):
+            self.end_all([run for run in self.model.runs("waiting") if run[0] == id])
+            self.dispute(self.model.uploads[id], place, share)
+
+    @precondition(lambda self: self.model.uploads)
+    @rule(place=places, share=granted_shares, version=versions, decision=st.none() | decisions)
+    def dispute_and_regrade(self, place, share, version, decision):
+        self.dispute(pick(list(self.model.uploads.values()), place), place, share)
+        if not self.model.preview:
+            self.preview(version, True, decision)
+
+    def dispute(self, upload, check_place, share):
+        student, path = self.service.people[upload.sender], f"submissions/{upload.id}"
+        if not (targets := student.get(f"{path}/disputes")["targets"]):
+            return
+        target = pick(targets, check_place)
+        sections = self.service.get(path)["report"]["sections"]
+        key = next(c["key"] for each in sections for c in each["checks"] if f"check:{c['id']}" == target["id"])
+        points = round(target["max_score"], 4) * share
+        if points != round(points, 4):  # Half of a third of the points cannot be typed.
+            return
+        dispute = student.post(f"{path}/disputes", target=target["id"], text="Look again")["id"]
+        fields, given = (
+            {"json": {"text": "Agreed", "revision": 1, "points": points}},
+            {self.worker.function_by_key[key]: share},
+        )
+        self.act("ta", "POST", f"disputes/{dispute}/resolution", fields, lambda _: upload.granted.update(given))
 
     def adjust(self, student, what, in_the_model, **fields):
         path, body = f"{self.service.student(student)}/{what}", {"json": {**as_json(fields), "reason": "Agreed"}}
