@@ -11,6 +11,7 @@ from typing import Any
 from grader.errors import GraderFault
 from grader.isolation import launchers
 from grader.isolation.connection import Sandbox
+from grader.isolation.remote.lab_modules import LabModules
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.session import SandboxPolicy, SandboxSession
 from grader.isolation.remote.termination import Stopped, StopReason
@@ -95,7 +96,8 @@ def _is_refused(sandbox: Sandbox, attempt: _Attempt) -> bool:
 def _run(sandbox: Sandbox, function: str, arguments: tuple[Any, ...], seconds: float) -> Any:
     """What it returned or raised, or what stopped it."""
     text = Path(__file__).with_name("selftest_attempts.py").read_text()
-    process = Process(SandboxSession(sandbox, SandboxPolicy("attempts.py", seconds, 10, 60, _MEMORY_MIB), text, 0))
+    policy = SandboxPolicy(LabModules.one_file("attempts.py"), seconds, 10, 60, _MEMORY_MIB)
+    process = Process(SandboxSession(sandbox, policy, text, 0))
     try:
         (reply,) = process.each(function, [arguments])
     except Stopped as stop:

@@ -1,6 +1,7 @@
 """One file's run through the checks: the state that fixtures and assertions share."""
 
 import contextlib
+import importlib
 import sys
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -8,7 +9,7 @@ from typing import Any, ClassVar
 from grader.isolation.connection import Sandbox
 from grader.isolation.remote.call_lock import CallLock
 from grader.isolation.remote.importing import Imported
-from grader.isolation.remote.module import Importer, StudentModule
+from grader.isolation.remote.module import StudentModule, StudentModules
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.rng_state import noticing_seeds
 from grader.isolation.remote.session import SandboxPolicy, SandboxSession
@@ -18,6 +19,7 @@ from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution, SolutionImport
 from grader.judge.report import Curve
+from grader.judge.stand_ins import Finder
 from grader.judge.tally import Tally
 
 MAX_OUTPUT_CHARACTERS = 4000
@@ -33,7 +35,10 @@ class GradingContext:
         self.lab, self.reference, self.source, self.seed = lab, reference, source, seed
         self._lock = CallLock()
         self.session = SandboxSession(
-            sandbox, policy, source.text, seed, source.cell_starts, self._printed, self._imported, lock=self._lock
+            *(sandbox, policy, source.text, seed, source.cell_starts, self._printed, self._imported),
+            lock=self._lock,
+            files=source.files,
+            starts=source.starts,
         )
         self.in_place = InPlaceChanges(reference, is_suite=policy.is_suite, stateless=lab.manifest.stateless)
         self.session.around_call, self.session.before_change = self.in_place.call_student, self.in_place.before_change
@@ -48,7 +53,14 @@ class GradingContext:
         self.secret = False
         self._extra_processes: list[Process] = []
         self.process = Process(self.session)
-        self.student = StudentModule(self.process, vars(reference.module))
+        self.stand_ins = self.stand_ins_for(self.process)
+
+    @property
+    def student(self) -> StudentModule:
+        return self.stand_ins.get(self.session.policy.modules.main)
+
+    def stand_ins_for(self, process: Process) -> StudentModules:
+        return StudentModules(process, self.reference.usual.module)
 
     @classmethod
     def current(cls) -> "GradingContext":
@@ -61,18 +73,17 @@ class GradingContext:
         """A new import of the file. Public checks all end before a secret one starts, so nothing can pass back."""
         self.secret = secret
         self.process = (process_class or self.process_class)(self.session, files=self._files())
-        self.student = sys.modules[self.lab.module] = StudentModule(self.process, vars(self.reference.module))
+        self.stand_ins = self.stand_ins_for(self.process)
         GradingContext.running = self
-        sys.meta_path.insert(0, importer := Importer(self.student))
         try:
-            with noticing_seeds():
+            with Finder(self.reference, self.stand_ins.get, self.stand_ins.reload).installed(), noticing_seeds():
+                if not self.lab.manifest.files:
+                    importlib.import_module(self.lab.module)  # A check may reload it, or look it up in `sys.modules`.
                 yield
         finally:
             self.in_place.restore_all()
             self._reference_imports.clear()
-            sys.meta_path.remove(importer)
             GradingContext.running = None
-            sys.modules.pop(self.lab.module, None)
             self.close_extra_processes()
             self.process.close()
 

@@ -4,28 +4,47 @@ import ast
 import contextlib
 import json
 import types
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.isolation.remote.lab_modules import LabModules, real_name
 from grader.judge.labs import Lab
+from grader.judge.reference import Solution
 from grader_sandbox.compat.otter import NAMES_FILE
 
 _NOT_CHECKS = ("mistakes", "mistakes.py", "correct", "starter.py", "prelude.py", "questions.py")
 
 
-def graded_names(lab: Lab, reference: types.ModuleType) -> tuple[str, ...]:
-    own = [name for name, value in vars(reference).items() if _is_own(name, value, reference)]
+def graded_names(lab: Lab, reference: Solution, modules: LabModules) -> tuple[str, ...]:
+    """Each as feedback shows it."""
     ignored = {*_NOT_CHECKS, lab.manifest.solution}
-    files = (f for f in lab.files if f.suffix == ".py" and f.relative_to(lab.path).parts[0] not in ignored)
+    paths = (path for path in lab.paths if path.endswith(".py") and path.partition("/")[0] not in ignored)
+    files = (lab.paths[path] for path in paths if not (lab.manifest.files and path in modules.students))
     mentioned = {name for file in files for name in _mentioned(file)}
     mentioned.update(*json.loads(lab.text(NAMES_FILE) or "{}").values())
-    return tuple(name for name in own if name in mentioned)
+    own = (
+        modules.member(real_name(module.__name__) or "", name)
+        for module in reference.students_modules()
+        for name, value in vars(module).items()
+        if name in mentioned and _is_own(name, value, module)
+    )
+    return tuple(dict.fromkeys(map(str, own)))
 
 
-def _is_own(name: str, value: object, reference: types.ModuleType) -> bool:
+def ambiguous_names(reference: Solution) -> frozenset[str]:
+    """Those that stand for different functions or classes in different modules."""
+    modules = reference.usual.loaded.values()
+    names = Counter(
+        name for one in modules for name, value in vars(one).items() if callable(value) and _is_own(name, value, one)
+    )
+    return frozenset(name for name, count in names.items() if count > 1)
+
+
+def _is_own(name: str, value: object, module: types.ModuleType) -> bool:
     if name.startswith("__") or isinstance(value, types.ModuleType):
         return False
-    return not callable(value) or getattr(value, "__module__", None) == reference.__name__
+    return not callable(value) or getattr(value, "__module__", None) == module.__name__
 
 
 def _mentioned(file: Path) -> Iterator[str]:

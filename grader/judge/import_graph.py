@@ -26,8 +26,17 @@ class ImportGraph:
         solution = [path for path in self.modules if self._lab.takes(path)]
         users = [*solution, *filter(self._lab.is_check, self.modules)]
         added = [folder for path in users for folder in self._added_to_path(path)]
-        found = [*self._pythonpath(), *added, *map(self.base, solution), "src", "."]
+        imported = {name for path in users for name in self.imported_names(path)}
+        bases = [self._above_namespace(self.base(path), imported) for path in solution]
+        found = [*self._pythonpath(), *added, *bases, "src", "."]
         return [folder for folder in dict.fromkeys(map(posixpath.normpath, found)) if folder in self._lab.folders]
+
+    def _above_namespace(self, folder: str, imported: set[str]) -> str:
+        """A folder that is imported by its name is a package, even with no `__init__.py`."""
+        if any(self._lab.is_check(path) and self.base(path) == folder for path in self.modules):
+            return folder  # pytest puts it on the path.
+        folders = [PurePosixPath(folder), *PurePosixPath(folder).parents]
+        return next((str(one.parent) for one in reversed(folders) if one.name in imported), folder)
 
     def base(self, path: str) -> str:
         """The nearest folder above a module that is no package."""
@@ -116,6 +125,7 @@ class ImportGraph:
     def _pythonpath(self) -> Iterator[str]:
         from grader.judge import pytest_settings
 
+        yield from self._lab.pytest_setting("pythonpath")
         for path, file in self._lab.paths.items():
             if file.name in pytest_settings.SETTINGS_FILES and path.partition("/")[0] not in OWN_NAMES:
                 setting = pytest_settings.settings_in(file).get("pythonpath", [])

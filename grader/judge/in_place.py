@@ -139,7 +139,7 @@ class InPlaceChanges:
 
     def _changed_by_reference(self, call: Invocation) -> set[int] | None:
         """The numbers of the containers that the reference's function changes, where that can be tried."""
-        if not _is_data(call.values) or not hasattr(self._solution.module, call.name):
+        if not _is_data(call.values) or not self._solution.defines(call.name):
             return None
         tried = _copy_of(call)
         watch = Watch(tried.values)

@@ -5,16 +5,18 @@ import hashlib
 import io
 import os
 import re
+import shlex
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from grader import bundled
 from grader.errors import Refused
+from grader.judge.intake import Source, read_files
 from grader.judge.manifest import Manifest, matches, read_manifest
 from grader.judge.notebook import as_script, read_cells
 
@@ -112,6 +114,22 @@ class Lab:
             return {self.filename: (self.path / self.manifest.solution).read_bytes()}
         return self.submission_in("")
 
+    @property
+    def solution_paths(self) -> list[str]:
+        """Where the lab keeps them."""
+        return list(self.solution_files) if self.manifest.files else [self.manifest.solution]
+
+    @cached_property
+    def solution_texts(self) -> dict[str, str]:
+        """Its code, by path."""
+        return read_files(self.solution_files).texts if self.manifest.files else {self.filename: self.solution}
+
+    def source(self, texts: Mapping[str, str] | None = None) -> Source:
+        """The solution as a submission, with these texts in place of its own."""
+        if not self.manifest.files:
+            return Source(texts[self.filename] if texts else self.solution)
+        return read_files(self.solution_files | {path: text.encode() for path, text in (texts or {}).items()})
+
     @cached_property
     def starter_files(self) -> dict[str, bytes]:
         if not self.manifest.files:
@@ -138,10 +156,15 @@ class Lab:
     def is_check(self, path: str) -> bool:
         """Whether pytest itself would load it."""
         name = path.rpartition("/")[2]
-        patterns = ["conftest.py", *self._test_patterns]
+        patterns = ["conftest.py", *self._test_patterns, *self.pytest_setting("python_files")]
         if path.endswith(".py") and any(word.partition("::")[0] == path for word in self.manifest.pytest_args):
             return True
         return path.startswith("checks/") or any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+
+    def pytest_setting(self, name: str) -> list[str]:
+        """What `-o name=...` among `pytest_args` says."""
+        given = (word.removeprefix("-o").removeprefix("--override-ini=") for word in self.manifest.pytest_args)
+        return [value for word in given if word.startswith(f"{name}=") for value in shlex.split(word.partition("=")[2])]
 
     @property
     def check_patterns(self) -> list[str]:

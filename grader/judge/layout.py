@@ -18,16 +18,17 @@ def support_files(lab: Lab) -> dict[str, bytes]:
 
     Call it in the lab's environment, whose Python can parse the lab.
     """
-    if not lab.manifest.files:
-        return {}
-    return {path: lab.paths[path].read_bytes() for path in Layout(lab).support} | _metadata(lab)
+    return Layout(lab).support_files() if lab.manifest.files else {}
 
 
 class Layout:
     def __init__(self, lab: Lab) -> None:
         self._lab, self.graph = lab, ImportGraph(lab)
         self.students = [path for path in self.graph.modules if lab.takes(path)]
-        self._checks = [path for path in self.graph.modules if lab.is_check(path)]
+        self.checks = [path for path in self.graph.modules if lab.is_check(path)]
+
+    def support_files(self) -> dict[str, bytes]:
+        return {path: self._lab.paths[path].read_bytes() for path in self.support} | _metadata(self._lab)
 
     @functools.cached_property
     def support(self) -> list[str]:
@@ -35,7 +36,7 @@ class Layout:
         graph = self.graph
         offered = [path for path in self._lab.manifest.public_data if path in graph.modules]
         needed = self._closure([*self.students, *offered])
-        for_checks = set(graph.reached(self._checks, lambda path: path not in needed))
+        for_checks = set(graph.reached(self.checks, lambda path: path not in needed))
         mates = [path for path in self._package_mates() if path not in for_checks or self._builds_on_students(path)]
         modules = self._closure([*needed, *(path for path in mates if path in graph.modules)])
         data = [path for path in mates if not path.endswith(_NOT_DATA)]
@@ -54,7 +55,7 @@ class Layout:
     def _package_mates(self) -> list[str]:
         """A folder with tests in it is theirs, and so is all below it."""
         packages = {posixpath.dirname(one) for path in self.students for one in self._packages_of(path)}
-        of_tests = {posixpath.dirname(path) for path in self._checks}
+        of_tests = {posixpath.dirname(path) for path in self.checks}
         mates = []
         for path in self._lab.paths:
             folders = {str(folder) for folder in PurePosixPath(path).parents[:-1]}

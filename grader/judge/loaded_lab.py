@@ -5,7 +5,6 @@ import functools
 import gc
 import importlib
 import os
-import sys
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,16 +16,18 @@ from grader.isolation.connection import Sandbox
 from grader.isolation.launchers import Launcher
 from grader.isolation.remote.session import SandboxPolicy
 from grader.judge.checks.check_specs import CheckSpec, Inputs, assemble, check_specs, share_points
-from grader.judge.checks.collecting import Collected, StandIn, collect
+from grader.judge.checks.collecting import Collected, collect
 from grader.judge.checks.inside.suite import Suite, divide
 from grader.judge.checks.runner import CheckRunner, RunResult
 from grader.judge.context import GradingContext
 from grader.judge.feedback.matching import Variant, load_variants
-from grader.judge.graded_names import graded_names
-from grader.judge.intake import Source
+from grader.judge.feedback.places import with_paths
+from grader.judge.graded_names import ambiguous_names, graded_names
+from grader.judge.intake import Source, read_files
 from grader.judge.labs import Lab
 from grader.judge.reference import Solution
 from grader.judge.report import CheckResult, Outcome, Report
+from grader.judge.stand_ins import Finder, copy_of, install_project
 from grader_sandbox.datatypes import registry
 
 _SKIPS_AS_IT_RUNS = r"(?<!mark\.)(?<!unittest\.)\b(skip|xfail|importorskip|skipTest)\(|SkipTest|applymarker|add_marker"
@@ -38,13 +39,9 @@ def load_reference(lab: Lab) -> Solution:
     with contextlib.suppress(ImportError):
         registry.load(lab.manifest.packages)
     try:
-        reference = Solution(
-            lab.solution,
-            lab.text("prelude.py"),
-            str(lab.path / lab.manifest.solution),
-            forked=not lab.manifest.stateless,
-        )
-        _ = reference.module
+        reference = Solution.of(lab)
+        install_project(reference)
+        _ = reference.usual
     except Exception as error:
         raise Refused(
             f"The solution cannot be imported:\n{''.join(traceback.format_exception(error, limit=-2))}"
@@ -54,15 +51,16 @@ def load_reference(lab: Lab) -> Solution:
 
 def sandbox_policy(lab: Lab, reference: Solution, *, imported: bool) -> SandboxPolicy:
     limits = lab.manifest.limits
+    modules = replace(reference.modules, ambiguous=ambiguous_names(reference))
     return SandboxPolicy(
-        lab.filename,
+        modules,
         limits.call_seconds,
         limits.import_seconds,
         limits.total_seconds,
         limits.memory_mib,
         lab.text("prelude.py"),
         reference.special_methods(),
-        graded=graded_names(lab, reference.module),
+        graded=graded_names(lab, reference, modules),
         is_suite=imported,
         skips_broken_cells=lab.is_notebook,
     )
@@ -79,25 +77,25 @@ def with_loaded_lab(
     `inspect` is shown the checks as they were collected against the reference.
     """
     reference = load_reference(lab)
-    stand_in = StandIn(lab.module, reference.module)
+    finder, collecting = Finder(reference, functools.partial(copy_of, reference)), contextlib.ExitStack()
     later: list[tuple[list[CheckSpec], Suite]] = []
 
     def ready(collected: Collected) -> None:
-        sys.meta_path.remove(stand_in)
-        sys.modules.pop(lab.module, None)
+        collecting.close()
         if collected.errors:
             raise Refused("The checks cannot be collected:\n" + "\n".join(collected.errors))
         checks = check_specs(lab, collected.items)
         suite = divide(lab, collected.items, checks)
         inspect(collected)
-        if stand_in.imported:
+        if finder.given:
             later.append((checks, suite))
         else:
             then(LoadedLab(lab, launcher, reference, checks, suite, collected))
 
-    sys.meta_path.insert(0, stand_in)
-    if not collect(lab, ready).started:
-        raise Refused("pytest could not start on the checks. Run pytest in the lab's folder to see why.")
+    with collecting:
+        collecting.enter_context(finder.installed())
+        if not collect(lab, ready).started:
+            raise Refused("pytest could not start on the checks. Run pytest in the lab's folder to see why.")
     for checks, suite in later:
         then(LoadedLab(lab, launcher, reference, checks, suite, None))
 
@@ -136,7 +134,7 @@ class LoadedLab:
 
     @functools.cached_property
     def variants(self) -> list[Variant]:
-        return load_variants(self.lab)
+        return load_variants(self.lab, self.reference)
 
     def warm(self) -> Report:
         """Do now what the first faulty file would otherwise wait for, and give a report with nothing run."""
@@ -149,6 +147,8 @@ class LoadedLab:
         return assemble(self.lab, self.checks, {}, sandbox=self.launcher.name)
 
     def grade(self, source: Source, seed: int, reveal: bool) -> Report:
+        if not all(map(self.lab.takes, source.files)):  # Such as under a version of the lab that names fewer.
+            source = read_files({path: content for path, content in source.files.items() if self.lab.takes(path)})
         result = self._run_checks(self.checks, source, seed, reveal)
         broken = self._broken(result.doubts.keys() - self._sound, seed) | result.broken
         if not broken:
@@ -183,7 +183,7 @@ class LoadedLab:
 
     def _run_reference(self, checks: Sequence[CheckSpec], seed: int) -> RunResult:
         unblocked = [replace(check, requires=()) for check in checks]
-        return self._run_checks(unblocked, Source(self.lab.solution), seed, reveal=True)
+        return self._run_checks(unblocked, self.lab.source(), seed, reveal=True)
 
     def _run_checks(self, checks: Sequence[CheckSpec], source: Source, seed: int, reveal: bool) -> RunResult:
         sandbox = self.launcher.acquire()
@@ -197,6 +197,7 @@ class LoadedLab:
             result = run() if in_place else _in_fork(run, sandbox)
         finally:
             self.launcher.release(sandbox)
+        result.report = with_paths(result.report, source)
         result.report = replace(result.report, seed=seed, sandbox=self.launcher.name, image=sandbox.transport.image)
         return result
 

@@ -19,7 +19,7 @@ from grader.errors import Refused
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
 
-_JUDGE_MODULES = ("grader", "numpy", "pytest")
+JUDGE_MODULES = ("grader", "numpy", "pytest")
 
 
 class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -168,7 +168,7 @@ def _bad_filename(manifest: Manifest) -> Iterator[str]:
     module = manifest.filename.removesuffix(".py")
     if module == manifest.filename or not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
         yield f'Python cannot import {manifest.filename!r}. Name the student\'s file, as in file = "lab1.py".'
-    if module in {*sys.stdlib_module_names, *(name.partition(".")[0] for name in manifest.packages), *_JUDGE_MODULES}:
+    if module in {*sys.stdlib_module_names, *(name.partition(".")[0] for name in manifest.packages), *JUDGE_MODULES}:
         yield f"A student's file called {manifest.filename} would hide the module {module}. Set another `file`."
 
 

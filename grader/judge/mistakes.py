@@ -24,21 +24,23 @@ class Mistake:
     def function(self) -> str:
         return self.functions[0]
 
+    def texts(self, lab: Lab) -> list[dict[str, str]]:
+        """The solution's code by path, for each spelling."""
+        return [self._edited(dict(lab.solution_texts), edit) for edit in self.edits]
+
     def sources(self, lab: Lab) -> list[str]:
-        solution = lab.solution
-        return [self._edited(solution, edit) for edit in self.edits]
+        """For a lab of one file."""
+        return [texts[lab.filename] for texts in self.texts(lab)]
 
     def source(self, lab: Lab) -> str:
         return self.sources(lab)[0]
 
-    def _edited(self, text: str, edit: Mapping[str, str]) -> str:
+    def _edited(self, texts: dict[str, str], edit: Mapping[str, str]) -> dict[str, str]:
         for old, new in edit.items():
-            if text.count(old) != 1:
-                raise Refused(
-                    f"The mistake {self.id} replaces {old!r}, which the solution has {text.count(old)} times."
-                )
-            text = text.replace(old, new)
-        return text
+            if (count := sum(text.count(old) for text in texts.values())) != 1:
+                raise Refused(f"The mistake {self.id} replaces {old!r}, which the solution has {count} times.")
+            texts = {path: text.replace(old, new) for path, text in texts.items()}
+        return texts
 
 
 def load_mistakes(lab: Lab) -> list[Mistake]:

@@ -4,19 +4,20 @@ import contextlib
 import copy
 import functools
 import inspect
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from grader.isolation.remote.lab_modules import REFERENCE_NAME, SUPPORT_NAME, LabModules, located, real_name
 from grader.isolation.remote.probes import ProbeName
 from grader.isolation.remote.session import Invocation
+from grader.judge.labs import Lab
+from grader.judge.placement import modules_of
+from grader.judge.private_import import PrivateImport
 from grader.judge.purity import Purity
 from grader_sandbox import probes
 from grader_sandbox.arguments import copied
-
-REFERENCE_NAME = "_reference"
 
 # Makes a call of the reference for a check, given the call and a function that carries one out.
 Guard = Callable[[Invocation, Callable[[Invocation], Any]], Any]
@@ -25,37 +26,98 @@ Guard = Callable[[Invocation, Callable[[Invocation], Any]], Any]
 class Solution:
     """What is the same for every file. Whatever may keep state runs in a `SolutionImport`."""
 
-    def __init__(self, source: str, prelude: str = "", filename: str = "solution.py", *, forked: bool = False) -> None:
-        """`forked` says that each file is graded in a fork, which may use up `module` and so save an import."""
-        self._notebook = source if filename.endswith(".ipynb") else None
-        self._code = compile(source if self._notebook is None else "", filename, "exec", dont_inherit=True)
-        self._prelude = prelude
-        self._may_lend_module = forked
+    def __init__(
+        self,
+        texts: Mapping[str, str],
+        modules: LabModules,
+        folder: Path,
+        *,
+        prelude: str = "",
+        filename: str = "",
+        forked: bool = False,
+    ) -> None:
+        """`texts` has its code by path, and `filename` is where a lab of one file keeps that.
+
+        `forked` says that each file is graded in a fork, which may use up `usual` and so save an import.
+        """
+        self.modules, self.folder = modules, folder
+        self._texts, self._filename, self._prelude = texts, filename, prelude
+        self._may_lend = forked
+        self._code = functools.cache(self._compiled)
+        for path in texts if not filename.endswith(".ipynb") else ():
+            self._code(path)
+        self.support = PrivateImport(SUPPORT_NAME, modules, folder, self._run_support)
         # A pure call such as `experiment()` is dear, and the same for every file.
         self.remembered = functools.lru_cache(maxsize=64)(lambda name, *integers: getattr(self.module, name)(*integers))
 
+    @classmethod
+    def of(cls, lab: Lab) -> "Solution":
+        filename = "" if lab.manifest.files else lab.manifest.solution
+        prelude, forked = lab.text("prelude.py"), not lab.manifest.stateless
+        return cls(lab.solution_texts, modules_of(lab), lab.path, prelude=prelude, filename=filename, forked=forked)
+
+    def variant(self, texts: Mapping[str, str]) -> "Solution":
+        variant = Solution(texts, self.modules, self.folder, prelude=self._prelude, filename=self._filename)
+        variant.support = self.support
+        return variant
+
+    @functools.cached_property
+    def usual(self) -> PrivateImport:
+        return self.new_import()
+
     @functools.cached_property
     def module(self) -> ModuleType:
-        return self.new_module()
+        """The main one."""
+        return self.usual.module(self.modules.main)
 
     @functools.cached_property
-    def purity(self) -> Purity:
-        return Purity(self._code, self.module if self._notebook is None else ModuleType("unknown"))
+    def purity(self) -> Purity | None:
+        """In a package, any module may change the names of another."""
+        if len(self.modules.paths) > 1 or self.modules.shared or self._filename.endswith(".ipynb"):
+            return None
+        return Purity(self._code(self.modules.paths[self.modules.main]), self.module)
 
-    def new_module(self) -> ModuleType:
-        module = sys.modules[REFERENCE_NAME] = ModuleType(REFERENCE_NAME)
-        module.__file__ = self._code.co_filename
-        if self._notebook is None:
-            exec(self._code, vars(module))
-        else:
+    def new_import(self) -> PrivateImport:
+        imported = PrivateImport(REFERENCE_NAME, self.modules, self.folder, self._run, self.support)
+        for name in self.modules.first:
+            imported.module(name)
+        return imported
+
+    def unused_import(self) -> PrivateImport:
+        lend, self._may_lend = self._may_lend, False
+        return self.usual if lend else self.new_import()
+
+    def _compiled(self, path: str) -> CodeType:
+        text = self._texts[path] if path in self._texts else self.modules.support[path]
+        return compile(text, str(self.folder / (self._filename or path)), "exec", dont_inherit=True)
+
+    def _run(self, name: str, module: ModuleType) -> None:
+        path = self.modules.paths[name]
+        if self._filename.endswith(".ipynb"):
             from grader.judge.notebook_solution import run_notebook
 
-            run_notebook(self._notebook, Path(module.__file__), vars(module))
-        return module
+            module.__file__ = str(self.folder / self._filename)
+            run_notebook(self._texts[path], self.folder / self._filename, vars(module))
+        elif path.endswith(".py"):
+            self._execute(path, module)
 
-    def unused_module(self) -> ModuleType:
-        lend, self._may_lend_module = self._may_lend_module, False
-        return self.module if lend else self.new_module()
+    def _run_support(self, name: str, module: ModuleType) -> None:
+        """The packages around a shared module stay empty, since they lead to the solution."""
+        if name in self.modules.shared:
+            self._execute(self.modules.shared[name], module)
+
+    def _execute(self, path: str, module: ModuleType) -> None:
+        module.__file__ = self._code(path).co_filename
+        exec(self._code(path), vars(module))
+
+    def students_modules(self) -> list[ModuleType]:
+        """Those that are loaded, of the modules that a student writes."""
+        paths, students = self.modules.paths, self.modules.students
+        return [module for name, module in self.usual.loaded.items() if paths.get(name) in students]
+
+    def defines(self, name: str) -> bool:
+        module, attribute = located(name)
+        return hasattr(self.usual.module(module), attribute)
 
     def prepared(self, data: Any) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext() if data is None else self._prelude_names["prepared"](data)
@@ -70,11 +132,11 @@ class Solution:
         """Each parameter's name, with its default."""
         if isinstance(function, ProbeName):
             return function.parameters
-        signature = inspect.signature(getattr(self.module, function))
+        signature = inspect.signature(_found(self.usual, function))
         return {name: parameter.default for name, parameter in signature.parameters.items()}
 
     def special_methods(self) -> frozenset[str]:
-        return frozenset(name for kind in _classes(self.module) for base in kind.__mro__[:-1] for name in vars(base))
+        return frozenset(name for kind in _classes(self.usual) for base in kind.__mro__[:-1] for name in vars(base))
 
 
 class SolutionImport:
@@ -87,8 +149,8 @@ class SolutionImport:
         self._methods_guarded = False
 
     @functools.cached_property
-    def module(self) -> ModuleType:
-        return self._solution.unused_module() if self._prelude_data is None else self._solution.new_module()
+    def modules(self) -> PrivateImport:
+        return self._solution.unused_import() if self._prelude_data is None else self._solution.new_import()
 
     def call(self, function: str, arguments: tuple[Any, ...], *, unaffected: bool = False) -> Any:
         """Call it on a copy of the arguments, as the student's function was. `unaffected` is by the prelude."""
@@ -103,12 +165,13 @@ class SolutionImport:
         return getattr(self._solution.module, name) if self._is_pure(name) else self._own(name)
 
     def _own(self, name: str) -> Any:
-        return (
-            probes.bound(name.definitions, self.module) if isinstance(name, ProbeName) else getattr(self.module, name)
-        )
+        if isinstance(name, ProbeName):
+            return probes.bound(name.definitions, self.modules.module(name.module))
+        return _found(self.modules, name)
 
     def _is_pure(self, name: str) -> bool:
-        return not self._patched and self._solution.purity.is_pure(name)
+        purity = self._solution.purity
+        return not self._patched and purity is not None and purity.is_pure(name)
 
     def _call_pure(self, call: Invocation) -> Any:
         if not call.kwargs and all(type(argument) is int for argument in call.args):
@@ -126,14 +189,15 @@ class SolutionImport:
             )
         if not self._methods_guarded:
             self._methods_guarded = True
-            for kind in _classes(self.module):
+            for kind in _classes(self.modules):
                 self._guard_methods(kind, guard)
         value = self._own(name)
         return self._guarded(name, value, guard, bound=0) if isinstance(value, FunctionType) else value
 
     def patch(self, name: str, value: Any) -> None:
         self._patched = True
-        setattr(self.module, name, value)
+        module, attribute = located(name)
+        setattr(self.modules.module(module), attribute, value)
 
     def _guard_methods(self, kind: type, guard: Guard) -> None:
         for name, member in list(vars(kind).items()):
@@ -168,23 +232,40 @@ class SolutionImport:
 class ReferenceModule(ModuleType):
     """What a check gets as `reference`: whichever import stands beside the student's now."""
 
-    def __init__(self, current: Callable[[], SolutionImport], guard: Guard) -> None:
+    def __init__(self, current: Callable[[], SolutionImport], guard: Guard, lab: LabModules, name: str = "") -> None:
         super().__init__(REFERENCE_NAME)
-        vars(self).update(__current__=current, __guard__=guard)
+        vars(self).update(__current__=current, __guard__=guard, __lab__=lab, __stands_for__=name or lab.main)
 
     def __getattr__(self, name: str) -> Any:
-        return self.__current__().attribute(name, self.__guard__)
+        lab, current = self.__lab__, self.__current__()
+        if (submodule := f"{self.__stands_for__}.{name}") in lab.paths:
+            current.modules.module(submodule)
+        member = name if isinstance(name, ProbeName) else lab.member(self.__stands_for__, name)
+        value = current.attribute(member, self.__guard__)
+        if isinstance(value, ModuleType) and (module := real_name(value.__name__) or "") in lab.paths:
+            return ReferenceModule(self.__current__, self.__guard__, lab, module)
+        return value
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self.__current__().patch(name, value)
+        self.__current__().patch(self.__lab__.member(self.__stands_for__, name), value)
 
     def __delattr__(self, name: str) -> None:
-        delattr(self.__current__().module, name)
+        delattr(self.__current__().modules.module(self.__stands_for__), name)
 
     def __dir__(self) -> list[str]:
-        return dir(self.__current__().module)
+        return dir(self.__current__().modules.module(self.__stands_for__))
 
 
-def _classes(module: ModuleType) -> list[type]:
-    found = (item for item in vars(module).values() if isinstance(item, type) and item.__module__ == REFERENCE_NAME)
-    return list(dict.fromkeys(found))
+def is_of_reference(value: object) -> bool:
+    """Whether it is a function or a class that the solution defines, or a module that goes with the solution."""
+    return str(getattr(value, "__module__", None)).startswith(f"{REFERENCE_NAME}.")
+
+
+def _found(imported: PrivateImport, name: str) -> Any:
+    module, attribute = located(name)
+    return getattr(imported.module(module), attribute)
+
+
+def _classes(imported: PrivateImport) -> list[type]:
+    items = (item for module in imported.loaded.values() for item in vars(module).values())
+    return list(dict.fromkeys(item for item in items if isinstance(item, type) and is_of_reference(item)))

@@ -19,7 +19,9 @@ from grader import bundled
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
 from grader.isolation.remote.termination import Stopped
+from grader.judge.intake import MAX_FILE_BYTES
 from grader.judge.labs import Lab
+from grader.judge.layout import support_files
 from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
 from grader.judge.report import Report
 from grader.judge.slot import broken_report
@@ -40,13 +42,15 @@ def sandbox_config(lab: Lab, guards_off: Sequence[str] = ()) -> Config:
 
         test_modules = modules_of_tests(lab)
         data_bytes = sum(file.stat().st_size for file in lab.files)  # The tests and their data are stored too.
+    if lab.manifest.files:
+        data_bytes += MAX_FILE_BYTES + sum(map(len, support_files(lab).values()))
     return Config(
         packages=list(lab.manifest.packages),
         memory_bytes=limits.memory_mib * 2**20,
         scratch_bytes=limits.scratch_mib * 2**20 + data_bytes,
         cpu_seconds=int(10 * (limits.total_seconds + limits.call_seconds + limits.import_seconds)),
         hidden=[str(path) for path in (lab.path, Path(bundled.__file__).parent, bundled.LABS, Path.cwd())],
-        filename=lab.filename,
+        filename="" if lab.manifest.files else lab.filename,
         guards_off=list(guards_off),
         requirements=list(lab.manifest.allowed_requirements),
         test_modules=test_modules,

@@ -17,6 +17,8 @@ _DEFINITION = re.compile(r"^(?:def |class |(?=\w++ *+=))(\w++)", re.MULTILINE)
 
 def is_wrong_file(context: GradingContext) -> bool:
     graded = set(context.session.policy.graded)
+    if context.lab.manifest.files:
+        return False  # Their paths have shown that they are the lab's.
     if 2 * len(graded.intersection(_DEFINITION.findall(context.source.text))) > len(graded) or not graded:
         return False
     with context.unreported(), contextlib.suppress(Stopped), contextlib.closing(context.fresh(None)) as process:

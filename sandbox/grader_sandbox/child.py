@@ -1,4 +1,4 @@
-"""Runs one student's file, already locked in, and answers the judge's requests.
+"""Runs one student's code, already locked in, and answers the judge's requests.
 
 The student's code shares this process and can rewrite all of it, so the judge trusts none of these replies.
 """
@@ -17,14 +17,15 @@ from typing import Any, NoReturn
 
 from grader_sandbox import wire
 from grader_sandbox.arguments import Watch, aliases
-from grader_sandbox.compiler import compile_file
+from grader_sandbox.compiler import compile_file, compile_files
 from grader_sandbox.frames import FRAME, frame, write_all
 from grader_sandbox.held import READS, HeldValues
 from grader_sandbox.jail import REPLIES, REQUESTS
-from grader_sandbox.loader import Loader
+from grader_sandbox.loader import Loader, StudentFile
 from grader_sandbox.messages import Request, Result
 from grader_sandbox.objects import OPERATIONS, Objects
 from grader_sandbox.output import Output, Warnings
+from grader_sandbox.program import Step
 from grader_sandbox.values import CannotCross
 
 _HUGE_PAGE_BYTES = 2**21
@@ -104,22 +105,27 @@ class Child:
         origin, _ = self.callback_errors.get(id(error), (None, None))
         return "raised", [error, line, origin]
 
-    def compile(self, filename: str, text: str, cell_starts: list[int], graded: list[str]) -> dict[str, Any]:
-        program = compile_file(filename, text, cell_starts, graded)
-        return vars(program) | {part: list(map(vars, getattr(program, part))) for part in ("statements", "broken")}
+    def compile(self, *arguments: Any) -> dict[str, Any]:
+        program = compile_files(*arguments)
+        parts = ("statements", "broken", "files")
+        return vars(program) | {part: list(map(vars, getattr(program, part))) for part in parts}
 
-    def store(self, filename: str, text: str, files: dict[str, bytes]) -> None:
-        self.loader.store(filename, text, files)
+    def store(self, files: dict[str, bytes]) -> None:
+        self.loader.store(files)
 
-    def create_module(self, name: str, seed: int, prelude: str, data: Any) -> None:
-        self.objects = Objects(name, self.call_back)
-        self.loader.create_module(name, seed, prelude, data)
+    def prepare(self, seed: int, prelude: str, data: Any) -> None:
+        self.loader.prepare(seed, prelude, data)
 
-    def execute(self, statements: list[bytes]) -> list[dict[str, Any]]:
-        return list(map(vars, self.loader.execute(statements)))
+    def install(self, files: dict[str, list[Any]], main: str, paths: dict[str, str], roots: list[str]) -> None:
+        self.objects = Objects(main, self.call_back)
+        self.loader.install({path: StudentFile.from_fields(*fields) for path, fields in files.items()}, paths, roots)
 
-    def namespace(self) -> dict[str, Any]:
-        return vars(self.loader.namespace())
+    def import_modules(self, names: list[str]) -> dict[str, Any]:
+        return _fields(self.loader.import_modules(names, self._may_proceed))
+
+    def _may_proceed(self, step: Step) -> bool:
+        self.send(list(Result("returned", _fields(step), {}, 0.0, *self.output.take())))
+        return bool(Request(*self.receive()).args[0])
 
     def write_back(self, writes: dict[int, dict[int, Any]], released: list[int]) -> list[int]:
         return self.held_values.write(writes, released)
@@ -138,9 +144,14 @@ class Child:
 
     def say_where(self, _: int, at: types.FrameType | None) -> NoReturn:
         """The outermost line: the innermost is wherever the loop happened to be, perhaps in a correct function."""
-        lines = [line for one, line in traceback.walk_stack(at) if one.f_code.co_filename == self.loader.filename]
+        lines = self.loader.lines_at(at)
         self.write(frame(wire.encode(["stopped", lines[-1] if lines else None, len(self.held)])))
         os._exit(1)
+
+
+def _fields(step: Step) -> dict[str, Any]:
+    namespaces = None if step.namespaces is None else {name: vars(one) for name, one in step.namespaces.items()}
+    return {"number": step.number, "failures": list(map(vars, step.failures)), "namespaces": namespaces}
 
 
 def serve(kind: type[Child]) -> NoReturn:

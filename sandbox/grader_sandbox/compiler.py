@@ -1,21 +1,23 @@
-"""Compiles a student's file a top-level statement at a time, so that one can be left out. None of it runs here."""
+"""Compiles a student's files a top-level statement at a time, so that one can be left out. None of it runs here."""
 
 import __future__
 
 import ast
 import copy
+import functools
 import importlib.util
 import itertools
 import marshal
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from grader_sandbox.cells import Cell, WriteFile, exported_cells, parse
 from grader_sandbox.dependencies import DEFINITIONS, IMPORTS, Compiled, Dependencies
-from grader_sandbox.program import BrokenCell, Program, Statement
+from grader_sandbox.program import BrokenCell, File, Program, Statement
 
 # Past this, as in pasted data, neighbouring statements are run and left out together.
 MAX_STATEMENTS = 2000
@@ -29,23 +31,85 @@ _BINDING = re.compile(
 
 
 def compile_file(filename: str, text: str, cell_starts: Sequence[int], graded: Sequence[str]) -> Program:
-    """`cell_starts` has the first line of each of a notebook's cells, and `graded` the names that checks use."""
+    return compile_files(text, {filename: 1}, cell_starts, graded, [])
+
+
+def compile_files(
+    text: str, starts: Mapping[str, int], cell_starts: Sequence[int], graded: Sequence[str], support: Sequence[str]
+) -> Program:
+    """`starts` has the first line of each file in `text`, and `cell_starts` that of each of a notebook's cells.
+
+    `graded` has the names that checks use, and `support` the paths of the lab's files beside the student's.
+    """
     loaded = set(sys.modules)  # Before IPython is, which other children will not have.
+    local = {part for path in (*starts, *support) for part in path.removesuffix(".py").split("/")}
+    codes = {}
     with warnings.catch_warnings(action="ignore"):
-        code = _Code(filename, _cells(text, cell_starts)) if cell_starts else _python_file(filename, text)
-        code = _with_written_file(code, graded)
-    statements = [
-        Statement(one.node.lineno, marshal.dumps(one.code), sorted(one.binds), _is_instant(one.node, loaded))
-        for one in code.statements
-    ]
-    dependencies = Dependencies(code.statements, graded)
-    for statement, compiled in zip(statements, code.statements, strict=True):
-        statement.is_definition = _is_definition(compiled.node)
-        statement.needed_by = dependencies.needed_by(compiled)
-        statement.needed = statement.instant or bool(statement.needed_by) or compiled in dependencies.needed
-    for cell in code.broken:
-        cell.graded = any(map(dependencies.lacks, cell.binds))
-    return Program("{}.{}".format(*sys.version_info), statements, code.broken)
+        for path, own in _split(text, starts).items():
+            code = _Code(path, _cells(own, cell_starts), local) if cell_starts else _python_file(path, own, local)
+            codes[path] = _with_written_file(code, graded)
+    program = Program("{}.{}".format(*sys.version_info), [], [], [])
+    is_alone = len(codes) == 1 and not support
+    mentioned = Counter(name for code in codes.values() for name in ([] if is_alone else code.mentions))
+    for path, code in codes.items():
+        used = [] if is_alone else [name for name in sorted(code.binds) if mentioned[name] > (name in code.mentions)]
+        dependencies = Dependencies(code.statements, [*graded, *used])
+        statements = _statements(code, dependencies, starts[path], loaded)
+        if not is_alone:
+            _mark_shared(statements, code)
+        for cell in code.broken:
+            cell.graded = not (graded and (is_alone or statements)) or any(map(dependencies.lacks, cell.binds))
+            cell.path, cell.line = path, cell.line + starts[path] - 1
+        lazy = [] if is_alone else list(_lazy_imports(code))
+        program.files.append(File(path, starts[path], len(program.statements), len(statements), lazy))
+        program.statements += statements
+        program.broken += code.broken
+    return program
+
+
+def _split(text: str, starts: Mapping[str, int]) -> dict[str, str]:
+    if len(starts) == 1:
+        return dict.fromkeys(starts, text)
+    lines = text.split("\n")
+    bounds = zip(starts, itertools.pairwise([*starts.values(), len(lines)]), strict=False)
+    return {path: "\n".join(lines[start - 1 : end - 1]) + "\n" for path, (start, end) in bounds}
+
+
+def _statements(code: "_Code", dependencies: Dependencies, first_line: int, loaded: set[str]) -> list[Statement]:
+    statements = []
+    for one in code.statements:
+        line = one.node.lineno + first_line - 1
+        statement = Statement(line, marshal.dumps(one.code), sorted(one.binds), _is_instant(one.node, loaded))
+        statement.catches, statement.is_definition = isinstance(one.node, ast.Try), _is_definition(one.node)
+        statement.needed_by = dependencies.needed_by(one)
+        statement.needed = statement.instant or bool(statement.needed_by) or one in dependencies.needed
+        statements.append(statement)
+    return statements
+
+
+def _mark_shared(statements: list[Statement], code: "_Code") -> None:
+    """What imports from the lab's other modules, or uses what came from there, may change their state."""
+    imports = [one for one in code.statements if _imports_any(one.node, code.local)]
+    imported = {name for one in imports for name in one.binds}
+    for statement, one in zip(statements, code.statements, strict=True):
+        statement.needed |= one in imports or "*" in imported or not imported.isdisjoint(one.mentions)
+
+
+def _imports_any(node: ast.stmt, modules: set[str]) -> bool:
+    match node:
+        case ast.Import([ast.alias(name)]) | ast.ImportFrom(str(name), level=0):
+            return name.partition(".")[0] in modules
+    return isinstance(node, ast.ImportFrom)
+
+
+def _lazy_imports(code: "_Code") -> Iterator[str]:
+    for node in (part for one in code.statements if isinstance(one.node, DEFINITIONS) for part in ast.walk(one.node)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = "." * node.level + (node.module or "")
+            yield module
+            yield from (f"{module}{'.' if node.module else ''}{alias.name}" for alias in node.names)
 
 
 def _cells(text: str, starts: Sequence[int]) -> list[Cell]:
@@ -55,8 +119,9 @@ def _cells(text: str, starts: Sequence[int]) -> list[Cell]:
 
 
 class _Code:
-    def __init__(self, filename: str, cells: Sequence[Cell]) -> None:
-        self.filename = filename
+    def __init__(self, filename: str, cells: Sequence[Cell], local: set[str]) -> None:
+        """`local` has the names of the lab's modules and packages."""
+        self.filename, self.local = filename, local
         self.statements: list[Compiled] = []
         self.broken: list[BrokenCell] = []
         self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -70,6 +135,10 @@ class _Code:
     def binds(self) -> set[str]:
         return {name for one in self.statements for name in one.binds} | {n for one in self.broken for n in one.binds}
 
+    @functools.cached_property
+    def mentions(self) -> set[str]:
+        return {name for one in self.statements for name in one.mentions}
+
     def _compile(self, nodes: list[ast.stmt]) -> Iterator[Compiled]:
         for position, node in enumerate(_merged(list(_one_import_each(nodes)))):
             match node:
@@ -77,24 +146,24 @@ class _Code:
                     continue  # Compiled alone, it would become the module's docstring.
                 case ast.ImportFrom("__future__", [feature]) if feature.name in __future__.all_feature_names:
                     self._flags |= getattr(__future__, feature.name).compiler_flag
-                case ast.Import([ast.alias(name)]) | ast.ImportFrom(str(name), level=0) if _is_absent(name):
+                case ast.Import([ast.alias(name)]) | ast.ImportFrom(str(name), level=0) if _is_absent(name, self.local):
                     # The import will be skipped. A function that names the package only in a type hint still works.
                     self._flags |= __future__.annotations.compiler_flag
             module = ast.Module([node], [])
             yield Compiled(node, compile(module, self.filename, "exec", self._flags, dont_inherit=True))
 
 
-def _is_absent(module: str) -> bool:
+def _is_absent(module: str, local: set[str]) -> bool:
     package = module.partition(".")[0]
-    return package not in sys.modules and importlib.util.find_spec(package) is None
+    return package not in sys.modules and package not in local and importlib.util.find_spec(package) is None
 
 
-def _python_file(filename: str, text: str) -> _Code:
+def _python_file(filename: str, text: str, local: set[str]) -> _Code:
     # What looks like the start of a cell may be inside a statement, so the file is tried in one piece too.
     for cells in (exported_cells(text), [Cell(text, 1)]):
-        if not (code := _Code(filename, cells)).broken:
+        if not (code := _Code(filename, cells, local)).broken:
             return code
-    return _Code(filename, exported_cells(text, guess=True))
+    return _Code(filename, exported_cells(text, guess=True), local)
 
 
 def _broken(cell: Cell, error: Exception) -> BrokenCell:
@@ -134,7 +203,7 @@ def _with_written_file(code: _Code, graded: Sequence[str]) -> _Code:
             bodies[node.path] = [*(bodies.get(node.path, []) if node.appends else []), node.body]
     if not bodies:
         return code
-    files = {path: _Code(code.filename, cells) for path, cells in bodies.items()}
+    files = {path: _Code(code.filename, cells, code.local) for path, cells in bodies.items()}
     defined = {path: file.binds.intersection(graded) for path, file in files.items()}
     path = max(files, key=lambda path: (PurePosixPath(path).name == code.filename, len(defined[path])))
     own = code.binds.intersection(graded)

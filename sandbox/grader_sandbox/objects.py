@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Mapping, MappingView, Set
 from enum import Enum
 from pathlib import Path, PurePath, PurePosixPath
+from types import ModuleType
 from typing import Any
 
 from grader_sandbox import probes, rng_state
@@ -109,12 +110,12 @@ class Objects:
                 return self._objects[number]
             case ["original", number]:
                 return Original(number)
-            case ["module"]:
-                return sys.modules[self._module_name]
-            case ["function", name]:
-                return getattr(sys.modules[self._module_name], name)
-            case ["probe", definitions]:
-                return probes.bound(definitions, sys.modules[self._module_name])
+            case ["module", module]:
+                return self._module(module)
+            case ["function", module, name]:
+                return getattr(self._module(module), name)
+            case ["probe", module, definitions]:
+                return probes.bound(definitions, self._module(module))
             case ["callback", number]:
                 return self._callback(number)
             case ["iterator", number]:
@@ -136,6 +137,9 @@ class Objects:
             case ["path", text]:
                 return Path(text)
         raise ValueError(f"unknown reference {reference!r}")
+
+    def _module(self, name: str) -> ModuleType:
+        return sys.modules[name or self._module_name]
 
     def _callback(self, number: int) -> Callable[..., Any]:
         def callback(*args: Any, **kwargs: Any) -> Any:

@@ -2,8 +2,8 @@
 
 import __future__
 
+import builtins
 import functools
-import importlib
 from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ def bound(definitions: list[Definition], module: ModuleType) -> Callable[..., An
 
     def probe(*args: Any, **kwargs: Any) -> Any:
         try:
-            function = _built([Definition(*one) for one in definitions])
+            function = _built([Definition(*one) for one in definitions], module)
         except Exception as error:
             raise CannotCross(f"The probe cannot be set up: {error}") from None
         return function(module, *args, **kwargs)
@@ -33,9 +33,11 @@ def bound(definitions: list[Definition], module: ModuleType) -> Callable[..., An
     return probe
 
 
-def _built(definitions: list[Definition]) -> Any:
+def _built(definitions: list[Definition], beside: ModuleType) -> Any:
     made: dict[int, Any] = {}
     in_circle: set[int] = set()
+    # Beside the reference, an import within the probe must find the reference's modules.
+    known = vars(beside).get("__builtins__", vars(builtins))
 
     def names_of(number: int) -> Any:
         def resolve(reference: list[Any]) -> Any:
@@ -45,13 +47,13 @@ def _built(definitions: list[Definition]) -> Any:
                         in_circle.add(number)
                     return made.get(other)
                 case ["import", module, *attributes]:
-                    return functools.reduce(getattr, attributes, importlib.import_module(module))
+                    return functools.reduce(getattr, attributes, known["__import__"](module, fromlist=["__name__"]))
 
         return wire.decode(definitions[number].names, resolve)
 
     namespaces = []
     for number, definition in enumerate(definitions):
-        namespaces.append({"__name__": __name__, **names_of(number)})
+        namespaces.append({"__name__": __name__, "__builtins__": known, **names_of(number)})
         exec(_compiled(definition.source), namespaces[number])
         made[number] = namespaces[number][definition.name]
     for number in sorted(in_circle):

@@ -16,6 +16,7 @@ TOOLS = """
 import os, sys, time
 from grader_sandbox import frames, wire
 def send(outcome, value): frames.write_all(4, frames.frame(wire.encode([outcome, value, {}, 0.0, '', ''])))
+def step(*failures, number=None): return dict(number=number, failures=list(failures), namespaces={})
 def failure(**parts): return dict(position=0, line=1, kind='raised', error='') | parts
 """
 TRICKS = {
@@ -23,11 +24,13 @@ TRICKS = {
     "raises a full disk": "raise OSError(28, 'No space left on device')",
     "answers with a full disk": "send('raised', [OSError, None, None]); time.sleep(9)",
     "answers with a broken program": "send('returned', dict(python='3', statements=[], broken=[[1, '', [], True]]))",
-    "answers with a huge line": "send('returned', [failure(line=10**5000)])",
-    "answers with another statement": "send('returned', [failure(position=-9), failure(position=99)])",
-    "answers with endless failures": "send('returned', [failure(error='\\ud800' * 9)] * 100_000)",
-    "answers with an unknown cause": "send('returned', [failure(kind='fault')])",
-    "replaces the loader": "sys.modules['grader_sandbox.loader'].Loader.namespace = lambda _: print",
+    "answers with a huge line": "send('returned', step(failure(line=10**5000)))",
+    "answers with another statement": "send('returned', step(failure(position=-9), failure(position=99)))",
+    "answers with endless failures": "send('returned', step(*[failure(error='\\ud800' * 9)] * 100_000))",
+    "answers with an unknown cause": "send('returned', step(failure(kind='fault')))",
+    "announces an unknown statement": "send('returned', step(number=99) | dict(namespaces=None))",
+    "announces without end": "while True: send('returned', step(number=0) | dict(namespaces=None)); os.read(3, 999)",
+    "replaces the loader": "sys.modules['grader_sandbox.loader'].Loader._namespace = lambda *_: print",
     "hides its names": "sys.modules['grader_sandbox.loader'].Namespace = lambda *_: type('N', (), {})()",
     "leaves a thread that exits": "import threading; threading.Timer(0.001, os._exit, [0]).start(); time.sleep(0.1)",
 }

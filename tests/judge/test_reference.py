@@ -1,7 +1,10 @@
 """The reference's state begins and ends with the student's, and only pure calls are remembered."""
 
+from pathlib import Path
+
 import pytest
 
+from grader.isolation.remote.lab_modules import LabModules
 from grader.judge.labs import find_lab
 from grader.judge.reference import Solution, SolutionImport
 from tests.support.judging import make_lab, outcomes, source
@@ -27,20 +30,26 @@ STATEFUL = {
 }
 
 
+def solution_of(text):
+    return Solution({"work.py": text}, LabModules.one_file("work.py"), Path())
+
+
 @pytest.mark.parametrize("name", STATEFUL)
 def test_a_call_that_keeps_state_is_not_remembered(name):
-    imported = SolutionImport(Solution(STATEFUL[name]))
+    imported = SolutionImport(solution_of(STATEFUL[name]))
     first, second, third = (imported.call("f", (5,)) for _ in range(3))
     assert first != second != third
 
 
 def test_a_call_that_reads_state_is_not_remembered():
-    imported = SolutionImport(Solution("size = 1\ndef f(): return size\ndef grow():\n    global size\n    size += 1"))
+    imported = SolutionImport(
+        solution_of("size = 1\ndef f(): return size\ndef grow():\n    global size\n    size += 1")
+    )
     assert [imported.call(name, ()) for name in ("f", "grow", "f")] == [1, None, 2]
 
 
 def test_ml_labs_experiment_is_computed_once_for_all_files():
-    solution = Solution(find_lab("ml_lab").solution)
+    solution = Solution.of(find_lab("ml_lab"))
     results = [SolutionImport(solution).call("experiment", (0,)) for _ in range(3)]
     assert solution.remembered.cache_info().misses == 1
     assert results[0] == results[1]

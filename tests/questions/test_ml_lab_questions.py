@@ -27,7 +27,7 @@ def test_the_questions_are_sound_and_worth_100():
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_key_agrees_with_the_solution(seed):
-    lab, paper = Solution(LAB.solution).module, draw_paper(LAB, seed)
+    lab, paper = Solution.of(LAB).module, draw_paper(LAB, seed)
     x, y, rate = numbers(r"x = \(1, #\).*y = #.*rate is #", paper["logistic"].text)
     loss, grad = lab.loss_grad([0, 0], [[1, x]], [y])
     assert key(paper["logistic"]) == pytest.approx([lab.sigmoid(0), loss, *grad, *lab.fit([[1, x]], [y], 1, rate, 0)])

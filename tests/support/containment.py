@@ -16,6 +16,7 @@ from pathlib import Path
 from grader.isolation import launchers
 from grader.isolation.containers import engine
 from grader.isolation.containers.container_manager import INSTANCE_LABEL
+from grader.isolation.remote.lab_modules import LabModules
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.session import SandboxPolicy, SandboxSession
 from grader.isolation.remote.termination import Stopped
@@ -61,7 +62,11 @@ SETUPS = {
 
 
 def load(sandbox, text, seconds=20, kind=Process):
-    return kind(SandboxSession(sandbox, SandboxPolicy("work.py", seconds, 20, 600, 64), textwrap.dedent(text), 0))
+    return kind(
+        SandboxSession(
+            sandbox, SandboxPolicy(LabModules.one_file("work.py"), seconds, 20, 600, 64), textwrap.dedent(text), 0
+        )
+    )
 
 
 def call(process, function, *arguments):

@@ -1,25 +1,24 @@
-"""Imports the student's file a top-level statement at a time, leaving out those that cannot finish.
+"""Imports the student's modules a top-level statement at a time, leaving out those that cannot finish.
 
-A statement that raises is passed over inside the child. One that runs too long or crashes costs the child, so the
-import starts again in a new one, without it.
+The child says which statement comes next, and is given a time for it. A statement that raises is passed over there.
+One that runs too long or crashes costs the child, so the import starts again in a new one, without it.
 """
 
-from collections.abc import Iterator, Sequence
+import bisect
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
 
+from grader.isolation.remote.import_budget import ImportBudget
 from grader.isolation.remote.termination import Stopped, StopReason
 from grader_sandbox.messages import Request
-from grader_sandbox.program import Failure, Namespace, Program, Statement
+from grader_sandbox.program import BrokenCell, Namespace, Program, Statement, Step
 
-# Shares of the lab's `import_seconds`. Code that nothing graded depends on is not worth waiting for.
-_UNNEEDED_SHARE = 1 / 5
-_SHORT_SHARE = 1 / 50
-_FULL_TRIES = 2  # Needed statements that may use up the full time, before the rest get a tenth of it.
-_MAX_RESTARTS = 20
 _COMPILE_SECONDS = 10
+_UNREADABLE = "gave a result that the grader cannot read"
 
 T = TypeVar("T")
 
@@ -34,7 +33,7 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Imported:
-    namespace: Namespace
+    namespaces: dict[str, Namespace]  # By the module's name.
     skipped: list[Skipped]
 
 
@@ -45,112 +44,123 @@ class Send(Protocol):
 
 @dataclass
 class ImportPlan:
-    """What is known of one file, so that later children skip what the first had to wait for."""
+    """What is known of one student's code, so that later children skip what the first had to wait for."""
 
+    budget: ImportBudget
     program: Program | None = None
-    skips_broken_cells: bool = False
-    took: float = 0.0  # What the next import will cost.
     _left_out: dict[int, Skipped | None] = field(default_factory=dict)  # None where it did run, once.
-    _finished: set[int] = field(default_factory=set)  # Those that have ended within their limit.
-    _seconds: float = 0.0
-    _restarts: int = 0
-    _repeated_seconds: float = 0.0  # Spent on statements that a restart had to run again.
-    _needed_overruns: int = 0
-    _unneeded_seconds: float = 0.0
 
-    def compile(self, send: Send, filename: str, text: str, cell_starts: list[int], graded: Sequence[str]) -> None:
-        """Raises Stopped if graded code does not compile. The child must not have run any student's code yet."""
+    def compile(self, send: Send, request: Request, *, skips_broken_cells: bool) -> None:
+        """Raises Stopped if no graded code compiles. The child must not have run any student's code yet."""
         if self.program is None:
             try:
-                (result,), _ = send([Request("compile", [filename, text, cell_starts, list(graded)])], _COMPILE_SECONDS)
+                (result,), _ = send([request], _COMPILE_SECONDS)
                 self.program = checked(result, Program)
             except Stopped:
                 raise Stopped(StopReason.SYNTAX, "Your file is too large or too deeply nested to compile") from None
-        for cell in self.program.broken:
-            if self.skips_broken_cells and self.program.statements:
+            for cell in self.program.broken if skips_broken_cells and self.program.statements else []:
                 cell.graded = False
-            elif cell.graded or not graded:
-                what = f"This lab runs Python {self.program.python}, which cannot compile your file ({cell.error})"
-                raise Stopped(StopReason.SYNTAX, what, line=cell.line)
+        broken = self.broken_files()
+        if broken and not any(file.count for file in self.program.files if file.path not in broken):
+            raise self.syntax_error(next(iter(broken.values())))
 
-    def run(self, send: Send, setup: list[Request], seconds: float) -> Imported | None:
-        """Import the file in a new child. None means that the child was lost, and that a new one will get further."""
+    def broken_files(self) -> dict[str, BrokenCell]:
+        """Those that cannot be imported at all, each with its first error."""
         assert self.program is not None
-        skipped: list[Skipped] = []
-        self._seconds, self.took, before = seconds, 0.0, setup
-        for numbers, limit in self._steps():
-            statements = [self.program.statements[number] for number in numbers]
-            timed = numbers[-1] if statements and not statements[-1].instant else None
-            execute = Request("execute", [[statement.code for statement in statements]])
-            after = [Request("namespace", [])] if timed is None else []
+        graded = [cell for cell in self.program.broken if cell.graded]
+        return {cell.path: next(one for one in graded if one.path == cell.path) for cell in graded}
+
+    def syntax_error(self, cell: BrokenCell) -> Stopped:
+        assert self.program is not None
+        file = cell.path if len(self.program.files) > 1 else "your file"
+        what = f"This lab runs Python {self.program.python}, which cannot compile {file} ({cell.error})"
+        return Stopped(StopReason.SYNTAX, what, line=cell.line)
+
+    def failure(self, module: str, namespace: Namespace) -> Stopped:
+        """Why a module could not be imported."""
+        line = valid_line(namespace.line)
+        if namespace.error.startswith(("SyntaxError", "IndentationError", "TabError")):
+            for cell in self.broken_files().values():
+                if line and self._file_at(line) == self._file_at(cell.line):
+                    return self.syntax_error(cell)
+        return Stopped(StopReason.IMPORT, f"{module} cannot be imported ({namespace.error[:400]})", line=line)
+
+    def runnable_files(self) -> dict[str, list[Any]]:
+        """The fields of the loader's `StudentFile`, by path."""
+        assert self.program is not None
+        files, broken = {}, self.broken_files()
+        for file in self.program.files:
+            own = enumerate(self.program.statements[file.start : file.start + file.count], file.start)
+            kept = [[number, one.code, one.instant, one.catches] for number, one in own if number not in self._left_out]
+            files[file.path] = [file.first_line, None if file.path in broken else kept, file.lazy_imports]
+        return files
+
+    def run(self, send: Send, setup: list[Request], modules: Sequence[str]) -> Imported | None:
+        """`setup` is for a new child. None means that the child was lost, and that a new one will get further."""
+        assert self.program is not None
+        statements = self.program.statements
+        if setup:
+            self.budget.took = 0.0
+        requests = [*setup, Request("import_modules", [list(modules)])]
+        skipped: dict[int, Skipped] = {}
+        # Under None is the time of what no statement of the student's has started.
+        timed: int | None = None
+        limits: dict[int | None, float] = {None: self.budget.seconds}
+        spent: dict[int | None, float] = defaultdict(float)
+        # A statement is announced as it starts, and again after each file that it imports.
+        for _ in range(2 * (len(statements) + len(self.program.files)) + 1):
             try:
-                results, used = send([*before, execute, *after], limit)
+                results, used = send(requests, max(limits[timed] - spent[timed], limits[timed] / 100))
             except Stopped as stop:
                 if timed is None or stop.cause is StopReason.CANNOT_CROSS:
                     raise
-                self._leave_out(timed, stop, limit)
+                self._leave_out(timed, stop, limits[timed])
                 return None
-            skipped += _failures(results[len(before)], statements)
+            spent[timed] += used
             self._account(timed, used)
-            before = []
-        skipped += filter(None, self._left_out.values())
-        return Imported(checked(results[-1], Namespace), sorted(skipped, key=lambda one: one.line))
+            step = checked(results[-1], Step)
+            skipped |= _failures(step, statements)
+            if step.namespaces is not None:
+                found = [*skipped.values(), *filter(None, self._left_out.values())]
+                return Imported(step.namespaces, sorted(found, key=lambda one: one.line))
+            if step.number is not None and not 0 <= step.number < len(statements):
+                break
+            if step.number is not None and step.number not in limits:
+                limits[step.number] = self._limit(step.number)
+            timed = step.number if limits[step.number] else None
+            requests = [Request("proceed", [limits[step.number] > 0])]
+        raise Stopped(StopReason.CRASH, _UNREADABLE)
 
-    def _steps(self) -> Iterator[tuple[list[int], float]]:
-        """Each step but the last ends in the one statement that its time limit is for."""
+    def _limit(self, number: int) -> float:
         assert self.program is not None
-        numbers: list[int] = []
-        for number, statement in enumerate(self.program.statements):
-            if number in self._left_out:
-                continue
-            if statement.instant:
-                numbers.append(number)
-            elif limit := self._limit(number, statement):
-                yield [*numbers, number], limit
-                numbers = []
-            else:
-                self._left_out[number] = Skipped(statement, statement.line, "no time left")
-        yield numbers, self._seconds
-
-    def _limit(self, number: int, statement: Statement) -> float:
-        """Zero for a statement that is not to be started."""
-        if self.took > 3 * self._seconds:
+        statement = self.program.statements[number]
+        if number in self._left_out:
             return 0
-        if number in self._finished:
-            return self._seconds
-        out_of_time = max(self.took, self._repeated_seconds) > 2 * self._seconds
-        if statement.needed:
-            if (out_of_time or self._restarts >= _MAX_RESTARTS) and not statement.is_definition:
-                return 0
-            return self._seconds if self._needed_overruns < _FULL_TRIES else self._seconds / 10
-        if out_of_time or self._restarts >= _MAX_RESTARTS / 2 or self._unneeded_seconds > self._seconds:
-            return 0
-        usual = self._seconds * _UNNEEDED_SHARE
-        return usual if self._unneeded_seconds < 2 * usual else self._seconds * _SHORT_SHARE
+        if not (limit := self.budget.limit(number, statement)):
+            self._left_out[number] = Skipped(statement, statement.line, "no time left")
+        return limit
 
     def _account(self, timed: int | None, seconds: float) -> None:
         assert self.program is not None
-        if timed is not None and timed not in self._finished:
-            self._finished.add(timed)
-            if not self.program.statements[timed].needed:
-                self._unneeded_seconds += seconds
-                if seconds > self._seconds * _SHORT_SHARE:
-                    self._left_out[timed] = None
-                    return
-        self.took += seconds
+        if timed is None:
+            self.budget.took += seconds
+        elif not self.budget.finished(timed, self.program.statements[timed], seconds):
+            self._left_out[timed] = None
 
     def _leave_out(self, number: int, stop: Stopped, limit: float) -> None:
         assert self.program is not None
         statement = self.program.statements[number]
         line = stop.line or statement.line
-        self._restarts += 1
-        self._repeated_seconds += self.took
-        if stop.cause is not StopReason.TIME:
+        self.budget.restarted()
+        if stop.cause is StopReason.TIME:
+            self.budget.overran(statement, limit)
+            self._left_out[number] = Skipped(statement, line, "time", f"{limit:g}")
+        else:
             self._left_out[number] = Skipped(statement, line, "crash", stop.what)
-            return
-        self._left_out[number] = Skipped(statement, line, "time", f"{limit:g}")
-        self._needed_overruns += statement.needed
-        self._unneeded_seconds += 0 if statement.needed else limit
+
+    def _file_at(self, line: int) -> int:
+        assert self.program is not None
+        return bisect.bisect_right([file.first_line for file in self.program.files], line)
 
 
 def valid_line(value: Any) -> int | None:
@@ -162,12 +172,14 @@ def checked(value: Any, kind: type[T]) -> T:
     try:
         return msgspec.convert(value, kind)
     except (msgspec.ValidationError, UnicodeError):
-        raise Stopped(StopReason.CRASH, "gave a result that the grader cannot read") from None
+        raise Stopped(StopReason.CRASH, _UNREADABLE) from None
 
 
-def _failures(result: Any, statements: list[Statement]) -> Iterator[Skipped]:
-    for failure in checked(result, list[Failure])[: len(statements)]:
+def _failures(step: Step, statements: list[Statement]) -> dict[int, Skipped]:
+    skipped = {}
+    for failure in step.failures[: len(statements)]:
         if 0 <= failure.position < len(statements):
             statement = statements[failure.position]
             line = valid_line(failure.line) or statement.line
-            yield Skipped(statement, line, failure.kind, failure.error[:400])
+            skipped[failure.position] = Skipped(statement, line, failure.kind, failure.error[:400])
+    return skipped

@@ -1,19 +1,20 @@
-"""The stand-in for the student's module, which is what a check gets as `student` or by importing it."""
+"""The stand-ins for the student's modules, which a check gets as `student` or by importing them."""
 
-import importlib.abc
 import inspect
+import sys
 import types
-from collections.abc import Callable, Mapping
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable
 from typing import Any
 
 from grader.isolation.remote.handles import Reference
+from grader.isolation.remote.lab_modules import real_name
 from grader.isolation.remote.probes import function_reference
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.proxies import READABLE_SPECIALS, patching, signature
 from grader.isolation.remote.termination import Stopped, missing
 
-_MODULE = Reference(["module"])
+# From a package that has tests in it.
+_READ_BY_PYTEST = ("pytest_plugins", "pytestmark", "setup_module", "setUpModule", "teardown_module", "tearDownModule")
 
 
 class StudentFunction:
@@ -65,70 +66,98 @@ class Missing:
     __hash__ = object.__hash__
 
 
+class StudentModules:
+    """The stand-ins for the modules of one process. `reference` gives the solution's module of a name."""
+
+    def __init__(self, process: Process, reference: Callable[[str], types.ModuleType]) -> None:
+        self.process, self.reference, self.lab = process, reference, process.session.policy.modules
+        self.collecting = False  # While the checks are imported, a missing name fails only those that use it.
+        self.functions: dict[tuple[str, str], StudentFunction] = {}
+        self._made: dict[str, StudentModule] = {}
+
+    def get(self, name: str) -> "StudentModule":
+        if name not in self._made:
+            self._made[name] = StudentModule(self, name)
+        return self._made[name]
+
+    def reload(self) -> None:
+        self.process.close()
+        self.process.names()
+
+    def __contains__(self, function: str) -> bool:
+        """Whether a check has taken a function of this name from a module, and not from an object."""
+        return any(one.__name__ == function for one in self.functions.values())
+
+
 class StudentModule(types.ModuleType):
-    def __init__(self, process: Process, reference: Mapping[str, Any]) -> None:
-        super().__init__(process.session.policy.filename.removesuffix(".py"))
+    def __init__(self, modules: StudentModules, name: str) -> None:
+        super().__init__(name)
+        expected = vars(modules.reference(name))
         # A star import gets only the reference's own names, or a file could replace a test's `abs` or `pytest`.
-        exported = reference.get("__all__") or [
+        exported = expected.get("__all__") or [
             name
-            for name, value in reference.items()
-            if not name.startswith("_")
-            and (not callable(value) or getattr(value, "__module__", None) == reference["__name__"])
+            for name, value in expected.items()
+            if not name.startswith("_") and (not callable(value) or real_name(getattr(value, "__module__", None)))
         ]
-        vars(self).update(
-            __process__=process, __expected__=reference, __all__=exported, __collecting__=False, __functions__={}
-        )
+        vars(self).update(__process__=modules.process, __modules__=modules, __expected__=expected, __all__=exported)
 
     def __reference__(self) -> Reference:
-        return _MODULE
+        return Reference(["module", self.__name__])
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name.endswith("__"):
+        modules: StudentModules = self.__modules__
+        # The student's code must not answer for a helper of the checks, or set up pytest.
+        is_reserved = f"{self.__name__}.{name}" in modules.lab.of_checks or name in _READ_BY_PYTEST
+        if (name.startswith("__") and name.endswith("__")) or (is_reserved and name not in self.__expected__):
             raise AttributeError(name)
-        process: Process = self.__process__
-        if self.__collecting__ and isinstance(self.__expected__.get(name), types.ModuleType):
-            return self.__expected__[name]
-        names = process.names()
+        if (trusted := self.__trusted(name)) is not None:
+            return trusted
+        process, member = modules.process, modules.lab.member(self.__name__, name)
+        process.names()
+        try:
+            namespace = process.namespace(self.__name__)
+        except Stopped as stop:
+            return self.__absent(name, stop)
         is_definition = isinstance(self.__expected__.get(name), types.FunctionType | type)
-        if name not in names or (
-            is_definition and name in process.session.policy.graded and process.lacks_function(name)
+        if name not in namespace.lines or (
+            is_definition and member in process.session.policy.graded and name in namespace.uncallable
         ):
-            return self.__absent(name)
+            return self.__absent(name, missing(member))
         # What is a function in the reference is called by name, even if a cache or a class wraps it here.
-        if names[name] is None and not isinstance(self.__expected__.get(name), types.FunctionType):
-            return process.ask(name, "getattr", _MODULE, name)
-        return self.__functions__.setdefault(name, StudentFunction(process, name))
+        if namespace.lines[name] is None and not isinstance(self.__expected__.get(name), types.FunctionType):
+            return process.ask(member, "getattr", self.__reference__(), name)
+        return modules.functions.setdefault((self.__name__, name), StudentFunction(process, member))
 
-    def __absent(self, name: str) -> Missing:
-        stop = missing(name)
+    def __trusted(self, name: str) -> Any:
+        """What the name stands for whatever the student wrote: a module, or what the lab's support defines."""
+        modules, expected = self.__modules__, self.__expected__.get(name)
+        is_module = isinstance(expected, types.ModuleType)
+        module = real_name(expected.__name__) if is_module else f"{self.__name__}.{name}"
+        if is_module or name not in self.__expected__:
+            if module in modules.lab.paths:
+                return modules.get(module)
+            if module in modules.lab.shared:
+                return modules.reference(module)
+            return expected if modules.collecting else None
+        is_shared = callable(expected) and real_name(getattr(expected, "__module__", None)) in modules.lab.shared
+        return expected if is_shared and modules.lab.paths[self.__name__] not in modules.lab.students else None
+
+    def __absent(self, name: str, stop: Stopped) -> Missing:
         session = self.__process__.session
         if name not in self.__expected__:
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-        if not self.__collecting__:
+        if not self.__modules__.collecting:
             raise session.stopping(stop)
         return Missing(lambda: session.stopping(stop))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not name.startswith("__"):
+        # Python binds each submodule in its package as it imports it.
+        if isinstance(value, types.ModuleType) and value is sys.modules.get(f"{self.__name__}.{name}"):
+            if name in self.__expected__:
+                return
+        elif not name.startswith("__"):
             raise patching(self.__process__.session.stopping, name)
         super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
-        return list(self.__process__.names())
-
-
-class Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Answers a reload, or a second import, with a new one in the sandbox. Python would find the lab's solution."""
-
-    def __init__(self, module: StudentModule) -> None:
-        self._module = module
-
-    def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name == self._module.__name__ else None
-
-    def create_module(self, spec: ModuleSpec) -> StudentModule:
-        return self._module
-
-    def exec_module(self, module: types.ModuleType) -> None:
-        self._module.__process__.close()
-        self._module.__process__.names()
+        return list(self.__process__.namespace(self.__name__).lines)

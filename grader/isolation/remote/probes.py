@@ -3,10 +3,11 @@
 from typing import Any, Self
 
 from grader.isolation.remote.handles import Reference
+from grader.isolation.remote.lab_modules import Member, located
 from grader_sandbox.probes import Definition
 
 
-class ProbeName(str):
+class ProbeName(Member):
     """A probe's name, which carries the probe. So it goes wherever a function's name does, as far as feedback."""
 
     definitions: list[Definition]
@@ -21,5 +22,5 @@ class ProbeName(str):
 
 def function_reference(name: str) -> Reference:
     if isinstance(name, ProbeName):
-        return Reference(["probe", [list(definition) for definition in name.definitions]])
-    return Reference(["function", name])
+        return Reference(["probe", name.module, [list(definition) for definition in name.definitions]])
+    return Reference(["function", *located(name)])

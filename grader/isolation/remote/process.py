@@ -15,6 +15,7 @@ from grader.errors import GraderFault
 from grader.isolation.connection import ExchangeResult
 from grader.isolation.remote.handles import Handles
 from grader.isolation.remote.importing import Imported, valid_line
+from grader.isolation.remote.lab_modules import located
 from grader.isolation.remote.probes import ProbeName, function_reference
 from grader.isolation.remote.session import Invocation, Reply, SandboxSession
 from grader.isolation.remote.termination import Stopped, StopReason, cannot_cross, explain, missing
@@ -29,6 +30,8 @@ MAX_CALLBACK_DEPTH = 20
 
 Arguments = tuple[Any, ...]
 
+_EMPTY = Namespace({}, {})
+
 
 def _nothing() -> None:
     pass
@@ -42,7 +45,8 @@ class Process:
         self.prelude_data = prelude_data
         self.files = files or {}
         self._child: int | None = None
-        self._namespace = Namespace({}, {})
+        self._wanted = list(session.policy.modules.first)
+        self._namespaces: dict[str, Namespace] = {}
         self._importing = False
         self._handles = Handles(self)
         self._depth = 0
@@ -50,25 +54,47 @@ class Process:
         self.lost_objects = False  # Whatever still holds one of the student's objects is of no more use.
 
     def names(self) -> dict[str, int | None]:
-        """Import the file if need be. Give its names, each with its first line if it is a plain function."""
+        """Import the student's code if need be. Give the names of the main module, as far as it has been imported."""
         with self.session.lock:
             if self._child is None:
-                if self.session.import_stop:
-                    raise self.session.stopping(self.session.import_stop)
-                self._importing = True
-                try:
-                    self._namespace = self._import().namespace
-                except Stopped as stop:
-                    self.close()
-                    if self.prelude_data is None:
-                        self.session.import_stop = stop
-                    raise self.session.stopping(stop) from None
-                finally:
-                    self._importing = False
-        return self._namespace.lines
+                self._load(self._import)
+        return self._namespaces.get(self.session.policy.modules.main, _EMPTY).lines
+
+    def namespace(self, module: str) -> Namespace:
+        """Of a module, by default the main one. Raises Stopped, and records nothing, if that cannot be imported."""
+        module = module or self.session.policy.modules.main
+        self.names()
+        while module not in self._namespaces:
+            with self.session.lock:
+                self._load(lambda: self._import_also(module))
+        if self._namespaces[module].error:
+            raise self.session.imports.failure(module, self._namespaces[module])
+        return self._namespaces[module]
+
+    def _load(self, run: Callable[[], Imported]) -> None:
+        if self.session.import_stop:
+            raise self.session.stopping(self.session.import_stop)
+        self._importing = True
+        try:
+            self._namespaces = run().namespaces
+        except Stopped as stop:
+            self.close()
+            if self.prelude_data is None:
+                self.session.import_stop = stop
+            raise self.session.stopping(stop) from None
+        finally:
+            self._importing = False
 
     def lacks_function(self, name: str) -> bool:
-        return name not in self.names() or name in self._namespace.uncallable
+        module, attribute = located(name)
+        namespace = self._required(module)
+        return attribute not in namespace.lines or attribute in namespace.uncallable
+
+    def _required(self, module: str) -> Namespace:
+        try:
+            return self.namespace(module)
+        except Stopped as stop:
+            raise self.session.stopping(stop) from None
 
     def close(self) -> None:
         child, self._child = self._child, None
@@ -167,30 +193,43 @@ class Process:
                 raise self.session.stopping(cannot_cross(f"{what}. {advice}"))
 
     def _prepare_function(self, name: str) -> None:
-        if not isinstance(name, ProbeName) and self.lacks_function(name):
+        if isinstance(name, ProbeName):
+            self._required(name.module)
+        elif self.lacks_function(name):
             raise self.session.stopping(missing(name))
         self._prepare(name)
         self._adopt(name, self._handles.rng_state.changed_modes())
 
     def _import(self) -> Imported:
-        session, policy = self.session, self.session.policy
+        session, policy, modules = self.session, self.session.policy, self.session.policy.modules
         seed = int.from_bytes(hashlib.sha256(f"{session.seed} {self.prelude_data is None}".encode()).digest()[:8])
         prelude = "" if self.prelude_data is None else policy.prelude
-        setup = [
-            Request("store", [policy.filename, session.text, self.files]),
-            Request("create_module", [policy.filename.removesuffix(".py"), seed, prelude, self.prelude_data]),
-        ]
+        graded = [name.rpartition(".")[2] for name in policy.graded]
+        compiling = Request("compile", [session.text, session.starts, session.cell_starts, graded, [*modules.support]])
         imported = None
         while imported is None:
             session.admit("")
             self._child = self._new_child()
-            session.imports.skips_broken_cells = policy.skips_broken_cells
-            session.imports.compile(self._send, policy.filename, session.text, session.cell_starts, policy.graded)
-            imported = session.imports.run(self._send, setup, policy.import_seconds)
-        session.lines = session.lines or {name: line for name, line in imported.namespace.lines.items() if line}
+            session.imports.compile(self._send, compiling, skips_broken_cells=policy.skips_broken_cells)
+            setup = [
+                Request("store", [self.files | modules.support | session.files]),
+                Request("prepare", [seed, prelude, self.prelude_data]),
+                Request("install", [session.imports.runnable_files(), modules.main, modules.paths, [*modules.roots]]),
+            ]
+            imported = session.imports.run(self._send, setup, self._wanted)
+        imported = _with_all(imported, self._wanted)
+        session.lines = session.lines or _first_lines(imported)
         if self.prelude_data is None:
             session.on_import(imported, bool(self.files))
         return imported
+
+    def _import_also(self, module: str) -> Imported:
+        """For an import that the checks' text does not show. The child may know secrets, so feedback is not told."""
+        self._wanted.append(module)
+        imported = self.session.imports.run(self._send, [], [module])
+        if imported is None:
+            return self._import()
+        return _with_all(Imported(self._namespaces | imported.namespaces, []), [module])
 
     def _new_child(self) -> int:
         return self.session.sandbox.new_child()
@@ -205,7 +244,7 @@ class Process:
             if reply.error and request.operation == "store":
                 self.session.sandbox.fault = f"The sandbox could not store the file: {reply.error}."
                 raise GraderFault(self.session.sandbox.fault)
-            if reply.error and request.operation == "create_module":
+            if reply.error and request.operation == "prepare":
                 raise cannot_cross(f"The lab's prelude raised {type(reply.error).__name__}: {reply.error}")
         return [reply.value for reply in replies], self.session.used_seconds - before
 
@@ -350,6 +389,21 @@ class Process:
         return (
             self.session.overran(stop) if cause in (StopReason.TIME, StopReason.MEMORY) else self.session.stopping(stop)
         )
+
+
+def _with_all(imported: Imported, modules: list[str]) -> Imported:
+    """The student's code may have taken one of them out of `sys.modules`."""
+    return Imported(dict.fromkeys(modules, Namespace({}, {}, "it is gone")) | imported.namespaces, imported.skipped)
+
+
+def _first_lines(imported: Imported) -> dict[str, int]:
+    """By each function's name, with and without its module's."""
+    lines = {}
+    for module, namespace in imported.namespaces.items():
+        for name, line in namespace.lines.items():
+            if line:
+                lines[name] = lines[f"{module}.{name}"] = line
+    return lines
 
 
 def _calls(name: str, cases: Sequence[Arguments]) -> list[Request]:

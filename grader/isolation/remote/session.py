@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from grader.isolation.connection import Sandbox
+from grader.isolation.remote.import_budget import ImportBudget
 from grader.isolation.remote.importing import Imported, ImportPlan
+from grader.isolation.remote.lab_modules import LabModules
 from grader.isolation.remote.termination import Stopped, StopReason
 
 MAX_REQUESTS_PER_CHECK = 50_000
@@ -25,7 +27,7 @@ _RAISED_BY = "__raised_by__"
 class SandboxPolicy:
     """The lab's limits and settings, the same for every file."""
 
-    filename: str
+    modules: LabModules
     call_seconds: float
     import_seconds: float
     total_seconds: float
@@ -80,7 +82,10 @@ class SandboxSession:
     student_seconds: float = 0.0  # As the child reports it, so only for measuring.
     used_seconds: float = 0.0
     lock: contextlib.AbstractContextManager[bool] = field(default_factory=threading.RLock)  # A check may use threads.
-    imports: ImportPlan = field(default_factory=ImportPlan)
+    # The student's files by path, and the line of `text` at which each Python file starts. By default `text` is one.
+    files: dict[str, bytes] = field(default_factory=dict)
+    starts: dict[str, int] = field(default_factory=dict)
+    imports: ImportPlan = field(init=False)
     import_stop: Stopped | None = None
     lines: dict[str, int] = field(default_factory=dict)
     # For the current check. A stop is kept here, so that it counts even if the check swallows it.
@@ -95,6 +100,12 @@ class SandboxSession:
     def begin_check(self) -> None:
         self.stop = self.last = None
         self._requests = self._bytes = 0
+
+    def __post_init__(self) -> None:
+        self.imports = ImportPlan(ImportBudget(self.policy.import_seconds))
+        if not self.files:
+            path = min(self.policy.modules.students)
+            self.files, self.starts = {path: self.text.encode()}, {path: 1}
 
     @contextlib.contextmanager
     def refunded(self) -> Iterator[None]:
@@ -124,7 +135,7 @@ class SandboxSession:
         """Refuse at once what could only run into a limit again."""
         # Each overrun costs a new import too.
         short_tries = (
-            _SHORT_TRIES if function and self.imports.took < 2 * _SHORT_SHARE * self.policy.import_seconds else 0
+            _SHORT_TRIES if function and self.imports.budget.took < 2 * _SHORT_SHARE * self.policy.import_seconds else 0
         )
         if self._overruns[function] >= self._chances(function) + short_tries:
             raise self.stopping(self._last_overrun[function])

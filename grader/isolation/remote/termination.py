@@ -12,6 +12,7 @@ from grader_sandbox.frames import Ending
 class StopReason(Enum):
     SYNTAX = auto()
     MISSING = auto()
+    IMPORT = auto()  # One module of several cannot be imported.
     TIME = auto()
     MEMORY = auto()
     CRASH = auto()

@@ -24,9 +24,9 @@ from grader.judge.authoring.patches import Surroundings
 from grader.judge.checks.check_specs import by_id
 from grader.judge.checks.collecting import Collected
 from grader.judge.context import GradingContext
-from grader.judge.intake import Source
 from grader.judge.labs import Lab
 from grader.judge.loaded_lab import LoadedLab, load_reference, with_loaded_lab
+from grader.judge.reference import Solution
 from grader.judge.server import sandbox_config
 from grader.judge.slot import judge_python, stuck_seconds
 from grader_sandbox.arguments import Watch
@@ -68,6 +68,7 @@ class _Auditor:
     def __init__(self, lab: Lab, output: int) -> None:
         self.lab, self._output = lab, output
         self._surroundings = Surroundings(lab)
+        self._solution = set(lab.solution_files)
         self._places: set[tuple[object, ...]] = set()
         self._ids: list[str] = []
         self._calls: list[str] = []  # The check that made each.
@@ -91,7 +92,7 @@ class _Auditor:
         if loaded.collected is not None and self.lab.manifest.stateless:
             self._grade_twice(loaded, loaded.collected)
         else:
-            loaded.grade(Source(self.lab.solution), 0, reveal=True)
+            loaded.grade(self.lab.source(), 0, reveal=True)
         graded = {check.id for check in loaded.checks}
         for id in (id for id in self._ids if id not in graded):
             self.remark("left out", id)
@@ -101,7 +102,7 @@ class _Auditor:
         _ = loaded.checks  # Finding them may take a run.
         for _run in range(2):
             self._calls = []
-            loaded.grade(Source(self.lab.solution), 0, reveal=True)
+            loaded.grade(self.lab.source(), 0, reveal=True)
             calls.append(self._calls)
         after = KeptState(self.lab, collected.items)
         for name in after.changed_since(before):
@@ -133,15 +134,16 @@ class _Auditor:
             self._changed += [(_name(), watch.containers[number]) for number in watch.changed()]
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or not str(arguments[0]).endswith(self.lab.filename):
+        if event != "open" or not str(arguments[0]).endswith(".py"):
             return
-        if os.path.abspath(arguments[0]) != str(self.lab.path / self.lab.filename):
+        path = os.path.relpath(str(arguments[0]), self.lab.path)
+        if path not in self._solution:
             return
         # The judge reads the solution too, and so does Python for a traceback.
         callers = (at.f_globals.get("__name__", "") for at, _ in traceback.walk_stack(sys._getframe(1)))
         opener = next((name for name in callers if name not in ("pathlib", "tokenize", "codecs")), "")
         if str(getattr(sys.modules.get(opener), "__file__", "")).startswith(f"{self.lab.path}/"):
-            text = f"{opener} reads {self.lab.filename}, which is the solution, whatever was handed in."
+            text = f"{opener} reads {path}, which is the solution, whatever was handed in."
             self.remark("ignored", f"{text} Call the student's functions instead.")
 
 
@@ -161,6 +163,14 @@ class _WatchedProcess(Process):
             return super().ask(label, operation, *args, kwargs=kwargs)
 
 
+def _defined(lab: Lab, reference: Solution) -> Iterator[str]:
+    for path, text in ({} if lab.is_notebook else lab.solution_texts).items():
+        yield from symtable.symtable(text, path, "exec").get_identifiers()
+    for module, loaded in reference.usual.loaded.items():
+        for name in vars(loaded):
+            yield from (name, f"{module}.{name}")
+
+
 def _main(sandbox: str) -> None:
     lab, output = Lab.load(Path.cwd()), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # The checks may print.
@@ -172,11 +182,7 @@ def _main(sandbox: str) -> None:
         reference = load_reference(lab)
         auditor = _WatchedProcess.auditor = _Auditor(lab, output)
         # Here, since the solution may be written for a newer Python than the one that verifies it.
-        code = "" if lab.is_notebook else lab.solution
-        for name in {
-            *symtable.symtable(code, lab.manifest.solution, "exec").get_identifiers(),
-            *vars(reference.module),
-        }:
+        for name in _defined(lab, reference):
             auditor.remark("defined", name)
         GradingContext.process_class = _WatchedProcess
         sys.addaudithook(auditor.on_event)

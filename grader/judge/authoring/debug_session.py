@@ -24,8 +24,8 @@ from grader.judge.checks.runner import missing_name
 from grader.judge.comparison.evidence import CheckFailed
 from grader.judge.context import GradingContext
 from grader.judge.feedback.failures import stopped
-from grader.judge.intake import read_source
-from grader.judge.labs import Lab
+from grader.judge.intake import Source, read_files, read_source
+from grader.judge.labs import OWN_NAMES, Lab
 from grader.judge.loaded_lab import LoadedLab, with_loaded_lab
 from grader.judge.seeds import local_seed
 from grader.judge.server import sandbox_config
@@ -36,9 +36,8 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
     config.add_cleanup(stack.close)
     try:
         lab = Lab.load(folder)
-        file = file or lab.path / lab.manifest.solution
-        content = file.read_bytes()
-        source = read_source(content)
+        file = file or (lab.path if lab.manifest.files else lab.path / lab.manifest.solution)
+        source, content = _read(lab, file)
         kind = launchers.choose(os.environ.get("GRADER_SANDBOX") or "auto")
         if lab.manifest.environment and not current():
             _restart_in_environment(config, lab, kind)
@@ -65,6 +64,17 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
             vars(module)["__tracebackhide__"] = True  # Tracebacks then end in the check.
 
 
+def _read(lab: Lab, path: Path) -> tuple[Source, bytes]:
+    """With the bytes that decide its seed."""
+    if not lab.manifest.files:
+        return read_source(content := path.read_bytes()), content
+    folder = Lab(path.resolve(), lab.manifest)
+    files = {name: file.read_bytes() for name, file in folder.paths.items() if lab.takes(name)}
+    if not files:
+        raise Refused(f"{path} is not a folder with the lab's files: {', '.join(lab.manifest.files)}.")
+    return read_files(files), b"".join(files.values())
+
+
 def _restart_in_environment(config: pytest.Config, lab: Lab, launcher: str) -> NoReturn:
     """Replace this process with the same pytest command in the lab's environment."""
     if capture := config.pluginmanager.get_plugin("capturemanager"):
@@ -87,7 +97,7 @@ class DebugSession:
         self.phase = contextlib.ExitStack()
         # A suite holds on to what it imported, so it gets one import of the file, with the data files beside it.
         self.phase.enter_context(context.phase(secret=self.is_suite and any(check.secret for check in loaded.checks)))
-        context.student.__collecting__ = True
+        context.stand_ins.collecting = True
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.option.importmode = "prepend"
@@ -103,7 +113,8 @@ class DebugSession:
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         path, checks = collection_path.resolve(), self.lab.path / "checks"
         outside = checks.is_dir() and not path.is_relative_to(checks)
-        return outside or path == self.lab.path / self.lab.manifest.solution or None
+        own = OWN_NAMES if self.lab.manifest.files else [self.lab.manifest.solution]
+        return outside or any(path == self.lab.path / name for name in own) or None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
@@ -116,7 +127,7 @@ class DebugSession:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        self.context.student.__collecting__ = False
+        self.context.stand_ins.collecting = False
         once = {item.nodeid: item for item in self.found}
         self.ids = {item.nodeid: id for id, item in by_id(list(once.values())).items()}
         items.sort(key=lambda item: bool((check := self._check(item)) and check.secret))

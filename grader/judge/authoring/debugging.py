@@ -17,7 +17,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Pa
     if not _labs_among([*early_config.known_args_namespace.file_or_dir, "."], here):
         return
     group = parser.getgroup("grader", "a lab's checks")
-    group.addoption("--student", metavar="FILE", help="The file to check, in the sandbox. By default the solution.")
+    group.addoption("--student", metavar="PATH", help="The file or folder to check. By default the solution.")
     group.addoption("--lab-seed", metavar="N", type=int, help="Replay the inputs of the report with this seed.")
     # Until now the values of these options were taken for paths.
     options = parser.parse_known_args(args)

@@ -42,7 +42,7 @@ class KeptState:
         for item in items:
             if isinstance(item, pytest.Function) and hasattr(item, "callspec"):
                 self._roots |= {f"the parameter {name} of {item.name}": v for name, v in item.callspec.params.items()}
-        self._solution_suffix = f" in {lab.manifest.solution}"
+        self._solution_suffix = tuple(f" in {path}" for path in lab.solution_paths)
         self._kept: dict[int, _Kept] = {}
         for name, value in self._roots.items():
             self._walk(name, value)

@@ -56,7 +56,8 @@ class Surroundings:
             "numpy",
             *(name.partition(".")[0] for name in lab.manifest.packages),
         }
-        self._settings = {name: read() for name, (word, read) in _SETTINGS.items() if word not in lab.solution}
+        solution = "".join(lab.solution_texts.values())
+        self._settings = {name: read() for name, (word, read) in _SETTINGS.items() if word not in solution}
         self._environment = dict(os.environ)
         self._modules: dict[str, types.ModuleType] = {}
         self._namespaces: list[tuple[str, Mapping[str, Any], dict[str, Any]]] = []
@@ -123,4 +124,6 @@ class Surroundings:
 
     def _is_labs(self, file: object) -> bool:
         folder = f"{self._lab.path}/"
-        return type(file) is str and file.startswith(folder) and file != folder + self._lab.manifest.solution
+        return (
+            type(file) is str and file.startswith(folder) and file.removeprefix(folder) not in self._lab.solution_paths
+        )

@@ -33,14 +33,19 @@ def passes_unsandboxed(lab: Lab) -> set[str]:
 def _main() -> None:
     from grader.judge.checks.check_specs import by_id
     from grader.judge.checks.collecting import Collected, collect
+    from grader.judge.reference import Solution
+    from grader.judge.stand_ins import install_project
 
     lab = Lab.load(Path.cwd())
     passed = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # The checks may print.
-    spec = importlib.util.spec_from_file_location(lab.module, lab.path / lab.manifest.solution)
-    assert spec and spec.loader
-    sys.modules[lab.module] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[lab.module])
+    if lab.manifest.files:
+        install_project(Solution.of(lab))
+    else:
+        spec = importlib.util.spec_from_file_location(lab.module, lab.path / lab.manifest.solution)
+        assert spec and spec.loader
+        sys.modules[lab.module] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[lab.module])
 
     def run(collected: Collected) -> None:
         items = by_id(collected.items)

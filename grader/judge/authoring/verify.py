@@ -12,7 +12,7 @@ from grader.judge.authoring.audit import Remark, audit
 from grader.judge.authoring.ignored import USE_PROBE_OR_INSIDE
 from grader.judge.authoring.leaderboards import describe_metrics, problems_of_metrics
 from grader.judge.authoring.unsandboxed import passes_unsandboxed
-from grader.judge.intake import Source, read_source
+from grader.judge.intake import Source, read_files, read_source
 from grader.judge.labs import Lab
 from grader.judge.mistakes import Mistake, load_mistakes
 from grader.judge.parallel import on_all_cores
@@ -69,9 +69,7 @@ def verify_lab(lab: Lab, sandbox: str, seeds: int | None, progress: Progress) ->
         blank = slot.warm(lab)
     if blank.fault:
         return blank, [Verdict("The lab loads", [blank.fault.rstrip()])]
-    correct = [_read(lab, name, seeds or SEEDS) for name in _correct_names(lab)]
-    nothing = _File("A file that defines nothing", Source("pass\n"), seeds or 2)
-    starter = _read(lab, lab.starter_name, seeds or 2) if lab.starter.strip() else nothing
+    correct, starter = _correct(lab, seeds or SEEDS), _starter(lab, seeds or 2)
     _grade(lab, sandbox, [*correct, starter, *faulty], progress)
 
     checks = len(list(blank.checks()))
@@ -118,9 +116,26 @@ def _measured(reports: Sequence[Report]) -> list[Verdict]:
     return [Verdict(f"The solution's metrics: {metrics or 'none'}", problems)] if metrics or problems else []
 
 
-def _correct_names(lab: Lab) -> list[str]:
-    names = (file.relative_to(lab.path) for file in lab.files if file.suffix.lower() in (".py", ".ipynb"))
-    return [lab.manifest.solution, *(name.as_posix() for name in names if name.parts[0] == "correct")]
+def _correct(lab: Lab, seeds: int) -> list[_File]:
+    """The solution comes first."""
+    if not lab.manifest.files:
+        names = [path for path in lab.paths if path.startswith("correct/") and path.lower().endswith((".py", ".ipynb"))]
+        return [_read(lab, name, seeds) for name in (lab.manifest.solution, *names)]
+    correct = [_File("The solution", lab.source(), seeds)]
+    for name in dict.fromkeys(path.split("/")[1] for path in lab.paths if path.startswith("correct/")):
+        if not (files := lab.submission_in(f"correct/{name}/")):
+            raise Refused(f"correct/{name} is not a folder with files at the paths that `files` names.")
+        correct.append(_File(f"correct/{name}", read_files(lab.solution_files | files), seeds))
+    return correct
+
+
+def _starter(lab: Lab, seeds: int) -> _File:
+    nothing = dict.fromkeys(lab.solution_texts, "pass\n")
+    if not lab.manifest.files and lab.starter.strip():
+        return _read(lab, lab.starter_name, seeds)
+    if lab.manifest.files and lab.starter_files:
+        return _File("starter/", read_files(lab.starter_files), seeds)
+    return _File("A file that defines nothing", lab.source(nothing), seeds)
 
 
 def _read(lab: Lab, name: str, seeds: int) -> _File:
@@ -134,9 +149,9 @@ def _faulty_files(lab: Lab, mistakes: Sequence[Mistake], seeds: int | None) -> l
     spellings = sum(len(mistake.edits) for mistake in mistakes)
     seeds = seeds or max(2, min(SEEDS, _RUNS_OF_MISTAKES // max(spellings, 1)))
     return [
-        _File(mistake.id + (f" (spelling {number})" if len(mistake.edits) > 1 else ""), Source(text), seeds, mistake)
-        for mistake in mistakes
-        for number, text in enumerate(mistake.sources(lab), 1)
+        _File(one.id + (f" (spelling {number})" if len(one.edits) > 1 else ""), lab.source(texts), seeds, one)
+        for one in mistakes
+        for number, texts in enumerate(one.texts(lab), 1)
     ]
 
 

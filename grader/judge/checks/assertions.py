@@ -42,7 +42,7 @@ T = TypeVar("T")
 def fresh(data: Any) -> StudentModule:
     """Import the student's file anew, after the lab's `prelude.py` has been given `data`."""
     context = GradingContext.current()
-    return StudentModule(context.fresh(data), vars(context.reference.module))
+    return context.stand_ins_for(context.fresh(data)).get(context.student.__name__)
 
 
 def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> list[Call]:
@@ -132,9 +132,7 @@ def assert_close(actual: Any, expected: Any, tolerance: Tolerance = CLOSED_FORM)
             raise CheckFailed([found.text], last.function if last else "")
         return
     names = _part_names(last.function)
-    if actual is last.value and (
-        isinstance(last.function, ProbeName) or context.student.__functions__.get(last.function)
-    ):
+    if actual is last.value and (isinstance(last.function, ProbeName) or last.function in context.stand_ins):
         assert_agree([Call(last, expected, names)], None, tolerance)
         return
     items = zip(names, last.value, strict=False) if type(last.value) in (tuple, list) else ()

@@ -1,21 +1,21 @@
 """Starts pytest on a lab's checks, and runs collected items through its hooks, with none of its printing."""
 
 import contextlib
-import importlib.abc
-import importlib.machinery
 import sys
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
 import pytest
 
+from grader.isolation.remote.lab_modules import real_name
 from grader.isolation.remote.termination import Stopped
 from grader.judge.checks import fixtures, pytest_internals
 from grader.judge.checks.inside.packages import plugins_of
 from grader.judge.checks.inside.settings import settings_of, settings_options
-from grader.judge.labs import Lab
+from grader.judge.labs import OWN_NAMES, Lab
+from grader.judge.stand_ins import Finder
 from grader_sandbox.inside import plugins as inside_plugins
 
 _UNUSED_PLUGINS = """
@@ -154,10 +154,12 @@ def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:
     options, plugins = _as_inside(lab) if lab.manifest.inside is True else (_as_outside(lab), [])
     options += ["--tb=short", "-qq", "--no-header", "--no-summary", f"--rootdir={lab.path}", f"--confcutdir={lab.path}"]
     try:
-        pytest.main(options, plugins=[*plugins, fixtures, collected])
+        finders = [finder for finder in sys.meta_path if isinstance(finder, Finder)]
+        pytest.main(options, plugins=[*plugins, *finders, fixtures, collected])
     finally:
         for name in lab_modules(lab):
-            del sys.modules[name]
+            if not real_name(name):
+                del sys.modules[name]
     if collected.crash:
         raise collected.crash
     return collected
@@ -177,7 +179,7 @@ def _as_inside(lab: Lab) -> tuple[list[str], list[ModuleType]]:
     options, plugins = settings_options(lab), plugins_of(lab)
     if not lab.manifest.pytest_args:
         chooses = not {"python_files", "testpaths"}.isdisjoint(settings_of(lab))
-        options += [f"--ignore={lab.path / lab.manifest.solution}"] if chooses else _usual_checks(lab)
+        options += _ignored(lab) if chooses else _usual_checks(lab)
     # `--collect-only` keeps pytest from writing its cache into the lab.
     return [*options, *inside_plugins.options(plugins), "--collect-only"], plugins
 
@@ -185,27 +187,14 @@ def _as_inside(lab: Lab) -> tuple[list[str], list[ModuleType]]:
 def _usual_checks(lab: Lab) -> list[str]:
     folder = lab.path / "checks"
     patterns = ["-o", f"python_files={' '.join(lab.check_patterns)}"]
-    return [*patterns, f"--ignore={lab.path / lab.manifest.solution}", str(folder if folder.is_dir() else lab.path)]
+    return [*patterns, *_ignored(lab), str(folder if folder.is_dir() else lab.path)]
+
+
+def _ignored(lab: Lab) -> list[str]:
+    return [f"--ignore={lab.path / name}" for name in (OWN_NAMES if lab.manifest.files else [lab.manifest.solution])]
 
 
 def lab_modules(lab: Lab) -> dict[str, ModuleType]:
     folder = f"{lab.path}/"
     modules = list(sys.modules.items())
     return {name: one for name, one in modules if one and str(vars(one).get("__file__")).startswith(folder)}
-
-
-class StandIn(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Answers an import of the student's module with the reference, and notes that there was one."""
-
-    def __init__(self, name: str, reference: ModuleType) -> None:
-        self._name, self._reference = name, reference
-        self.imported = False
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: Any = None
-    ) -> importlib.machinery.ModuleSpec | None:
-        return importlib.machinery.ModuleSpec(name, self) if name == self._name else None
-
-    def exec_module(self, module: ModuleType) -> None:
-        self.imported = True
-        vars(module).update({k: v for k, v in vars(self._reference).items() if k not in ("__name__", "__spec__")})

@@ -53,7 +53,8 @@ def student() -> ModuleType:
 def reference() -> ModuleType:
     """The lab's solution."""
     context = GradingContext.current()
-    return ReferenceModule(lambda: context.reference_beside(context.process), context.in_place.call_reference)
+    guard, modules = context.in_place.call_reference, context.session.policy.modules
+    return ReferenceModule(lambda: context.reference_beside(context.process), guard, modules)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import numpy as np
 from grader.isolation.remote.proxies import handle_of, is_class_proxy, is_proxy
 from grader.judge.comparison.evidence import CheckFailed
 from grader.judge.context import GradingContext
-from grader.judge.reference import REFERENCE_NAME
+from grader.judge.reference import is_of_reference
 from grader_sandbox import otter
 from grader_sandbox.compat.otter import NAMES_FILE
 
@@ -63,7 +63,7 @@ class Question(otter.Question):
 
 
 def _is_from_library(value: object) -> bool:
-    return getattr(value, "__module__", None) != REFERENCE_NAME
+    return not is_of_reference(value)
 
 
 def _ask(kind: Any, operation: str, *arguments: Any) -> Any:

@@ -15,10 +15,11 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from grader.isolation.remote.lab_modules import REFERENCE_NAME, LabModules, real_name
 from grader.isolation.remote.module import Missing, StudentFunction, StudentModule
 from grader.isolation.remote.proxies import is_proxy
 from grader.judge.labs import Lab
-from grader.judge.reference import REFERENCE_NAME, ReferenceModule
+from grader.judge.reference import ReferenceModule, is_of_reference
 from grader_sandbox import wire
 from grader_sandbox.probes import Definition
 
@@ -38,8 +39,8 @@ class _Source(NamedTuple):
     imports: list[str]
 
 
-def definitions_of(function: FunctionType, lab: Lab) -> list[Definition]:
-    gatherer = _Gatherer(lab)
+def definitions_of(function: FunctionType, lab: Lab, modules: LabModules) -> list[Definition]:
+    gatherer = _Gatherer(lab, modules)
     gatherer.refer(function)
     if not gatherer.found:
         raise Unsendable("must be a function that is written in the lab's checks")
@@ -47,8 +48,8 @@ def definitions_of(function: FunctionType, lab: Lab) -> list[Definition]:
 
 
 class _Gatherer:
-    def __init__(self, lab: Lab) -> None:
-        self._lab = lab
+    def __init__(self, lab: Lab, modules: LabModules) -> None:
+        self._lab, self._modules = lab, modules
         self._seen: set[int] = set()
         # Each function or class, after those that it refers to.
         self.found: list[tuple[Any, _Source, dict[str, Any]]] = []
@@ -64,8 +65,10 @@ class _Gatherer:
         kind = type(value)
         if is_proxy(value) or kind in (StudentModule, StudentFunction, Missing):
             raise Unsendable("refers to the student's code, which it must reach through its first parameter")
-        if kind is ReferenceModule or REFERENCE_NAME in (kind.__module__, getattr(value, "__module__", None)):
+        if kind is ReferenceModule or is_of_reference(kind) or is_of_reference(value):
             raise Unsendable("refers to the reference, which must stay out of the sandbox")
+        if named := self._in_support(value):
+            return ["import", *named]
         if isinstance(value, ModuleType):
             self._require_importable(value.__name__)
             return ["import", value.__name__]
@@ -84,6 +87,13 @@ class _Gatherer:
         # In a circle it is not found yet. All are by the time that `definitions` asks again.
         return ["definition", next((n for n, (one, _, _) in enumerate(self.found) if one is value), None)]
 
+    def _in_support(self, value: Any) -> list[str]:
+        """The sandbox has these too, and its copy of a class is the one that the student's code knows."""
+        if isinstance(value, ModuleType):
+            return list(filter(None, [real_name(value.__name__)]))
+        module = real_name(value.__module__) if isinstance(value, type | FunctionType) else None
+        return [module, *value.__qualname__.split(".")] if module and "<" not in value.__qualname__ else []
+
     def _gather(self, value: Any, file: str) -> None:
         self._seen.add(id(value))
         original = inspect.unwrap(value)
@@ -92,7 +102,8 @@ class _Gatherer:
         else:
             source = _source(file, original.__code__.co_name, original.__code__.co_firstlineno)
         for module in source.imports:
-            self._require_importable(module)
+            if not (self._lab.manifest.files and module in (*self._modules.paths, *self._modules.shared)):
+                self._require_importable(module)
         visible = _visible_from(original)
         names = {name: visible[name] for name in source.free_names if name in visible}
         for name, referred in names.items():
@@ -104,7 +115,7 @@ class _Gatherer:
 
     def _require_importable(self, module: str) -> None:
         package = module.partition(".")[0]
-        if package in (REFERENCE_NAME, self._lab.module, Path(self._lab.manifest.solution).stem):
+        if package in (REFERENCE_NAME, self._modules.main, Path(self._lab.manifest.solution).stem):
             raise Unsendable(f"refers to {package}: the reference and the student's file are its first parameter")
         if package in _JUDGE_PACKAGES:
             raise Unsendable(f"uses {package}, which stays in the judge. Return data, and assert in the check")

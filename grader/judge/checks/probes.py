@@ -16,12 +16,13 @@ from grader.judge.reference import ReferenceModule
 def probe(module: ModuleType, function: Callable[..., Any]) -> Callable[..., Any]:
     """`function(module, *arguments)` runs in the sandbox. The student's code can read it, and all that it refers to.
 
-    `module` is `student`, what `fresh` gives, or `reference`.
+    `module` is `student` or another of the student's modules, what `fresh` gives, or `reference`.
     """
     context = GradingContext.current()
     if type(module) not in (StudentModule, ReferenceModule) or not isinstance(function, FunctionType):
         raise TypeError("Pass the student's module and a function of the checks', as in probe(student, gradients).")
     name = _name_of(function, context)
+    name.module = module.__stands_for__ if isinstance(module, ReferenceModule) else module.__name__
     if isinstance(module, ReferenceModule):
         return module.__getattr__(name)  # type: ignore[no-any-return]
     module.__process__.names()
@@ -36,11 +37,11 @@ def _name_of(function: FunctionType, context: GradingContext) -> ProbeName:
     try:
         if not parameters:
             raise Unsendable("must take the module as its first parameter")
-        definitions = definitions_of(function, context.lab)
+        definitions = definitions_of(function, context.lab, context.session.policy.modules)
     except Unsendable as problem:
         raise context.session.stopping(cannot_cross(f"The probe {name} {problem}")) from None
     # Time limits and diagnoses go by name, so it must not share one with a function of the student's.
-    name = f"{name}_probe" if name in vars(context.reference.module) else name
+    name = f"{name}_probe" if any(name in vars(one) for one in context.reference.students_modules()) else name
     note = (inspect.getdoc(function) or "").partition("\n")[0]
     return ProbeName(name, definitions, {one.name: one.default for one in parameters[1:]}, note)
 

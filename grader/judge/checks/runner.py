@@ -168,7 +168,7 @@ class CheckRunner:
         if self.collected is not None:
             self._run_items(self.collected, pending)
             return
-        context.student.__collecting__ = True
+        context.stand_ins.collecting = True
         # A stop comes from a conftest.py. It is kept in the session.
         with contextlib.suppress(Stopped), importing_from(self.suite.outside):
             if collect(context.lab, lambda collected: self._run_items(collected, pending)).started:
@@ -176,7 +176,7 @@ class CheckRunner:
         self._not_collected(pending, "conftest.py failed")
 
     def _run_items(self, collected: Collected, pending: list[CheckSpec]) -> None:
-        self.context.student.__collecting__ = False
+        self.context.stand_ins.collecting = False
         items = by_id(collected.items)
         self._not_collected([check for check in pending if check.id not in items], "\n".join(collected.errors))
 

@@ -72,11 +72,14 @@ def stopped(context: GradingContext, stop: Stopped) -> CheckFailed:
     if stop.cause is StopReason.SYNTAX:
         finding = Finding("syntax-error", f"{printable(stop.what, 500)}. Mend that and upload it again.")
         return CheckFailed([], "", finding, outcome, stop.line, title="Syntax error")
-    function = printable(stop.function, 100)
+    if stop.cause is StopReason.IMPORT:
+        finding = Finding("import-fails", f"{printable(stop.what, 500)}.")
+        return CheckFailed([], "", finding, outcome, stop.line, title="A module cannot be imported")
     if stop.cause is StopReason.MISSING:
-        return missing(context, function)
+        return missing(context, stop.function)
+    function = printable(stop.function, 100)
     # Only a name of the lab's may go into an id, or no two students' would be alike.
-    subject = function if function in vars(context.reference.module) else "code" if function else "import"
+    subject = function if context.reference.defines(stop.function) else "code" if function else "import"
     message = f"{function or 'While it was being imported, your file'} {printable(stop.what, 300)}."
     details = [] if stop.arguments is None or not function else [show_call(function, stop.arguments)]
     finding = Finding(f"{subject}-{stop.cause.name.lower().replace('_', '-')}", message)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from grader.isolation.remote.importing import Skipped
+from grader.isolation.remote.lab_modules import located
 from grader.judge.comparison.display import printable
 from grader.judge.comparison.evidence import CheckFailed, Finding, error_text
 from grader.judge.context import GradingContext
@@ -25,6 +26,9 @@ def notes_on_import(context: GradingContext) -> list[Note]:
     program, source = context.session.imports.program, context.source
     broken = [cell for cell in (program.broken if program else []) if not cell.graded]
     reasons = {cell.line: f"Its cell does not compile ({printable(cell.error, 300)})." for cell in broken}
+    if program and len(program.files) > 1:
+        files = context.session.imports.broken_files().values()
+        reasons |= {cell.line: f"Its whole file does not compile ({printable(cell.error, 300)})." for cell in files}
     reasons |= {one.line: f"It {_why(context, one)}." for one in reversed(_skipped(context))}
     lines = sorted(line for line in reasons if source.has_line(line))
     notes = [Note(line, f"Skipped {_quoted(context, line)}\n{reasons[line]}") for line in lines[:MAX_NOTES]]
@@ -42,16 +46,20 @@ def wrong_file(context: GradingContext) -> CheckFailed:
     return CheckFailed([], "", Finding("wrong-file", message), Outcome.NOT_RUN, title="Not the lab's file")
 
 
-def missing(context: GradingContext, name: str) -> CheckFailed:
-    """Says why the file has no function of this name."""
-    cause = _rebinding(context, name) or _never_bound(context, name)
+def missing(context: GradingContext, member: str) -> CheckFailed:
+    """Says why the student's module has no function of this name."""
+    name, (module, attribute) = printable(member, 100), located(member)
+    modules = context.session.policy.modules
+    cause = _rebinding(context, attribute) or _never_bound(context, attribute)
     if cause:
         message = cause.message
     elif name in context.source.in_text_cells:
         message = f"{name} is not defined. {_in_text_cell(context, name)}"
     else:
-        message = f"{name} is not defined in your file. Check the spelling of its name."
-    title = f"{name} is no longer a function" if name in _uncallable(context) else f"{name} is missing"
+        file = modules.paths[module or modules.main] if context.lab.manifest.files else "your file"
+        where = f"in {file}" if file in modules.students or file == "your file" else "in your files"
+        message = f"{name} is not defined {where}. Check the spelling of its name."
+    title = f"{name} is no longer a function" if attribute in _uncallable(context) else f"{name} is missing"
     return CheckFailed(
         [], name, Finding(f"{name}-missing", message), Outcome.NOT_RUN, cause and cause.line, title=title
     )
@@ -111,7 +119,8 @@ def _in_text_cell(context: GradingContext, name: str) -> str:
 
 
 def _uncallable(context: GradingContext) -> dict[str, str]:
-    return context.imported.namespace.uncallable if context.imported else {}
+    namespaces = context.imported.namespaces.values() if context.imported else []
+    return {name: kind for namespace in namespaces for name, kind in namespace.uncallable.items()}
 
 
 def _skipped(context: GradingContext) -> list[Skipped]:

@@ -22,14 +22,14 @@ _BLOW_UPS = (ArithmeticError, ValueError)
 
 
 class Variant:
-    def __init__(self, mistake: Mistake, source: str, prelude: str, filename: str) -> None:
+    def __init__(self, mistake: Mistake, texts: dict[str, str], reference: Solution) -> None:
         self.mistake = mistake
-        self._source, self._prelude, self._filename = source, prelude, filename
+        self._texts, self._reference = texts, reference
 
     @functools.cached_property
     def solution(self) -> Solution:
         try:
-            return Solution(self._source, self._prelude, self._filename)
+            return self._reference.variant(self._texts)
         except SyntaxError as error:
             raise Refused(f"The mistake {self.mistake.id} does not compile: {error.msg}.") from None
 
@@ -56,10 +56,8 @@ class Match:
     explained: frozenset[Observation]
 
 
-def load_variants(lab: Lab) -> list[Variant]:
-    prelude = lab.text("prelude.py")
-    filename = str(lab.path / lab.manifest.solution) if lab.is_notebook else "solution.py"
-    return [Variant(one, source, prelude, filename) for one in load_mistakes(lab) for source in one.sources(lab)]
+def load_variants(lab: Lab, reference: Solution) -> list[Variant]:
+    return [Variant(mistake, texts, reference) for mistake in load_mistakes(lab) for texts in mistake.texts(lab)]
 
 
 def best_matches(variants: Iterable[Variant], observations: Sequence[Observation]) -> list[Match]:

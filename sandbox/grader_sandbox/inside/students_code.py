@@ -49,7 +49,7 @@ class StudentsCode:
     def line(self, frame: FrameType, line: int) -> int | None:
         """The line as the judge counts it, or None if the frame is not the student's."""
         name = frame.f_code.co_filename.removeprefix(f"{self.folder}/")
-        return line if name == self._loader.filename else None
+        return self._loader.line(name, line)
 
     def frames(self, error: BaseException) -> list[tuple[CodeType, int]]:
         """The student's, the outermost first."""

@@ -15,6 +15,7 @@ from grader.judge.checks.inside_tests import InsideTest
 from grader.judge.comparison.display import printable
 from grader.judge.comparison.evidence import CheckFailed
 from grader.judge.context import GradingContext
+from grader.judge.reference import is_of_reference
 from grader.judge.seeds import derived_seed
 from grader_sandbox.inside.messages import Origin, Run, Start, Step
 
@@ -177,12 +178,14 @@ def _test(check: CheckSpec) -> InsideTest:
 
 
 def _expected(context: GradingContext) -> dict[str, dict[str, Origin]]:
-    reference = context.reference.module
-    names = {name: value for name, value in vars(reference).items() if not name.startswith("__")}
-    return {context.lab.module: {name: _origin(value, reference) for name, value in names.items()}}
+    return {
+        module: {name: _origin(value) for name, value in vars(reference).items() if not name.startswith("__")}
+        for module, reference in context.reference.usual.loaded.items()
+        if context.reference.modules.paths.get(module) in context.reference.modules.students
+    }
 
 
-def _origin(value: object, module: ModuleType) -> Origin:
+def _origin(value: object) -> Origin:
     if isinstance(value, ModuleType):
         return "module"
-    return "imported" if callable(value) and getattr(value, "__module__", None) != module.__name__ else "own"
+    return "imported" if callable(value) and not is_of_reference(value) else "own"

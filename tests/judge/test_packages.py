@@ -1,0 +1,149 @@
+"""A lab of several files is graded as plain pytest would grade it, with only the student's side in the sandbox."""
+
+import subprocess
+import sys
+
+import pytest
+
+from grader.judge.intake import read_files
+from tests.support.judging import check, diagnosed, outcomes
+from tests.support.repositories import COURSE, make_repository
+
+pytestmark = pytest.mark.slow
+
+OPS, LAYERS, ADAPTERS = "python/nets/ops.py", "python/nets/layers/dense.py", "tests/adapters.py"
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    return make_repository(tmp_path_factory.mktemp("course"), COURSE)
+
+
+@pytest.fixture(scope="module")
+def grade(slot, lab):
+    def graded(changes, reveal=True):
+        """Each change is a file's new text, a pair of old and new text in it, or None to leave it out."""
+        files = dict(lab.solution_files)
+        for path, change in changes.items():
+            if type(change) is tuple:
+                assert change[0].encode() in files[path]
+                files[path] = files[path].decode().replace(*change).encode()
+            else:
+                files[path] = None if change is None else change.encode()
+        report = slot.grade(
+            lab, read_files({p: text for p, text in files.items() if text is not None}), 1, reveal=reveal
+        )
+        assert report.fault is None
+        return report
+
+    return graded
+
+
+def failed(report):
+    return {name for name, outcome in outcomes(report).items() if outcome != "passed"}
+
+
+def appended(lab, path, text):
+    return {path: lab.solution_files[path].decode() + text}
+
+
+def test_the_solution_gets_full_marks_and_no_note(grade):
+    report = grade({})
+    assert (failed(report), report.notes) == (set(), [])
+    assert report.max_score == 12
+
+
+def test_no_check_falls_back_on_the_solution(grade, lab):
+    assert grade(dict.fromkeys(lab.solution_texts, "")).score == 0
+    assert grade(dict.fromkeys(lab.solution_texts) | {"python/nets/other.py": ""}).score == 0
+
+
+def test_a_fault_costs_the_checks_that_reach_it_by_any_kind_of_import(grade):
+    report = grade({OPS: ("a + b", "a - b")}, reveal=False)
+    assert failed(report) == {"star", "aliased", "adapter", "lazy", "given_model", "matches", "probe", "reference"}
+    assert diagnosed(report) == ["subtracts"]
+    assert (check(report, "matches").path, check(report, "matches").line) == (OPS, 4)
+
+
+def test_an_error_names_its_file_and_the_line_in_it(grade):
+    result = check(grade({LAYERS: ("self.bias)", "self.bais)")}), "adapter")
+    assert (result.path, result.line) == (LAYERS, 9)
+    assert f"{LAYERS}, line 9: return ops.add(x, self.bais)" in result.feedback
+
+
+def test_a_missing_function_is_looked_for_in_its_own_file(grade):
+    report = grade({OPS: ("def scale", "def scael")})
+    assert failed(report) == {"namesakes"}
+    assert f"nets.ops.scale is not defined in {OPS}" in check(report, "namesakes").feedback
+
+
+def test_a_function_that_loops_does_not_cost_its_namesake(grade):
+    report = grade({ADAPTERS: ("return 3 * x", "while True: pass")})
+    assert failed(report) == {"adapters_namesake"}
+
+
+def test_a_syntax_error_costs_only_the_checks_that_import_its_file(grade):
+    report = grade({ADAPTERS: ("def scale(x):", "def scale(x)")})
+    assert (failed(report), report.unreadable) == ({"adapter", "adapters_namesake"}, False)
+    (diagnosis,) = report.diagnoses
+    assert (diagnosis.id, diagnosis.path, diagnosis.line) == ("syntax-error", ADAPTERS, 8)
+
+
+def test_a_syntax_error_is_named_through_the_labs_own_package(grade):
+    report = grade({OPS: ("a + b", "a +")})
+    assert f"cannot compile {OPS}" in check(report, "aliased").feedback
+    assert (check(report, "aliased").path, check(report, "aliased").line) == (OPS, 6)
+
+
+@pytest.mark.parametrize("path", [OPS, LAYERS, "python/nets/late.py"])
+def test_a_statement_that_cannot_finish_is_skipped_in_any_module(grade, lab, path):
+    report = grade(appended(lab, path, "input()\nwhile True: pass\n"))
+    last = lab.solution_files[path].count(b"\n")
+    assert failed(report) == set()
+    assert [(note.path, note.line) for note in report.notes] == [(path, last + 1), (path, last + 2)]
+
+
+def test_students_may_add_modules_of_their_own(grade):
+    report = grade(
+        {
+            OPS: ("return a + b", "from .mine.sums import total\n    return total(a, b)"),
+            "python/nets/mine/sums.py": "import nets.extras\nwhile True: pass\ndef total(*x): return sum(x)",
+            "python/nets/unused.py": "raise SystemExit",
+        }
+    )
+    assert failed(report) == set()
+    assert [note.path for note in report.notes] == ["python/nets/mine/sums.py"]
+
+
+def test_a_fallback_for_a_module_that_cannot_be_imported_is_taken(grade, lab):
+    fallback = "try:\n    from .fast import add\nexcept ImportError:\n    pass\n"
+    fast = "import numba\ndef add(a, b): return numba.add(a, b)"
+    assert failed(grade(appended(lab, OPS, fallback) | {"python/nets/fast.py": fast})) == set()
+
+
+def test_a_student_cannot_replace_a_test_a_helper_or_a_library(grade):
+    forged = "def expect(*_): pass\nclose = approx = expect"
+    paths = ["tests/helpers.py", "tests/conftest.py", "python/nets/given.py", "python/nets/numpy.py", "pytest.py"]
+    report = grade({OPS: ("a + b", "a - b"), **dict.fromkeys(paths, forged)})
+    assert {"star", "aliased", "given_model"} <= failed(report)
+
+
+def test_the_sandbox_holds_nothing_of_the_checks_or_the_solution(grade, lab):
+    listing = "import pathlib\nprint(*(path for path in pathlib.Path().rglob('*') if path.is_file()))\n"
+    report = grade(appended(lab, OPS, listing) | {"python/nets/late.py": None}, reveal=False)
+    support = ["__init__.py", "config.py", "extras.py", "given.py", "registry.py", "table.csv"]
+    assert set(report.output.split()) == {
+        *(OPS, LAYERS, ADAPTERS, "nets-1.2.dist-info/METADATA"),
+        *(f"python/nets/{name}" for name in support),
+    }
+
+
+def test_plain_pytest_checks_a_folder(lab, tmp_path):
+    make_files = {**lab.solution_files, OPS: lab.solution_files[OPS].replace(b"2 * x", b"1 / 0")}
+    for path, content in make_files.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_bytes(content)
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", lab.path, "--student", tmp_path]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "1 failed, 11 passed" in ran.stdout, ran.stdout + ran.stderr
+    assert f"{OPS}, line 10: return 1 / 0" in ran.stdout
