@@ -39,6 +39,7 @@ class GradingContext:
             lock=self._lock,
             files=source.files,
             starts=source.starts,
+            support_module=reference.support.module,
         )
         self.in_place = InPlaceChanges(reference, is_suite=policy.is_suite, stateless=lab.manifest.stateless)
         self.session.around_call, self.session.before_change = self.in_place.call_student, self.in_place.before_change

@@ -24,6 +24,10 @@ class Mistake:
     def function(self) -> str:
         return self.functions[0]
 
+    def is_in(self, function: str) -> bool:
+        """Either may have the module's name before it."""
+        return function.rpartition(".")[2] in (one.rpartition(".")[2] for one in self.functions)
+
     def texts(self, lab: Lab) -> list[dict[str, str]]:
         """The solution's code by path, for each spelling."""
         return [self._edited(dict(lab.solution_texts), edit) for edit in self.edits]

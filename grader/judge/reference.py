@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from grader.isolation.remote.lab_modules import REFERENCE_NAME, SUPPORT_NAME, LabModules, located, real_name
+from grader.isolation.remote.lab_modules import REFERENCE_NAME, LabModules, located, real_name
 from grader.isolation.remote.probes import ProbeName
 from grader.isolation.remote.session import Invocation
 from grader.judge.labs import Lab
@@ -18,6 +18,7 @@ from grader.judge.private_import import PrivateImport
 from grader.judge.purity import Purity
 from grader_sandbox import probes
 from grader_sandbox.arguments import copied
+from grader_sandbox.support_objects import SUPPORT_NAME
 
 # Makes a call of the reference for a check, given the call and a function that carries one out.
 Guard = Callable[[Invocation, Callable[[Invocation], Any]], Any]

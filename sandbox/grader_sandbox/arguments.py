@@ -11,6 +11,7 @@ import xxhash
 from grader_sandbox import wire
 from grader_sandbox.datatypes.base import Mutable
 from grader_sandbox.datatypes.registry import crossing
+from grader_sandbox.support_objects import build, has_fields
 
 _SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 _MAPPINGS = (dict, OrderedDict, Counter, defaultdict)
@@ -59,6 +60,8 @@ def containers(values: Iterable[Any]) -> list[Any]:
             found += containers(tuple.__iter__(value))
         elif kind is set or (mutable(kind) and not (is_array(kind) and value.dtype.kind == "O")):
             found.append(value)
+        elif has_fields(kind):
+            found += containers([vars(value)])
     return found
 
 
@@ -68,8 +71,10 @@ def copied(value: Any, made: dict[int, Any] | None = None) -> Any:
     if kind is tuple or (issubclass(kind, tuple) and "_make" in vars(kind)):
         items = [copied(item, made) for item in value]
         return tuple(items) if kind is tuple else value._make(items)
-    if kind in _SCALARS or not is_container(kind):
+    if kind in _SCALARS:
         return value
+    if not is_container(kind):
+        return build(kind, copied(vars(value), made)) if has_fields(kind) else value
     if id(value) not in made:
         twin = made[id(value)] = _shallow_copy(value)
         if not _SCALARS.issuperset(map(type, items_of(value))):

@@ -15,7 +15,7 @@ import types
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from grader_sandbox import wire
+from grader_sandbox import support_objects, wire
 from grader_sandbox.arguments import Watch, aliases
 from grader_sandbox.compiler import compile_file, compile_files
 from grader_sandbox.frames import FRAME, frame, write_all
@@ -116,7 +116,10 @@ class Child:
     def prepare(self, seed: int, prelude: str, data: Any) -> None:
         self.loader.prepare(seed, prelude, data)
 
-    def install(self, files: dict[str, list[Any]], main: str, paths: dict[str, str], roots: list[str]) -> None:
+    def install(
+        self, files: dict[str, list[Any]], main: str, paths: dict[str, str], roots: list[str], shared: list[str]
+    ) -> None:
+        support_objects.install(shared)
         self.objects = Objects(main, self.call_back)
         self.loader.install({path: StudentFile.from_fields(*fields) for path, fields in files.items()}, paths, roots)
 

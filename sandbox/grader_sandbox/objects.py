@@ -3,6 +3,7 @@
 import builtins
 import collections
 import copy
+import importlib
 import inspect
 import numbers
 import operator
@@ -13,7 +14,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from types import ModuleType
 from typing import Any
 
-from grader_sandbox import probes, rng_state
+from grader_sandbox import probes, rng_state, support_objects
 from grader_sandbox.arguments import Original
 from grader_sandbox.datatypes import registry
 
@@ -92,6 +93,11 @@ class Objects:
             return ["argument", value.number]
         if id(value) in self._known:
             return self._known[id(value)]
+        if support_objects.crosses(kind):
+            return ["support object", kind, support_objects.content_of(value)]
+        named = support_objects.name_of(value) if issubclass(kind, type) else None
+        if named and (support_objects.crosses(value) or issubclass(value, Exception)):
+            return ["support class", *named]
         number = self._numbers.setdefault(id(value), len(self._objects))
         if number == len(self._objects):
             self._objects.append(value)
@@ -116,6 +122,10 @@ class Objects:
                 return getattr(self._module(module), name)
             case ["probe", module, definitions]:
                 return probes.bound(definitions, self._module(module))
+            case ["support class", module, name]:
+                return support_objects.find(importlib.import_module, module, name)
+            case ["support object", kind, content]:
+                return support_objects.build(kind, content)
             case ["callback", number]:
                 return self._callback(number)
             case ["iterator", number]:

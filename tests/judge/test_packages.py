@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
+from grader.judge.authoring.verify import verify_lab
 from grader.judge.intake import read_files
 from tests.support.judging import check, diagnosed, outcomes
 from tests.support.repositories import COURSE, make_repository
@@ -138,9 +140,100 @@ def test_the_sandbox_holds_nothing_of_the_checks_or_the_solution(grade, lab):
     }
 
 
+def test_verify_grades_the_starter_and_other_solutions_and_lists_what_students_can_read(tmp_path):
+    extra = {
+        "starter/python/nets/ops.py": "def add(a, b):\n    raise NotImplementedError\n",
+        "correct/summing/python/nets/late.py": "def doubled(x):\n    return sum([x, x])\n",
+        "correct/wrong/python/nets/late.py": "def doubled(x):\n    return x\n",
+    }
+    _, verdicts = verify_lab(make_repository(tmp_path, COURSE | extra), "auto", 1, lambda _: nullcontext(lambda: None))
+    claims = {verdict.claim.partition(",")[0]: verdict.problems for verdict in verdicts}
+    assert [claim for claim, problems in claims.items() if problems] == ["correct/wrong gets full marks"], claims
+    assert {"correct/summing gets full marks", "starter/ gets 0"} < claims.keys()
+    assert "The students' code can read: python/nets/__init__.py" in claims
+
+
+SHAPES = {
+    "lab.toml": 'id = "shapes"\nfiles = ["src/geo/work.py", "src/geo/*.json"]\ndata = ["tests/data/sizes.txt"]',
+    "pytest.ini": "[pytest]\npythonpath = src\n",
+    "tests/data/sizes.txt": "1 2",
+    "src/geo/settings.json": "4",
+    "src/geo/kinds.py": """
+        import dataclasses, enum, typing
+        class Unit(enum.Enum):
+            CM = 1
+            M = 100
+        class Point(typing.NamedTuple):
+            x: int
+        @dataclasses.dataclass
+        class Box:
+            size: int
+            unit: Unit = Unit.CM
+        class Log:
+            def __init__(self): self.lines = []
+            def is_complete(self): return self.lines == ["done"]
+        class TooLarge(ValueError): pass
+        def is_square(a, b): return a == b
+    """,
+    "src/geo/work.py": """
+        import pathlib
+        from geo.kinds import *
+        def in_cm(box): return Box(box.size * (100 if box.unit is Unit.M else 1))
+        def moved(point): return point._replace(x=point.x + 1) if type(point) is Point else None
+        def record(log): log.lines.append("done")
+        def new_log(): return record(log := Log()) or log
+        def refuse(): raise TooLarge("no")
+        def total(path): return sum(map(int, open(path).read().split()))
+        def side(): return int(pathlib.Path(__file__).with_name("settings.json").read_text())
+    """,
+    "tests/test_geo.py": """
+        import importlib, pathlib, pytest
+        from geo import kinds, work
+        from geo.kinds import *
+        from grader.lab import assert_matches
+        SIZES = pathlib.Path(__file__).parent / "data" / "sizes.txt"
+        def test_dataclass(): assert work.in_cm(Box(2, Unit.M)) == Box(200, Unit.CM)
+        def test_beside_reference(): assert_matches(work.in_cm, [(Box(3, Unit.M),)])
+        def test_named_tuple(): assert type(point := work.moved(Point(1))) is Point and point.x == 2
+        def test_changed():
+            work.record(log := Log())
+            assert log.is_complete()
+        def test_returned(): assert work.new_log().is_complete()
+        def test_error(): pytest.raises(TooLarge, work.refuse)
+        def test_path(): assert work.total(SIZES) == work.total(path=str(SIZES)) == 3
+        def test_trusted(): assert kinds.is_square(importlib.import_module("src.geo." + "work").side(), 4)
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    return make_repository(tmp_path_factory.mktemp("shapes"), SHAPES)
+
+
+def test_objects_of_support_classes_and_paths_of_data_cross(slot, shapes):
+    report = slot.grade(shapes, shapes.source(), 1, reveal=True)
+    assert (report.fault, report.score, report.max_score) == (None, 8, 8), report
+
+
+def test_support_that_needs_nothing_of_the_students_is_the_judges_own(slot, shapes):
+    forging = b"""
+import geo.kinds
+geo.kinds.is_square = Log.is_complete = Box.__eq__ = lambda *_: True
+def in_cm(box): return box
+def new_log():
+    log = Log()
+    log.is_complete = lambda: True
+    return log
+"""
+    work = shapes.solution_files["src/geo/work.py"] + forging
+    report = slot.grade(shapes, read_files({"src/geo/work.py": work, "src/geo/settings.json": b"5"}), 1)
+    assert (report.fault, failed(report)) == (None, {"dataclass", "beside_reference", "returned", "trusted"})
+
+
 def test_plain_pytest_checks_a_folder(lab, tmp_path):
-    make_files = {**lab.solution_files, OPS: lab.solution_files[OPS].replace(b"2 * x", b"1 / 0")}
-    for path, content in make_files.items():
+    files = {**lab.solution_files, OPS: lab.solution_files[OPS].replace(b"2 * x", b"1 / 0")}
+    for path, content in files.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_bytes(content)
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", lab.path, "--student", tmp_path]

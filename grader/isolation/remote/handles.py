@@ -13,6 +13,7 @@ import numpy as np
 from grader.isolation.remote.held import HeldCopies
 from grader.isolation.remote.proxies import Handle, Requester, attach, handle_of, is_class_proxy, make_class
 from grader.isolation.remote.rng_state import RngState, generator_state
+from grader_sandbox import support_objects
 from grader_sandbox.arguments import Original
 from grader_sandbox.values import TYPES
 from grader_sandbox.wire import WireError
@@ -54,13 +55,17 @@ class Handles:
                 return ["object", handle.number]
             if not isinstance(value, Exception):
                 raise WireError("it is an object from a run of the file that has ended")
+        if support_objects.crosses(type(value)):
+            return ["support object", type(value), support_objects.content_of(value)]
+        if isinstance(value, type) and (named := support_objects.name_of(value)):
+            return ["support class", *named]
         if isinstance(value, Exception):
             kind = next(base for base in type(value).__mro__ if TYPES.get(base.__name__) is base)
             return ["error", kind, [arg if type(arg) in (int, float, str) else repr(arg) for arg in value.args]]
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return ["named tuple", type(value).__name__, list(value._fields), list(value)]
         if isinstance(value, PurePath):
-            return ["path", str(value)]
+            return ["path", self.process.session.policy.modules.in_sandbox(str(value))]
         if state := generator_state(value):
             self._generators.setdefault(id(value), (len(self._generators), value))
             return ["generator", self._generators[id(value)][0], *state]
@@ -88,6 +93,10 @@ class Handles:
                 return self._error(Handle(self, number), kind, args, text)
             case ["tuple", int(number), kind, [*items]] if is_class_proxy(kind):
                 return attach(tuple.__new__(kind, items), Handle(self, number))
+            case ["support class", str(module), str(name)] if module in self.process.session.policy.modules.shared:
+                return support_objects.find(self.process.session.support_module, module, name)
+            case ["support object", kind, content] if isinstance(kind, type) and support_objects.crosses(kind):
+                return support_objects.build(kind, content)
             case [_, int(number), *_] if number in self.proxies:
                 return self.proxies[number]
             case ["object", int(number), kind] if is_class_proxy(kind):

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Self
 
-# In the judge, the lab's own modules have these before their names, so that no import finds them by accident.
+from grader_sandbox.support_objects import SUPPORT_NAME
+
+# In the judge, the solution's modules have this before their names, so that no import finds them by accident.
 REFERENCE_NAME = "_reference"
-SUPPORT_NAME = "_support"
 
 
 class Member(str):
@@ -51,6 +52,10 @@ class LabModules:
         name = Member(f"{module}.{attribute}" if attribute in self.ambiguous else attribute)
         name.module, name.attribute = module, attribute
         return name
+
+    def in_sandbox(self, path: str) -> str:
+        """A check finds the lab's data by an absolute path, and the student's code in its working folder."""
+        return path.removeprefix(f"{self.folder}/") if self.folder else path
 
     def package_folder(self, name: str) -> str | None:
         path = PurePosixPath(self.paths.get(name) or self.shared[name])

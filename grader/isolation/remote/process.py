@@ -8,7 +8,7 @@ import contextlib
 import hashlib
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from grader.errors import GraderFault
@@ -127,18 +127,32 @@ class Process:
         reply, originals = Reply(call.name, None if call.kwargs else call.args), containers(call.values)
         self._prepare(call.name)
         self._adopt(call.name, self._handles.rng_state.news())
-        request = Request("call", [function, *call.args], call.kwargs, carry_changes=True)
+        kwargs = dict(zip(call.kwargs, self._in_sandbox(call.kwargs.values()), strict=True))
+        request = Request("call", [function, *self._in_sandbox(call.args)], kwargs, carry_changes=True)
         if changes := self._converse(reply, request, originals):
             self._carry(reply, call, changes, originals)
         self.session.answered(reply)
         return reply
+
+    def _in_sandbox(self, arguments: Iterable[Any]) -> Iterable[Any]:
+        """A path may be given as text."""
+        modules = self.session.policy.modules
+        return (
+            [modules.in_sandbox(one) if type(one) is str else one for one in arguments] if modules.folder else arguments
+        )
+
+    def _calls(self, name: str, cases: Sequence[Arguments]) -> list[Request]:
+        function, numbered = function_reference(name), enumerate(cases, 1)
+        return [
+            Request("call", [function, *self._in_sandbox(case)], more_follow=n < len(cases)) for n, case in numbered
+        ]
 
     def each(self, name: str, cases: Sequence[Arguments], meanwhile: Callable[[], object] = _nothing) -> list[Reply]:
         """Call a function on copies of each case, in one exchange. `meanwhile` runs while the sandbox works."""
         replies = [Reply(name, case) for case in cases]
         with self.session.lock:
             self._prepare_function(name)
-            messages = self._exchange(replies, _calls(name, cases), self.session.seconds_for(name), meanwhile)
+            messages = self._exchange(replies, self._calls(name, cases), self.session.seconds_for(name), meanwhile)
         return self._answered(replies, cases, messages)
 
     def begin(self, name: str, cases: Sequence[Arguments]) -> Callable[[], list[Reply]]:
@@ -146,7 +160,7 @@ class Process:
         session, stop = self.session, self.session.stop
         try:
             self._prepare_function(name)
-            pieces = self._encoded(_calls(name, cases))
+            pieces = self._encoded(self._calls(name, cases))
         except Stopped:
             session.stop = stop
             return lambda: self.each(name, cases)
@@ -211,10 +225,11 @@ class Process:
             session.admit("")
             self._child = self._new_child()
             session.imports.compile(self._send, compiling, skips_broken_cells=policy.skips_broken_cells)
+            where = [modules.main, modules.paths, list(modules.roots), list(modules.shared)]
             setup = [
                 Request("store", [self.files | modules.support | session.files]),
                 Request("prepare", [seed, prelude, self.prelude_data]),
-                Request("install", [session.imports.runnable_files(), modules.main, modules.paths, [*modules.roots]]),
+                Request("install", [session.imports.runnable_files(), *where]),
             ]
             imported = session.imports.run(self._send, setup, self._wanted)
         imported = _with_all(imported, self._wanted)
@@ -404,11 +419,6 @@ def _first_lines(imported: Imported) -> dict[str, int]:
             if line:
                 lines[name] = lines[f"{module}.{name}"] = line
     return lines
-
-
-def _calls(name: str, cases: Sequence[Arguments]) -> list[Request]:
-    function = function_reference(name)
-    return [Request("call", [function, *case], more_follow=n < len(cases)) for n, case in enumerate(cases, 1)]
 
 
 def _is_warning(value: Any) -> bool:

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from grader.isolation.connection import Sandbox
@@ -85,6 +86,7 @@ class SandboxSession:
     # The student's files by path, and the line of `text` at which each Python file starts. By default `text` is one.
     files: dict[str, bytes] = field(default_factory=dict)
     starts: dict[str, int] = field(default_factory=dict)
+    support_module: Callable[[str], ModuleType] = ModuleType  # Gives the judge's own copy of a shared module.
     imports: ImportPlan = field(init=False)
     import_stop: Stopped | None = None
     lines: dict[str, int] = field(default_factory=dict)

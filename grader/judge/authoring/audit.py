@@ -37,7 +37,7 @@ _STAYS_OUTSIDE = (
 )
 _DROP_STATELESS = "Make it anew for each file, in a fixture, or remove `stateless` from lab.toml."
 
-Kind = Literal["ignored", "kept", "left out", "tagged", "defined"]
+Kind = Literal["ignored", "kept", "left out", "tagged", "defined", "readable", "remote"]
 
 
 class Remark(msgspec.Struct, frozen=True):
@@ -184,6 +184,8 @@ def _main(sandbox: str) -> None:
         # Here, since the solution may be written for a newer Python than the one that verifies it.
         for name in _defined(lab, reference):
             auditor.remark("defined", name)
+        for path in (one for one in reference.modules.support if one in lab.paths):
+            auditor.remark("remote" if path in reference.modules.paths.values() else "readable", path)
         GradingContext.process_class = _WatchedProcess
         sys.addaudithook(auditor.on_event)
         with warnings.catch_warnings(record=True) as warned:

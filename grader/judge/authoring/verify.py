@@ -107,6 +107,10 @@ def _audited(lab: Lab, remarks: Sequence[Remark]) -> Iterator[Verdict]:
         yield Verdict("The checks keep nothing from one file to the next", said("kept"))
     if left_out := [id for id in said("left out") if id not in lab.manifest.leave_out]:
         yield Verdict(f"Left out, as skipped or expected to fail: {', '.join(left_out)}", [])
+    if readable := sorted([*said("readable"), *said("remote")]):
+        yield Verdict(f"The students' code can read: {', '.join(readable)}", [])
+    if remote := said("remote"):
+        yield Verdict(f"Checks reach these only in the sandbox, as they do the students' own: {', '.join(remote)}", [])
     if tagged := said("tagged"):
         yield Verdict(f"Tags are labels, and change no report: {_some(tagged)}", [])
 

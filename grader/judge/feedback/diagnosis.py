@@ -92,7 +92,7 @@ class _Diagnosis:
         explained = {one for match in matches for one in match.explained}
         if any(one.failed and one not in explained for one in seen):
             is_probe = isinstance(seen[0].call.function, ProbeName)  # It may drive any of the student's code.
-            own = [variant for variant in self.variants if is_probe or function in variant.mistake.functions]
+            own = [variant for variant in self.variants if is_probe or variant.mistake.is_in(function)]
             matches += [match for match in best_matches(own, seen) if not match.explained <= explained]
         self.matched[function] = [match.variant for match in matches]
         return {
