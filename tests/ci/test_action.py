@@ -8,10 +8,12 @@ from itertools import count
 
 import pytest
 
+from grader.course.labs import add_lab_version
 from grader.judge.labs import builtin_labs
 from tests.support.action import PULL_REQUEST, REPOSITORY, Checkout, GitHubApi
 from tests.support.ci import outside_ci, stand_in, workflow_commands
 from tests.support.server import Server
+from tests.support.several_files import RAISES, WORK, package_lab, under
 
 pytestmark = pytest.mark.slow
 
@@ -35,9 +37,9 @@ def runner_temp(tmp_path_factory):
 
 
 class Assignment:
-    def __init__(self, server, staff):
+    def __init__(self, server, staff, lab="ml_lab"):
         self.id, self.staff = f"ci-{next(_numbers)}", staff
-        staff.post("/api/v1/courses/demo/assignments", json={"id": self.id, "lab": "ml_lab"}).raise_for_status()
+        staff.post("/api/v1/courses/demo/assignments", json={"id": self.id, "lab": lab}).raise_for_status()
         self.token = server.token(STUDENT, "ci")
         self.inputs = {"server": server.url, "assignment": self.id, "file": "ml_lab.py", "token": self.token}
 
@@ -104,6 +106,18 @@ def test_a_faulty_file_fails_on_its_line_and_the_mended_one_passes(checkout, ass
     ]
     assert (assignment.grade()["score"], assignment.grade()["submission_id"]) == (100, submissions[1]["id"])
     assert run.outputs["report-url"].endswith(f"/submissions/{submissions[1]['id']}")
+
+
+def test_a_folder_is_handed_in_and_a_failure_is_marked_on_its_path_in_the_repository(checkout, server, tmp_path):
+    with server.database.write() as session:
+        add_lab_version(session, package_lab(tmp_path / "lab"))
+    with server.client("instructor@example.edu") as staff:
+        inputs = Assignment(server, staff, "net").inputs | {"file": "."}
+    checkout.commit({path: text.decode() for path, text in under("week 1", WORK | RAISES).items()})
+    run = checkout.run(**inputs)
+    assert "::error file=week 1/net/maths.py,line=2," in run.log, run.log
+    assert "Files taken: net/__init__.py, net/layers.py, net/maths.py, run.py" in run.log
+    assert "net/maths.py, line 2" in run.summary
 
 
 def test_a_backdated_commit_is_late_and_a_rerun_changes_nothing(checkout, assignment, github):

@@ -7,7 +7,7 @@ import pytest
 from grader.course import labs
 from tests.support.course_lab import file_scoring
 from tests.support.pages import Reader
-from tests.support.several_files import WORK, package_lab, under, unzipped, without, zipped
+from tests.support.several_files import RAISES, WORK, package_lab, under, unzipped, without, zipped
 
 
 def add_lab(site, folder, *arguments, **options):
@@ -87,3 +87,25 @@ def test_two_attempts_are_compared_by_path(course, version):
     page = Reader(course.site, course.student).read(f"/submissions/{id}/changes")
     assert "net/new.py Added net/old.py Removed From line 1 old = 1 run.py Changed" in page
     assert ("# mine" in page, "layers.py" in page) == (True, False)
+
+
+@pytest.mark.slow
+def test_a_regrade_takes_what_the_new_version_takes_and_gives_no_zero_for_a_file_never_asked_for(
+    course, version, tmp_path
+):
+    lab = course.assignment(lab_version_id=version)
+    id = send(course.student, lab, WORK | RAISES).json()["id"]
+    course.site.grade()
+    assert course.grade_of(lab)["score"] == 0
+
+    def regrade(folder, *lab_arguments):
+        new = add_lab(course.site, tmp_path / folder, *lab_arguments)
+        preview = course.instructor.post(f"assignments/{lab}/regrades", lab_version_id=new)
+        course.site.grade()
+        course.instructor.post(f"regrades/{preview['id']}/decision", action="apply")
+        grade = course.grade_of(lab)
+        return grade["score"] / grade["max_score"]
+
+    assert regrade("supplies maths", ["run.py", "net/layers.py"]) == 1
+    assert regrade("wants more", ["run.py", "more.py"], WORK | {"more.py": b"x = 1"}) == 1
+    assert "4 files" in Reader(course.site, course.student).read(f"/submissions/{id}")
