@@ -1,5 +1,6 @@
 """Sorts a repository's files: the student's, those that support them in the sandbox, and the rest, which stay out."""
 
+import ast
 import functools
 import posixpath
 import tomllib
@@ -38,6 +39,7 @@ class Layout:
         needed = self._closure([*self.students, *offered])
         for_checks = set(graph.reached(self.checks, lambda path: path not in needed))
         mates = [path for path in self._package_mates() if path not in for_checks or self._builds_on_students(path)]
+        mates = [path for path in mates if not self._is_spare_solution(path)]
         modules = self._closure([*needed, *(path for path in mates if path in graph.modules)])
         data = [path for path in mates if not path.endswith(_NOT_DATA)]
         return sorted({*modules, *data} - {*self.students, *self._lab.manifest.data})
@@ -66,6 +68,15 @@ class Layout:
 
     def _packages_of(self, path: str) -> list[str]:
         return [*self.graph.packages_above(path), *([path] if path.endswith("/__init__.py") else [])]
+
+    def _is_spare_solution(self, path: str) -> bool:
+        own = self._definitions(path) if path in self.graph.modules else set()
+        solutions = map(self._definitions, self.students)
+        return "solution" in path.lower() or any(2 * len(own & names) > len(names) for names in solutions)
+
+    def _definitions(self, path: str) -> set[str]:
+        bodies = (node.body for node in self.graph.nodes(path) if isinstance(node, ast.Module))
+        return {one.name for body in bodies for one in body if isinstance(one, ast.FunctionDef | ast.ClassDef)} - {"main"}
 
     def _builds_on_students(self, path: str) -> bool:
         """Such as a given model that is made of the student's layers. A helper that tests them is not."""

@@ -68,6 +68,8 @@ FILES = {
     "lib/deeper.py": "",
     "plotting.py": "",
     "pkg/spare.py": "",
+    "pkg/work_old.py": "def f(): pass",
+    "pkg/solutions/outputs.txt": "",
     "pkg/words.txt": "",
     "pkg/model.py": "from . import work",
     "pkg/offered.py": "",

@@ -231,6 +231,46 @@ def new_log():
     assert (report.fault, failed(report)) == (None, {"dataclass", "beside_reference", "returned", "trusted"})
 
 
+FLAT = {
+    "lab.toml": 'id = "flat"\nfiles = ["*.py"]\n[limits]\nimport_seconds = 0.5',
+    "model.py": "def f(): return 1",
+    "train.py": "from model import f\ndef g(): return f() + 1",
+    "checks/test_all.py": """
+        import importlib, model
+        def test_f(): assert model.f() == 1
+        def test_g(): assert importlib.import_module("TRAIN".lower()).g() == 2
+    """,
+}
+TESTS_WITHIN = {
+    "lab.toml": 'id = "within"\nfiles = ["pkg/*.py"]',
+    "pkg/__init__.py": "from .model import f",
+    "pkg/model.py": "def f(): return 1",
+    "pkg/test_beside.py": "from . import f\ndef test_f(): assert f() == 1",
+    "pkg/tests/__init__.py": "",
+    "pkg/tests/test_below.py": "from ..model import f\ndef test_g(): assert f() == 1",
+}
+NAMESPACE = {
+    "lab.toml": 'id = "spaces"\nfiles = ["lib/pkg/*.py"]',
+    "lib/pkg/model.py": "from . import random as own\nimport random\ndef f(): return 1 + 0 * random.random()",
+    "lib/pkg/random.py": "",
+    "test_all.py": "import pkg.model\ndef test_f(): assert pkg.model.f() == 1\ndef test_g(student): test_f()",
+}
+
+
+@pytest.mark.parametrize("files", [FLAT, TESTS_WITHIN, NAMESPACE], ids=["flat", "tests within", "namespace"])
+def test_other_layouts_grade_the_students_code_and_not_the_solution(slot, tmp_path, files):
+    lab = make_repository(tmp_path, files)
+    slow = {path: f"{text}while True: pass\n" for path, text in lab.solution_texts.items() if path == "train.py"}
+    wrong = {path: text.replace("return 1", "return 5") for path, text in lab.solution_texts.items()}
+    reports = [slot.grade(lab, lab.source(texts), 1, reveal=True) for texts in (slow, wrong)]
+    assert [(report.fault, report.score) for report in reports] == [(None, 2), (None, 0)], reports
+
+
+def test_a_module_that_cannot_be_imported_is_explained_even_to_a_secret_check(grade):
+    feedback = check(grade({LAYERS: ("class Dense", "class Dens")}, reveal=False), "aliased").feedback
+    assert "cannot import name 'Dense'" in feedback
+
+
 def test_plain_pytest_checks_a_folder(lab, tmp_path):
     files = {**lab.solution_files, OPS: lab.solution_files[OPS].replace(b"2 * x", b"1 / 0")}
     for path, content in files.items():

@@ -244,7 +244,9 @@ class Process:
         imported = self.session.imports.run(self._send, [], [module])
         if imported is None:
             return self._import()
-        return _with_all(Imported(self._namespaces | imported.namespaces, []), [module])
+        found = imported.namespaces.get(module)
+        namespace = Namespace({}, {}, "it raised an error, or is missing") if not found or found.error else found
+        return Imported(self._namespaces | {module: namespace}, [])
 
     def _new_child(self) -> int:
         return self.session.sandbox.new_child()
