@@ -76,7 +76,9 @@ class Layout:
 
     def _definitions(self, path: str) -> set[str]:
         bodies = (node.body for node in self.graph.nodes(path) if isinstance(node, ast.Module))
-        return {one.name for body in bodies for one in body if isinstance(one, ast.FunctionDef | ast.ClassDef)} - {"main"}
+        return {one.name for body in bodies for one in body if isinstance(one, ast.FunctionDef | ast.ClassDef)} - {
+            "main"
+        }
 
     def _builds_on_students(self, path: str) -> bool:
         """Such as a given model that is made of the student's layers. A helper that tests them is not."""

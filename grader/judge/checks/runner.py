@@ -28,7 +28,7 @@ from grader.judge.checks.reporting import with_tallies, write_report
 from grader.judge.comparison.evidence import CheckFailed, describe_error, raised
 from grader.judge.context import GradingContext
 from grader.judge.feedback.failures import failure_of, stopped
-from grader.judge.feedback.imports import wrong_file
+from grader.judge.feedback.imports import tells_no_secret, wrong_file
 from grader.judge.feedback.matching import Variant
 from grader.judge.report import Outcome, Report
 from grader.judge.seeds import derived_seed
@@ -306,7 +306,7 @@ class CheckRunner:
         if isinstance(error, Overrun):
             context.session.used_seconds += _CHECK_SECONDS
         self.failures[check.id], doubtful = failure_of(context, stage, error, last)
-        if isinstance(error, Stopped) and error.cause is StopReason.MISSING and not context.has_secret_files:
+        if isinstance(error, Stopped) and tells_no_secret(context, error):
             self.harmless.add(check.id)
         if doubtful:
             self.doubts[check.id] = _for_staff(error) if self.reveal else ""

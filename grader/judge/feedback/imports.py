@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from grader.isolation.remote.importing import Skipped
 from grader.isolation.remote.lab_modules import located
+from grader.isolation.remote.termination import Stopped, StopReason
 from grader.judge.comparison.display import printable
 from grader.judge.comparison.evidence import CheckFailed, Finding, error_text
 from grader.judge.context import GradingContext
@@ -35,6 +36,15 @@ def notes_on_import(context: GradingContext) -> list[Note]:
     if more := lines[MAX_NOTES:]:
         notes.append(Note(more[0], f"Skipped {len(more)} more, from {source.place(more[0])} on."))
     return notes
+
+
+def tells_no_secret(context: GradingContext, stop: Stopped) -> bool:
+    """Whether it says only that a name is missing, or repeats an error of the import that saw nothing secret."""
+    if stop.cause is StopReason.MISSING:
+        return not context.has_secret_files
+    namespaces = context.imported.namespaces.items() if context.imported else []
+    known = (context.session.imports.failure(module, one) for module, one in namespaces if one.error)
+    return any((one.cause, one.what, one.line) == (stop.cause, stop.what, stop.line) for one in known)
 
 
 def wrong_file(context: GradingContext) -> CheckFailed:
