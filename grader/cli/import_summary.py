@@ -33,7 +33,8 @@ def summary(result: ImportResult, out: Path) -> Iterator[str]:
     counts = f"{graded - len(inside)} outside, {len(inside)} inside, {len(draft.left_out)} left out"
     yield f"\nOf {len(plain.tests)} tests: {counts}."
     if result.is_written:
-        yield f"Wrote {out}. The solution gets plain pytest's verdict on each of the {graded} that it grades.\n"
+        yield f"Wrote {out}. The solution gets plain pytest's verdict on each of the {graded} that it grades."
+        yield from _listed("Mend these before you add it", dict.fromkeys(draft.problems, ""))
     else:
         yield "Nothing was written. Add --allow-inside, or deselect those tests as in: -- -k 'not NAME'"
 

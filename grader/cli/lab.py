@@ -19,7 +19,6 @@ from grader.judge.labs import Lab, builtin_labs, find_lab
 from grader.judge.report import Report
 
 _TEMPLATE = Path(__file__).with_name("new_lab")
-_SEEDS_AFTER_IMPORT = 2  # `grader lab add` tries more.
 
 app = typer.Typer()
 lab_app = typer.Typer(help="Make, verify and install labs.", no_args_is_help=True)
@@ -74,9 +73,8 @@ def import_(
     request = ImportRequest(repository, out, _id_for(out), files, pytest_args or [], starter, allow_inside, sandbox)
     result = import_lab(request, to_terminal)
     typer.echo("\n".join(summary(result, out)))
-    if not result.is_written:
+    if not result.is_written or result.draft.problems:
         raise typer.Exit(1)
-    _verified(Lab.load(out), _SEEDS_AFTER_IMPORT, sandbox, out)
     typer.echo(f"Next, write {out / 'handout.md'} and run: grader lab add {out}")
 
 

@@ -31,6 +31,7 @@ class Draft:
     inside: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     starter_passes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # What `grader lab verify` will refuse.
     notes: list[str] = field(default_factory=list)
 
     def write(self) -> Lab:

@@ -25,7 +25,7 @@ class Placement:
         self._draft, self._plain, self._sandbox, self._progress = draft, plain, sandbox, progress
 
     def decide(self) -> None:
-        """Sets the draft's `inside` and `starter_passes`, and adds to its `left_out` and `data`."""
+        """Sets the draft's `inside`, `starter_passes` and `problems`, and adds to its `left_out` and `data`."""
         self._move_inside({id: test.needs_inside for id, test in self._plain.tests.items() if test.needs_inside})
         for _ in range(_ROUNDS):
             if not self._graded:
@@ -61,6 +61,7 @@ class Placement:
     def _mend_failures(self, slot: Slot, lab: Lab) -> bool:
         """Say whether the solution failed any. A missing file is added first, since that explains most."""
         report = slot.grade(lab, _source(lab, lab.solution_files), 0, reveal=True)
+        self._draft.problems = [f"The solution is flagged: {sign}" for sign in report.tampering]
         reasons = {one.id: fault_of(report, one) or one.feedback for one in report.checks()}
         unlisted, passed = report.fault or "The judge does not collect it.", self._passed(report)
         failures = {id: reasons.get(id, unlisted) for id in self._graded if id not in passed}
@@ -74,15 +75,15 @@ class Placement:
 
     def _move_doubtful(self, slot: Slot, lab: Lab) -> bool:
         """Those that pass outside for the wrong reason. Say whether there were any."""
-        if not self._outside:
-            return False
         self._progress("Looking for tests that pass outside without testing the student's code.")
-        reasons = self._audited(lab) | (self._vacuous(slot, lab) if lab.manifest.files else {})
+        reasons = self._audited(lab) | (self._vacuous(slot, lab) if lab.manifest.files and self._outside else {})
         return self._move_inside(reasons)
 
     def _audited(self, lab: Lab) -> dict[str, str]:
         reasons: dict[str, str] = {}
-        for text in (remark.text for remark in audit(lab, self._sandbox) if remark.kind == "ignored"):
+        ignored = [remark.text for remark in audit(lab, self._sandbox) if remark.kind == "ignored"]
+        self._draft.problems += ignored  # Unless moving tests inside starts another round.
+        for text in ignored:
             subject, reason = text.partition(" ")[0], text.partition(". ")[0] + "."
             is_general = text.startswith("Importing the checks")
             reasons |= {id: reason for id in self._outside if is_general or id.partition("[")[0] == subject}
