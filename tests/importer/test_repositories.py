@@ -46,7 +46,7 @@ COURSE = {
     "tests/expected.txt": "6",
     "tests/check_broken.py": "import course.absent",
     "tests/check_stats.py": """
-        import inspect, runpy
+        import runpy, subprocess, sys
         from pathlib import Path
         import pytest
         from course import stats
@@ -67,7 +67,12 @@ COURSE = {
             monkeypatch.setattr("builtins.input", lambda: "a")
             assert stats.shout() == "A"
 
+        def test_program():
+            assert stats.total("data/numbers.txt")
+            subprocess.run([sys.executable, "src/course/stats.py"], check=True)
+
         def test_by_path():
+            assert stats.total("data/numbers.txt")
             assert runpy.run_path(str(ROOT / "src/course/stats.py"))["total"]("data/numbers.txt") == 6
 
         def test_saved():
@@ -112,7 +117,7 @@ def test_a_suite_is_imported_with_each_test_where_it_gets_pytests_verdict(reposi
     status, said = import_(root, "--files", "src/course", "--allow-inside", "--", "-k", "not deselected")
     assert status == 0, said
     assert contents(root) == before
-    for part in ("assert 6 == 7", "no GPU", "check_broken.py", "never-imported", "2 outside, 5 inside, 2 left out"):
+    for part in ("assert 6 == 7", "no GPU", "check_broken.py", "never-imported", "2 outside, 5 inside, 3 left out"):
         assert part in said
     lab = Lab.load(tmp_path / "lab")
     assert lab.manifest.all_data == ["data/numbers.txt"]

@@ -34,10 +34,15 @@ class Recorder:
         self.files = FileUse(lab, self.run, self._needs_inside)
         self._by_node: dict[str, PlainTest] = {}
         self._current = PlainTest("", "")
+        self._while_collecting: dict[str, str] = {}
         self._started = time.monotonic()
 
-    def _needs_inside(self, reason: str) -> None:
-        self._current.needs_inside = self._current.needs_inside or reason
+    def _needs_inside(self, file: str, reason: str) -> None:
+        if self._by_node:
+            self._current.needs_inside = self._current.needs_inside or reason
+        else:
+            # It is being collected, so this holds for all its tests, or for all below a conftest.py.
+            self._while_collecting.setdefault(file.removesuffix("conftest.py"), reason)
 
     def note_missing(self, text: str) -> None:
         self.run.missing_modules += _MISSING.findall(text)
@@ -59,6 +64,9 @@ class Recorder:
             self.run.tests[id] = self._by_node[item.nodeid] = PlainTest(self.files.within(str(item.path)), item.nodeid)
         for id, name in users_of_subclasses(self._lab, items).items():
             self.run.tests[id].needs_inside = f"It uses {name}, which inherits from a class of the student's."
+        for start, reason in self._while_collecting.items():
+            for test in (test for test in self.run.tests.values() if test.file.startswith(start)):
+                test.needs_inside = reason
         others = (item.nodeid for item in session.items if item.nodeid not in self._by_node)
         self.run.not_collected |= dict.fromkeys(others, "It is not a test function.")
         declared = {re.split(r"[:(]", line)[0].strip() for line in session.config.getini("markers")}
@@ -71,7 +79,7 @@ class Recorder:
         test.outcome, test.reason, start = "passed", "", time.monotonic()
         code = getattr(getattr(item, "function", None), "__code__", None)
         if asked := _ABOUT_MEMORY.intersection(code.co_names if code else ()):
-            self._needs_inside(f"It uses {min(asked)}, and outside every array is a copy.")
+            self._needs_inside(test.file, f"It uses {min(asked)}, and outside every array is a copy.")
         try:
             return (yield)
         except BaseException:
