@@ -119,3 +119,14 @@ def test_a_copy_has_the_rubric_unreleased_and_a_trial_goes_with_its_assignment(c
     teacher.call("DELETE", f"assignments/{lab}")
     new = {"id": "odd", "kind": "rubric", "lab_version_id": course.site.lab_version}
     assert teacher.send("POST", f"courses/{course.id}/assignments", json=new).status_code == 422
+
+
+def test_late_days_cover_the_marks_and_a_later_grade_tells_nothing_of_them(course):
+    course.instructor.patch(f"courses/{course.id}", late_day_budget=3)
+    lab, later = (course.assignment(due_at=f"2026-03-0{day} 17:00", late_percent_per_day=10) for day in (2, 6))
+    rubric, upload = add_rubric(course, lab), course.hand_in(lab, file_scoring(70), at="2026-03-03T12:00Z")
+    course.hand_in(later, file_scoring(70), at="2026-03-07T12:00Z")
+    before = course.student.get(f"courses/{course.id}/grades")
+    mark(course.ta, upload, rubric, rubric.clear)
+    assert course.student.get(f"courses/{course.id}/grades") == before
+    assert (shown(course, lab), shown(course, later)) == (("graded", 76, False), ("graded", 70, False))

@@ -171,6 +171,7 @@ class Grade(Struct, gc=False):
     provisional: bool  # An upload that waits for a run or a marker, or that we failed to grade, may still change it.
     policy: Policy
     adjustment: Adjustment | None
+    awaits_runs: bool = False  # Why it is provisional, apart from marks. Only this can change which attempt counts.
     late_days_spent: int = 0
 
     @property
@@ -214,7 +215,7 @@ def derive_grades(course_work: Iterable[Work], budget: int = 0) -> list[Grade]:
             grade.late_days_spent = _days_spent(grade.policy, grade.counted) if grade.counted else 0
             balance -= grade.late_days_spent
             grade.provisional |= balance_may_change and grade.counted is not None
-            balance_may_change |= grade.provisional
+            balance_may_change |= grade.awaits_runs
         grades.append(grade)
     return grades
 
@@ -234,8 +235,8 @@ def _may_spend(grade: Grade) -> bool:
 def _derive(policy: Policy, attempts: list[Attempt], adjustment: Adjustment | None) -> Grade:
     if adjustment:
         policy = policy.adjusted(adjustment)
-    used, provisional = _apply_limits(policy, attempts)
-    counted = _choose(policy, attempts)
+    used, awaits_runs = _apply_limits(policy, attempts)
+    counted, provisional = _choose(policy, attempts), awaits_runs
     score = automatic = policy.score(counted) if counted else None
     if counted and policy.rubrics:
         score = automatic = _score_with_marks(policy, counted, attempts)
@@ -246,7 +247,7 @@ def _derive(policy: Policy, attempts: list[Attempt], adjustment: Adjustment | No
         status, score = _GRADED, policy.override(adjustment)
     else:
         status = _GRADED if score is not None else GradeStatus.PENDING if provisional else GradeStatus.MISSING
-    return Grade(status, score, automatic, counted, attempts, used, provisional, policy, adjustment)
+    return Grade(status, score, automatic, counted, attempts, used, provisional, policy, adjustment, awaits_runs)
 
 
 def marked_attempt(attempts: list[Attempt], attempt: Attempt, rubric_id: int) -> Attempt | None:
