@@ -1,13 +1,14 @@
 """The demo course: handing in by each means, and what staff see of a class."""
 
 import json
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
 from grader.judge.labs import builtin_labs
 from grader.judge.mistakes import load_mistakes
-from tests.support.browser import as_file, follow, inspect, press, sees
+from tests.support.browser import as_file, fill, follow, inspect, press, sees
 from tests.support.server import Server
 
 LAB, SOFTMAX = builtin_labs()["ml_lab"], builtin_labs()["softmax_lab"]
@@ -132,6 +133,55 @@ def test_figures_lead_to_students_and_the_gradebook_sorts_and_searches(server, v
     page.get_by_label("Search").press_sequentially("student12@")
     expect(page.locator("tbody th")).to_have_text(["Student 12"])
     expect(page.locator("#count")).to_have_text("1 student")
+
+
+def test_a_student_asks_for_a_regrade_and_hears_of_the_reply(server, visit):
+    server.wait_until_idle()
+    student = visit("student14", "/courses/demo")
+    sees(student, "Reply to your regrade request")
+    inspect(student, "notices")
+    follow(student, "Comment from staff")
+    sees(student, "Resolved, changed")
+    feedback = student.url
+    follow(student, "Ask for a regrade")
+    student.get_by_label("What is wrongly graded?").select_option(index=1)
+    fill(student, {"Why?": "This one is <b>right</b> too."})
+    inspect(student, "dispute-new")
+    press(student, "Send the request")
+    sees(student, "Waiting for staff")
+    follow(student, "Machine Learning")
+    press(student, "Mark as read")
+    expect(student.locator("main")).not_to_contain_text("New for you")
+
+    staff = visit("instructor", "/courses/demo")
+    follow(staff, "Requests")
+    inspect(staff, "dispute-queue")
+    staff.get_by_role("listitem").filter(has_text="Student 14").get_by_role("link").click()
+    sees(staff, "This one is <b>right</b> too.")
+    fill(staff, {"Reply": "Which line do you mean?"})
+    press(staff, "Send the reply")
+    sees(staff, "Staff replied")
+    staff.get_by_label("New points").fill("999")
+    fill(staff, {"Reason": "Found it."})
+    press(staff, "Resolve the request")
+    sees(staff, "This is worth")
+    inspect(staff, "dispute-staff")
+    staff.get_by_label("New points").fill("0,25")
+    press(staff, "Resolve the request")
+    sees(staff, "Changed from 0 to 0.25")
+
+    student.reload()
+    follow(student, "Reply to your regrade request")
+    sees(student, "Found it.")
+    inspect(student, "dispute-student")
+    student.goto(feedback)
+    sees(student, "Staff gave this check points")
+    inspect(student, "dispute-feedback")
+
+    staff.goto(server.url + "/courses/demo/assignments/ml_lab/statistics")
+    with staff.expect_download() as download:
+        follow(staff, "Zip for Dolos or MOSS")
+    assert {"info.csv", "starter.py"} < set(zipfile.ZipFile(download.value.path()).namelist())
 
 
 def test_a_waiting_page_outlives_a_restart_and_gets_its_result_with_no_reload(server, visit):
