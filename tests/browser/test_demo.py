@@ -126,7 +126,8 @@ def test_figures_lead_to_students_and_the_gradebook_sorts_and_searches(server, v
     follow(page, "Total")
     follow(page, "Total")
     expect(page.locator("[aria-sort=descending]")).to_have_text("Total")
-    totals = [float(text.split("/")[0]) for text in page.locator("tbody td:last-child").all_inner_texts()]
+    cells = page.locator("tbody td:last-child").all_inner_texts()
+    totals = [float(text.removeprefix("so far").split("/")[0]) for text in cells]
     assert totals == sorted(totals, reverse=True)
     assert totals[0] > totals[-1]
     inspect(page, "gradebook")
