@@ -46,7 +46,6 @@ class Recorder:
 
     def note_missing(self, text: str) -> None:
         self.run.missing_modules += _MISSING.findall(text)
-        self.run.missing_modules += ["pytest_mock"] * ("fixture 'mocker' not found" in text)
 
     def pytest_configure(self, config: pytest.Config) -> None:
         self.run.paths = list(config.option.file_or_dir)

@@ -54,6 +54,8 @@ def _requirements(lab: Lab, root: Path, settings: PytestSettings, notes: list[st
     for module, guarded in imported_modules(trees):
         if not graph.find(module, graph.roots):
             requirements.need(module, only_if_declared=guarded)
+    if any(isinstance(node, ast.arg) and node.arg == "mocker" for path in used for node in graph.nodes(path)):
+        requirements.need("pytest_mock")
     return requirements
 
 
