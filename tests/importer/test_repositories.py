@@ -60,6 +60,10 @@ COURSE = {
         class Mine(stats.Base):
             once = lambda self: 4
 
+        def wrapped(test):
+            return lambda: test()
+
+        @wrapped
         def test_subclass():
             assert Mine().twice() == 8
 

@@ -103,7 +103,12 @@ class _Divider:
 
 def definition_of(lab: Lab, item: pytest.Function) -> Definition:
     file = getattr(sys.modules.get(getattr(item.function, "__module__", "")), "__file__", None) or item.path
-    return str(file).removeprefix(f"{lab.path}/"), getattr(item.function, "__qualname__", "")
+    name = getattr(item.function, "__qualname__", "")
+    if "<locals>" in name:  # A decorator such as Hypothesis' `given` has put a function of its own in the test's place.
+        owner = next((kind for kind in getattr(item.cls, "__mro__", ()) if item.originalname in vars(kind)), None)
+        name = f"{owner.__qualname__}.{item.originalname}" if owner else item.originalname
+        file = (sys.modules[owner.__module__].__file__ if owner else None) or item.path
+    return str(file).removeprefix(f"{lab.path}/"), name
 
 
 def _is_xfail(item: pytest.Function) -> bool:
