@@ -118,7 +118,7 @@ class LoadedLab:
         collected: Collected | None,
     ) -> None:
         self.lab, self.launcher, self.reference, self.collected = lab, launcher, reference, collected
-        self._all_checks, self._suite = checks, suite
+        self._all_checks, self.suite = checks, suite
         self._sound: set[str] = set()  # Checks with fixed inputs that the reference has passed.
         self.policy = sandbox_policy(lab, reference, imported=collected is None)
         gc.freeze()
@@ -190,7 +190,7 @@ class LoadedLab:
 
         def run() -> RunResult:
             context = GradingContext(self.lab, self.reference, self.policy, sandbox, source, seed)
-            return CheckRunner(context, checks, self.collected, self._suite, reveal).run(lambda: self.variants)
+            return CheckRunner(context, checks, self.collected, self.suite, reveal).run(lambda: self.variants)
 
         try:
             in_place = self.collected is not None and self.lab.manifest.stateless

@@ -269,6 +269,11 @@ def test_one_module_can_have_tests_of_both_kinds(slot, mixed):
     assert "SECRET" not in str(report) and "12345" not in str(report)
 
 
+def test_a_secret_test_names_only_a_function_that_is_missing(slot, mixed):
+    report = slot.grade(mixed, edited(SOLUTION, ("def double", "def twice")), 1)
+    assert "double is not defined" in check(report, "secret").feedback
+
+
 def test_a_package_that_only_the_tests_use_is_not_the_students(slot, mixed):
     report = slot.grade(mixed, edited(SOLUTION, ("    return 2 * x", "    import yaml\n    return 2 * x")), 1)
     assert report.score == 0 and not report.tampering

@@ -16,10 +16,12 @@ from grader.isolation import launchers
 from grader.isolation.remote.session import raised_by
 from grader.isolation.remote.termination import Stopped
 from grader.judge import lab_environment
+from grader.judge.authoring.debug_inside import InsideResults
 from grader.judge.checks import fixtures
 from grader.judge.checks.check_specs import CheckSpec, by_id
 from grader.judge.checks.collecting import Collected
 from grader.judge.checks.credit import earned_share, shortfall
+from grader.judge.checks.pytest_internals import importing_from
 from grader.judge.checks.runner import missing_name
 from grader.judge.comparison.evidence import CheckFailed
 from grader.judge.context import GradingContext
@@ -43,15 +45,22 @@ def start(config: pytest.Config, folder: Path, file: Path | None, seed: int | No
             _restart_in_environment(config, lab, kind)
         launcher = stack.enter_context(contextlib.closing(launchers.start(kind, sandbox_config(lab), "")))
         loaded_labs: list[LoadedLab] = []
+        seed = local_seed(lab.id, content) if seed is None else seed
+
+        def ready(loaded: LoadedLab) -> None:
+            loaded_labs.append(loaded)
+            if lab.manifest.inside:
+                report = loaded.grade(source, seed, reveal=True)
+                config.pluginmanager.register(InsideResults(lab.path, loaded.checks, report))
+
         with contextlib.chdir(lab.path):
-            with_loaded_lab(lab, launcher, loaded_labs.append)
+            with_loaded_lab(lab, launcher, ready)
         sandbox = launcher.acquire()
         stack.callback(launcher.release, sandbox)
     except (Refused, GraderFault, OSError) as error:
         raise pytest.UsageError(str(error)) from None
     (loaded,) = loaded_labs
-    if seed is None:
-        seed = local_seed(lab.id, content)
+    stack.enter_context(importing_from(loaded.suite.outside))
     session = DebugSession(loaded, GradingContext(lab, loaded.reference, loaded.policy, sandbox, source, seed), file)
     stack.enter_context(session.phase)
     # Whatever project surrounds the lab, its checks are found and imported as the judge does it.

@@ -154,6 +154,8 @@ class CheckRunner:
         try:
             context.process.names()
         except Stopped as stop:
+            if pending[0].inside:
+                self.inside.note_stop(stop)
             pending = self._give_up_blocked(pending)
             self.unreadable = stop.cause is StopReason.SYNTAX
             self.failures |= dict.fromkeys((check.id for check in pending), stopped(context, stop))
@@ -235,6 +237,8 @@ class CheckRunner:
         if failure and check.id not in self.merits:
             # Any failure may be the lab's own: even a time-out, since the limit is for the whole test.
             self.failures[check.id], self.doubts[check.id] = failure, " ".join(self.inside.tampering)
+            if self.inside.is_for_missing_name(failure) and not self.context.has_secret_files:
+                self.harmless.add(check.id)
 
     def _block(self, check: CheckSpec, blocker: CheckSpec) -> None:
         needs = [f"This needs “{blocker.title}” to pass first."]

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import importlib
 import io
 import os
 import sys
@@ -42,9 +43,8 @@ class InsideChild(Child):
         self._signs.patched_by_suite = start.patched
         os.chdir(folder)
         self._clear_the_way(start)
-        for path, content in start.files.items():
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            Path(path).write_bytes(content)
+        self.loader.store(start.files)
+        importlib.invalidate_caches()
         self._code.suite = {f"{folder}/{path}" for path in start.files}
         sys.path.insert(0, folder)  # As under `python -m pytest`.
         warnings.resetwarnings()

@@ -5,6 +5,7 @@ import traceback
 import unittest
 from collections.abc import Iterator
 from types import ModuleType
+from typing import TypeGuard
 
 import pytest
 
@@ -36,13 +37,17 @@ def describe(error: BaseException, code: StudentsCode) -> Error:
         error = error.exceptions[0]
     if type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__cause__:
         error = error.__cause__
-    if name := _missing_name(error, code):
-        return Error("missing", name)
+    if isinstance(error, NotDefined):
+        return missing(*error.args)
+    if isinstance(error, AttributeError) and _is_students_module(error.obj, code) and not code.raised(error):
+        return missing(error.obj.__name__, str(error.name))
     text = _text(error, code.folder)
     frames = code.frames(error)
     described = Error("exception", text, next(k.__name__ for k in type(error).__mro__ if k.__module__ == "builtins"))
     if frames:
         described.line, described.names = frames[-1][1], [frames[0][0].co_qualname.partition(".")[0]]
+    if isinstance(error, SyntaxError):
+        described.line = code.line_of_syntax_error(error) or described.line
     if isinstance(error, GIVING_UP):
         described.kind = "skip"
     elif _TIME_OUT.search(text):
@@ -52,13 +57,13 @@ def describe(error: BaseException, code: StudentsCode) -> Error:
     return described
 
 
-def _missing_name(error: BaseException, code: StudentsCode) -> str | None:
-    if isinstance(error, NotDefined):
-        return str(error)
-    if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType) and not code.frames(error):
-        file = str(vars(error.obj).get("__file__"))
-        return error.name if file.startswith(f"{code.folder}/") and file not in code.suite else None
-    return None
+def missing(module: str, name: str) -> Error:
+    return Error("missing", name, names=[module])
+
+
+def _is_students_module(value: object, code: StudentsCode) -> TypeGuard[ModuleType]:
+    file = str(vars(value).get("__file__")) if isinstance(value, ModuleType) else ""
+    return file.startswith(f"{code.folder}/") and file not in code.suite
 
 
 def _text(error: BaseException, folder: str) -> str:

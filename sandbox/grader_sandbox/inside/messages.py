@@ -11,7 +11,8 @@ class Start:
     files: dict[str, bytes]
     tests: list[str]  # The files to collect.
     options: list[str]
-    expected: dict[str, dict[str, Origin]]  # For each of the student's modules, the names in the solution's.
+    main: str  # The module that tests get as `student`.
+    expected: dict[str, dict[str, Origin]]  # For each module that holds the student's code, the solution's names.
     patched: list[str]  # The names that the suite itself replaces.
     shared_seed: int
 
@@ -27,7 +28,7 @@ class Run:
 @dataclass
 class Error:
     kind: Literal["assertion", "exception", "time", "skip", "missing"]
-    text: str  # pytest's explanation, or for "missing" the name.
+    text: str  # pytest's explanation, or for "missing" the name, whose module is then in `names`.
     builtin: str = "Exception"  # The nearest built-in class.
     line: int | None = None  # The student's innermost.
     names: list[str] = field(default_factory=list)  # The student's outermost function, or else what the test names.

@@ -1,6 +1,7 @@
 """The pytest plugin of an inside child. It collects and runs one step at a time, as the judge asks."""
 
 import contextlib
+import importlib
 import math
 import sys
 from collections import defaultdict
@@ -12,7 +13,7 @@ from typing import Any, NoReturn
 import pytest
 
 from grader_sandbox.inside import pytest_internals
-from grader_sandbox.inside.errors import GIVING_UP, causes, describe
+from grader_sandbox.inside.errors import GIVING_UP, causes, describe, missing
 from grader_sandbox.inside.messages import Error, Run, Start, Step
 from grader_sandbox.inside.students_code import Missing, StudentsCode
 from grader_sandbox.inside.tampering import Signs, Snapshot
@@ -27,7 +28,7 @@ class Fixtures:
 
     @pytest.fixture(scope="session")
     def student(self) -> ModuleType:
-        return sys.modules[next(iter(self._start.expected))]
+        return importlib.import_module(self._start.main)
 
     @pytest.fixture
     def rng(self) -> Any:
@@ -167,7 +168,7 @@ class Session:
         names = list(getattr(getattr(function, "__code__", None), "co_names", ()))
         for value in map(getattr(function, "__globals__", {}).get, names):
             if type(value) is Missing:
-                return Step("failed", error=Error("missing", value.__missing_name__))
+                return Step("failed", error=missing(*value.__place__))
         if step.error and not step.error.names:
             step.error.names = names
         return step

@@ -10,22 +10,24 @@ from collections.abc import Collection, Iterator, Mapping
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
+import pytest
+
 from grader_sandbox.inside.messages import Origin
 from grader_sandbox.loader import Loader
 
 
 class NotDefined(BaseException):
-    """No Exception, so that `pytest.raises(Exception)` cannot take it for a refusal."""
+    """Its `args` are a module and a name. No Exception, so that `pytest.raises(Exception)` cannot accept it."""
 
 
 class Missing:
     """What a test module imports in place of a name that the student lacks, so that only its users fail."""
 
-    def __init__(self, name: str) -> None:
-        self.__missing_name__ = name
+    def __init__(self, module: str, name: str) -> None:
+        self.__place__ = module, name
 
     def __call__(self, /, *_: Any, **__: Any) -> NoReturn:
-        raise NotDefined(self.__missing_name__)
+        raise NotDefined(*self.__place__)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "pytestmark":
@@ -34,7 +36,7 @@ class Missing:
 
     def __mro_entries__(self, _: object) -> tuple[type]:
         """A test module may subclass it as it loads."""
-        return (type(self.__missing_name__, (), {"__new__": staticmethod(self)}),)
+        return (type(self.__place__[1], (), {"__new__": staticmethod(self)}),)
 
     __bool__ = __eq__ = __ne__ = __iter__ = __instancecheck__ = __call__
     __hash__ = object.__hash__
@@ -55,6 +57,9 @@ class StudentsCode:
         """The student's, the outermost first."""
         lines = ((frame.f_code, self.line(frame, line)) for frame, line in traceback.walk_tb(error.__traceback__))
         return [(code, line) for code, line in lines if line]
+
+    def line_of_syntax_error(self, error: SyntaxError) -> int | None:
+        return self._loader.line(str(error.filename).removeprefix(f"{self.folder}/"), error.lineno or 1)
 
     def is_library(self, code: CodeType) -> bool:
         name = code.co_filename
@@ -87,13 +92,13 @@ class StudentsCode:
 @contextlib.contextmanager
 def with_missing_names(expected: Mapping[str, Mapping[str, Origin]]) -> Iterator[None]:
     """While tests are collected. `import *` gets only the solution's names, or a file could replace a test's `abs`."""
-    with contextlib.ExitStack() as stack:
+    with pytest.MonkeyPatch.context() as patch:
         for module in expected.keys() & sys.modules.keys():
             names, defined = expected[module], vars(sys.modules[module])
-            defined["__all__"] = [name for name, origin in names.items() if _is_exported(name, origin, defined)]
+            exported = [name for name, origin in names.items() if _is_exported(name, origin, defined)]
+            patch.setitem(defined, "__all__", exported)
             if "__getattr__" not in defined:
-                defined["__getattr__"] = functools.partial(_missing, names)
-                stack.callback(defined.pop, "__getattr__", None)
+                patch.setitem(defined, "__getattr__", functools.partial(_missing, module, names))
         yield
 
 
@@ -103,7 +108,7 @@ def _is_exported(name: str, origin: Origin, defined: Mapping[str, object]) -> bo
     return not name.startswith("_") and (origin == "own" or name in defined)
 
 
-def _missing(expected: Collection[str], name: str) -> Missing:
-    if name not in expected:
+def _missing(module: str, expected: Mapping[str, Origin], name: str) -> Missing:
+    if expected.get(name, "module") == "module":  # Python goes on to import a package's module.
         raise AttributeError(name)
-    return Missing(name)
+    return Missing(module, name)

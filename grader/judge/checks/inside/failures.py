@@ -29,7 +29,9 @@ def stopped_test(context: GradingContext, stop: Stopped) -> CheckFailed:
 def failed_test(context: GradingContext, error: Error | None) -> CheckFailed:
     error = error or Error("skip", "a hook kept it from running")
     if error.kind == "missing":
-        return missing(context, printable(error.text, 100))
+        modules = context.session.policy.modules
+        module = error.names[0] if error.names and error.names[0] in modules.paths else ""
+        return missing(context, modules.member(module, printable(error.text, 100)))
     text, line = printable(error.text, 3000), valid_line(error.line)
     graded = [name for name in error.names if name in context.session.policy.graded]
     # Failures of one function are taken to have one cause. Where the function is unknown, each stands alone.

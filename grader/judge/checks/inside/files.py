@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from grader.judge.import_graph import ImportGraph
 from grader.judge.labs import OWN_NAMES, Lab
+from grader.judge.layout import support_files
 
 # These may hold a solution, so a pattern or a folder's name does not bring them in.
 _CODE_SUFFIXES = (".py", ".pyc", ".ipynb", ".orig", ".bak", "~")
@@ -17,7 +18,8 @@ _CODE_SUFFIXES = (".py", ".pyc", ".ipynb", ".orig", ".bak", "~")
 class SuiteFiles:
     def __init__(self, lab: Lab) -> None:
         self._lab, self._graph = lab, ImportGraph(lab)
-        self._allowed = [path for path in lab.paths if self._may_enter(path)]
+        stored = support_files(lab)  # Every child has these already.
+        self._allowed = dict.fromkeys(path for path in lab.paths if path not in stored and self._may_enter(path))
 
     def _may_enter(self, path: str) -> bool:
         """`data` and `public_data` come with the student's file, when the checks may have them."""

@@ -68,7 +68,8 @@ class InsideRunner:
         self._note(self._process.import_signs)
         paths = at_fault = list(dict.fromkeys(_test(check).file for check in checks))
         seed = derived_seed(context.seed, f"shared {context.secret}")
-        start = Start(bundle.files(context.lab), paths, bundle.options, _expected(context), bundle.patched, seed)
+        files, main = bundle.files(context.lab), context.reference.modules.main
+        start = Start(files, paths, bundle.options, main, _expected(context), bundle.patched, seed)
         try:
             for message in [start, *[None] * len(paths)]:
                 step = self._step(message, self._limits.import_seconds)
@@ -153,13 +154,24 @@ class InsideRunner:
         try:
             step = self._process.step(message, seconds)
         except Stopped as stop:
-            self._note(filter(None, [sign_in(stop.what)]))
+            self.note_stop(stop)
             raise
         if step.tampering:
             self._note(step.tampering)
             raise tampered()
         self.is_running = step.event != "lost"
         return step
+
+    def is_for_missing_name(self, failure: CheckFailed) -> bool:
+        """Whether it says only what the import had shown, before any test was sent."""
+        name, imported = failure.function, self._context.imported
+        if not (imported and failure.finding and failure.finding.id == f"{name}-missing"):
+            return False
+        is_defined = any(name in namespace.lines for namespace in imported.namespaces.values())
+        return name in self._context.session.policy.graded and not is_defined
+
+    def note_stop(self, stop: Stopped) -> None:
+        self._note(filter(None, [sign_in(stop.what)]))
 
     def _note(self, signs: Iterable[str]) -> None:
         for sign in signs:
@@ -181,7 +193,7 @@ def _expected(context: GradingContext) -> dict[str, dict[str, Origin]]:
     return {
         module: {name: _origin(value) for name, value in vars(reference).items() if not name.startswith("__")}
         for module, reference in context.reference.usual.loaded.items()
-        if context.reference.modules.paths.get(module) in context.reference.modules.students
+        if module in context.reference.modules.paths
     }
 
 

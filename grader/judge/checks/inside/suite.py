@@ -94,11 +94,10 @@ class _Divider:
 
     def outside(self) -> dict[Path, str]:
         ids = [id for id in self.items if id not in self._inside and id not in self._lab.manifest.leave_out]
-        needed = self._files.modules(self._paths(ids), self._pruned(ids))
-        unneeded = dict.fromkeys(self._paths(self._inside), "")
-        return {
-            self._lab.path / path: text for path, text in (unneeded | needed).items() if text != self._originals[path]
-        }
+        sources = self._pruned(ids)
+        needed = self._files.modules(self._paths(ids), sources)
+        sources |= {path: "" for path in self._paths(self._inside) if path not in needed}
+        return {self._lab.path / path: text for path, text in sources.items() if text != self._originals.get(path)}
 
 
 def definition_of(lab: Lab, item: pytest.Function) -> Definition:
