@@ -148,3 +148,18 @@ def test_written_answers_are_handed_out_too(course):
     assert [each["sheet_id"] for each in handed] == sheets
     screen = Browser(course.site, course.ta).send("GET", f"/answers/{sheets[1]}/parts/why.text")
     assert "is marking this now" in words(screen)
+
+
+def test_a_criterion_added_on_the_screen_is_saved_with_its_mark_or_not_at_all(course):
+    lab = course.assignment()
+    rubric, upload = add_rubric(course, lab), course.hand_in(lab, file_scoring(70))
+    path, tab = f"/submissions/{upload}/marks/{rubric.id}", Browser(course.site, course.ta)
+    form = tab.form(path) | {"new_text": "Elegant", "new_points": "2,5"}
+    refused = tab.post(path, form | {"note_999_at": "900", "note_999_text": "Nowhere"})
+    assert (refused.status_code, len(course.ta.get(f"assignments/{lab}/rubrics")[0]["criteria"])) == (422, 3)
+    assert tab.post(path, forms(refused)[path]).status_code == 303
+    (saved,) = course.ta.get(f"submissions/{upload}/marks")
+    assert (saved["score"], [(each["line"], each["text"]) for each in saved["annotations"]]) == (
+        2.5,
+        [(None, "Nowhere")],
+    )

@@ -1,5 +1,7 @@
 import io
 import random
+import subprocess
+import sys
 import zipfile
 import zlib
 
@@ -98,3 +100,13 @@ def test_a_pdf_reaches_a_browser_only_as_pictures_text_or_a_download(course):
         "application/octet-stream",
         "nosniff",
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="seccomp is Linux's")
+@pytest.mark.parametrize("locked", [True, False])
+def test_the_reader_can_open_no_file_once_it_is_locked_in(tmp_path, locked):
+    (file := tmp_path / "notes.txt").write_text("")
+    lock = "pdf_process._lock_in()" if locked else ""
+    code = f"import os\nfrom grader.course.submissions import pdf_process\n{lock}\nos.open({str(file)!r}, os.O_RDONLY)"
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    assert ("PermissionError" in ended.stderr) == locked

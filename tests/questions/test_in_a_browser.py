@@ -59,7 +59,7 @@ def test_from_draft_to_mark(server, open_page):
     follow(staff, "On paper")
     follow(staff, "Mark explanations")
     inspect(staff, "questions-queue")
-    follow(staff, "Mark 1")
+    press(staff, "Mark 1")
     sees(staff, "<script>alert(1)</script>")
     staff.get_by_label("have the factor v").check()
     staff.get_by_label("has the factor h").check()
