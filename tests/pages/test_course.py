@@ -87,7 +87,7 @@ def test_saving_the_policy_untouched_changes_nothing(site, due):
     lab = course.assignment(due_at=due, points=12.3456, late_percent_per_day=0.1, max_per_hour=None)
     reader, before = Reader(site, course.instructor), course.instructor.get(f"assignments/{lab}")
     typed = fields(reader.get(f"/assignments/{lab}/settings"))
-    del typed["csrf"], typed["released"]
+    del typed["csrf"], typed["released"], typed["hide_names"]
     assert reader.post(f"/assignments/{lab}/settings", **typed).status_code == 303
     assert course.instructor.get(f"assignments/{lab}") == before
 
