@@ -46,14 +46,15 @@ def test_teams(visit):
     press(bo, "Leave")
     sees(bo, "Your grade and uploads are as they were.")
 
+    hand_in(visit("student5", PAIRS))
     teacher = visit("instructor", PAIRS)
     follow(teacher, "Teams")
     teacher.get_by_text("Import or set teams").click()
     inspect(teacher, "teams")
-    sheet = "Group;Student ID\nOwls;4\nOwls;13\nLarks;11\nLarks;12\n"
+    sheet = "Group;Student ID\nOwls;4\nOwls;5\nLarks;11\nLarks;12\n"
     teacher.get_by_label("Sheet of teams").set_input_files(as_file("teams.csv", sheet))
     press(teacher, "Preview")
-    sees(teacher, "missing →")
+    sees(teacher, "missing → 100")
     inspect(teacher, "teams-preview")
     press(teacher, "Import")
     sees(teacher, "Imported 2 teams.")
