@@ -139,7 +139,7 @@ class InPlaceChanges:
 
     def _changed_by_reference(self, call: Invocation) -> set[int] | None:
         """The numbers of the containers that the reference's function changes, where that can be tried."""
-        if not _is_data(call.values) or not self._solution.defines(call.name):
+        if not is_data(call.values) or not self._solution.defines(call.name):
             return None
         tried = _copy_of(call)
         watch = Watch(tried.values)
@@ -215,7 +215,7 @@ def _copy_of(call: Invocation) -> Invocation:
 
 def _repeats(call: Invocation, first: _MadeCall) -> bool:
     def same(now: Any, then: Any) -> bool:
-        if now is then or not _is_data([now, then]):
+        if now is then or not is_data([now, then]):
             return True
         # Each side may work on its own copy of a state. But a copy made after an incidental change has that change.
         if containers([now]) and first.given is not None and (first.meant or now is first.result):
@@ -232,7 +232,7 @@ def _repeats(call: Invocation, first: _MadeCall) -> bool:
 
 
 def _in_place_of(argument: Any, given: Any) -> Any:
-    if not _is_data([argument, given]):
+    if not is_data([argument, given]):
         return argument
     return np.array(given, argument.dtype) if type(argument) is np.ndarray else given
 
@@ -241,8 +241,8 @@ def _memory(found: list[Any]) -> set[int]:
     return {library.memory(one) if (library := mutable(type(one))) else id(one) for one in found}
 
 
-def _is_data(value: Any) -> bool:
+def is_data(value: Any) -> bool:
     if not is_proxy(value) and isinstance(value, dict | list | tuple | set | deque):
-        return all(map(_is_data, value.values() if isinstance(value, dict) else value))
+        return all(map(is_data, value.values() if isinstance(value, dict) else value))
     kind = type(value)
     return value is None or issubclass(kind, Number | str | bytes | range | np.generic) or crossing(kind) is not None

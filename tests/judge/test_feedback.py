@@ -84,3 +84,9 @@ def test_a_caller_is_not_blamed_for_what_a_changed_argument_does_to_it(grade):
     report = grade(("    return loss, grad", "    weights[0] = 0.0\n    return loss, grad"))
     assert diagnosed(report) == ["loss_grad-changes-argument"]
     assert check(report, "fit_steps").follows == "gradient_agreement.loss_grad_is_pure"
+
+
+def test_rounded_weights_are_not_taken_for_a_mistake_that_fits_a_few_calls(grade):
+    report = grade(("    return weights\n", "    return [round(w, 4) for w in weights]\n"))
+    assert diagnosed(report)[0] == "fit-rounded"
+    assert not any("stops" in diagnosis.message for diagnosis in report.diagnoses)

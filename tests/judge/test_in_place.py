@@ -146,4 +146,4 @@ def test_order(student):
 def test_feedback_shows_the_arguments_as_they_were_passed(slot, tmp_path):
     checks = "def test_it(student, rng): assert student.double([2, 1]) == [4, 2]"
     report = slot.grade(make_lab(tmp_path, checks, PURE), source(EMPTIES), 1)
-    assert check(report, "it").feedback.startswith("double([2, 1])\nreturned []")
+    assert "double([2, 1])\nresult: expected shape (2,)" in check(report, "it").feedback

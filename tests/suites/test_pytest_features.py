@@ -53,7 +53,7 @@ def test_feedback_shows_the_call_that_failed(slot, tmp_path):
                 with subtests.test(n=n): assert work.half(n) == n / 2
     """
     report = slot.grade(make_lab(tmp_path, checks, HALF, "public = true"), FLOOR, 1)
-    assert [result.feedback.splitlines()[:2] for result in report.checks()] == [["half(3)", "returned 1"]] * 3
+    assert [result.feedback.splitlines()[0] for result in report.checks()] == ["half(3)"] * 3
 
 
 def test_hidden_errors_and_numbers(slot, tmp_path):

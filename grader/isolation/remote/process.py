@@ -125,6 +125,7 @@ class Process:
 
     def _call(self, function: Any, call: Invocation) -> Reply:
         reply, originals = Reply(call.name, None if call.kwargs else call.args), containers(call.values)
+        reply.with_keywords = call if call.kwargs else None
         self._prepare(call.name)
         self._adopt(call.name, self._handles.rng_state.news())
         kwargs = dict(zip(call.kwargs, self._in_sandbox(call.kwargs.values()), strict=True))
@@ -385,7 +386,9 @@ class Process:
                 raise self._garbled(reply, "it is not a reply")
 
     def _carry(self, reply: Reply, call: Invocation, changes: dict[int, Any], originals: list[Any]) -> None:
-        reply.arguments = copied(reply.arguments)  # Feedback shows the call as it was made.
+        # Feedback shows the call as it was made.
+        args, kwargs = copied((call.args, call.kwargs))
+        reply.arguments, reply.with_keywords = (None, Invocation(call.name, args, kwargs)) if kwargs else (args, None)
         self.session.before_change(call, [number for number in range(len(originals)) if number in changes])
         try:
             for number, container in enumerate(originals):

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import ModuleType
@@ -21,6 +21,7 @@ _CHANCES = 3
 # After that, a few more of its calls get a shortened limit, which is enough for the small inputs that it can handle.
 _SHORT_TRIES = 5
 _SHORT_SHARE = 1 / 60
+_RECENT_REPLIES = 4  # A check may make a few calls before it looks at the first.
 _RAISED_BY = "__raised_by__"
 
 
@@ -61,6 +62,7 @@ class Reply:
     line: int | None = None
     changed: list[int] = field(default_factory=list)  # The positions of the arguments that it changed.
     warnings: list[tuple[type[Warning], str]] = field(default_factory=list)
+    with_keywords: Invocation | None = None  # The call, if it had keyword arguments.
 
 
 def raised_by(error: BaseException) -> Reply | None:
@@ -92,15 +94,20 @@ class SandboxSession:
     lines: dict[str, int] = field(default_factory=dict)
     # For the current check. A stop is kept here, so that it counts even if the check swallows it.
     stop: Stopped | None = None
-    last: Reply | None = None
+    recent: deque[Reply] = field(default_factory=lambda: deque(maxlen=_RECENT_REPLIES))
     _requests: int = 0
     _bytes: int = 0
     _worked: set[str] = field(default_factory=set)
     _overruns: Counter[str] = field(default_factory=Counter)
     _last_overrun: dict[str, Stopped] = field(default_factory=dict)
 
+    @property
+    def last(self) -> Reply | None:
+        return self.recent[-1] if self.recent else None
+
     def begin_check(self) -> None:
-        self.stop = self.last = None
+        self.stop = None
+        self.recent.clear()
         self._requests = self._bytes = 0
 
     def __post_init__(self) -> None:
@@ -158,7 +165,7 @@ class SandboxSession:
             self._worked.add(reply.function)
         else:
             vars(reply.error)[_RAISED_BY] = reply
-        self.last = reply
+        self.recent.append(reply)
 
     def overran(self, stop: Stopped) -> Stopped:
         if self._overruns[stop.function] < self._chances(stop.function):

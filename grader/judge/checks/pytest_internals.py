@@ -5,13 +5,14 @@ pytest means to run an item once, and the judge runs each again for every file.
 
 import ast
 import contextlib
+import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 import pytest
-from _pytest.assertion.rewrite import AssertionRewritingHook, rewrite_asserts
+from _pytest.assertion.rewrite import AssertionRewriter, AssertionRewritingHook, rewrite_asserts
 from _pytest.config import parse_warning_filter
 from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 from _pytest.unittest import TestCaseFunction
@@ -23,6 +24,24 @@ from grader.judge.pytest_settings import settings_in as settings_in
 def warning_filter(text: str) -> tuple[Any, ...]:
     """The arguments for `warnings.filterwarnings` that a mark's text stands for."""
     return parse_warning_filter(text, escape=False)
+
+
+def values_in_assert(statement: ast.Assert, frame: FrameType) -> dict[ast.AST, Any]:
+    """What the parts of a failed `assert` gave. pytest's rewriting of it keeps each in a variable of the frame."""
+    variables: dict[ast.AST, str] = {}
+
+    class Rewriter(AssertionRewriter):
+        def visit(self, node: ast.AST) -> Any:
+            result = super().visit(node)
+            if isinstance(node, ast.expr) and isinstance(result[0], ast.Name):
+                variables[node] = result[0].id
+            return result
+
+    rewritten = copy.deepcopy(statement)
+    originals = dict(zip(ast.walk(rewritten), ast.walk(statement), strict=True))
+    Rewriter(frame.f_code.co_filename, None, b"").visit(rewritten)
+    known = frame.f_globals | frame.f_locals
+    return {originals[node]: known[name] for node, name in variables.items() if name in known and node in originals}
 
 
 def is_marked_to_skip_or_fail(item: pytest.Item) -> bool:

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import random
-import signal
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +22,7 @@ from grader.judge.checks.collecting import Collected, Raised, collect
 from grader.judge.checks.credit import earned_share, shortfall
 from grader.judge.checks.inside.running import InsideRunner, Postponed
 from grader.judge.checks.inside.suite import Suite
+from grader.judge.checks.plain_asserts import explained
 from grader.judge.checks.pytest_internals import importing_from
 from grader.judge.checks.reporting import with_tallies, write_report
 from grader.judge.comparison.evidence import CheckFailed, describe_error, raised
@@ -33,15 +33,12 @@ from grader.judge.feedback.matching import Variant
 from grader.judge.report import Outcome, Report
 from grader.judge.seeds import derived_seed
 from grader.judge.tally import ShareTooLarge, Tally
+from grader.judge.watchdog import Overrun, watchdog
 from grader.judge.wrong_file import is_wrong_file
 from grader_sandbox.datatypes import registry
 
 # The judge's own CPU time for one check. A reply can make a check's loop, or the diff in its message, very slow.
 _CHECK_SECONDS = 20
-
-
-class Overrun(BaseException):
-    pass
 
 
 @dataclass
@@ -264,15 +261,16 @@ class CheckRunner:
         """Say whether the fixtures are still fit for the next check."""
         context = self.context
         context.begin_check(check.id, check.key)
-        last_calls: list[Reply | None] = []  # At each error. Later subtests and teardown make calls of their own.
+        calls: list[list[Reply]] = []  # The latest at each error. Later subtests and teardown make calls of their own.
         hiding = context.unreported() if check.hides_errors and not self.reveal else contextlib.nullcontext()
-        with hiding, context.interruptible(), _watchdog():
-            errors = collected.run(item, following, lambda: last_calls.append(context.session.last))
-        self._require_sandbox()
-        self._record(check, item, errors, last_calls[0] if last_calls else context.session.last)
+        with hiding:
+            with context.interruptible(), watchdog(_CHECK_SECONDS):
+                errors = collected.run(item, following, lambda: calls.append(list(context.session.recent)))
+            self._require_sandbox()
+            self._record(check, item, errors, calls[0] if calls else list(context.session.recent))
         return not context.process.lost_objects and all(stage != "teardown" for stage, _ in errors)
 
-    def _record(self, check: CheckSpec, item: pytest.Function, errors: list[Raised], last: Reply | None) -> None:
+    def _record(self, check: CheckSpec, item: pytest.Function, errors: list[Raised], calls: list[Reply]) -> None:
         context, tally = self.context, self.context.tally
         stop, lacking = context.session.stop, missing_name(item)
         stop = stop or lacking
@@ -281,9 +279,9 @@ class CheckRunner:
         if check.id in self.merits:
             return
         if stop:
-            self._fail(check, Raised("call", stop), None)
+            self._fail(check, Raised("call", stop), [])
         elif errors:
-            self._fail(check, errors[0], last)
+            self._fail(check, errors[0], calls)
 
     def _settle(self, check: CheckSpec, *, failed: bool) -> None:
         """Keep what the check earned and measured. Its caller records why it failed."""
@@ -303,13 +301,14 @@ class CheckRunner:
             self.failures[check.id] = shortfall(self.context, share)
             self.partial.add(check.id)
 
-    def _fail(self, check: CheckSpec, ending: Raised, last: Reply | None) -> None:
+    def _fail(self, check: CheckSpec, ending: Raised, calls: list[Reply]) -> None:
         context, (stage, error) = self.context, ending
         if stage in ("setup", "call") and isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
             self.skipped.add(check.id)
         if isinstance(error, Overrun):
             context.session.used_seconds += _CHECK_SECONDS
-        self.failures[check.id], doubtful = failure_of(context, stage, error, last)
+        compared = explained(context, stage, error, calls)
+        self.failures[check.id], doubtful = (compared, True) if compared else failure_of(context, stage, error, calls)
         if isinstance(error, Stopped) and tells_no_secret(context, error):
             self.harmless.add(check.id)
         if doubtful:
@@ -340,16 +339,3 @@ def _for_staff(error: BaseException) -> str:
         if "pytest" not in f.filename and "pluggy" not in f.filename
     ]
     return "".join([*traceback.format_list(frames[-4:]), describe_error(error)])
-
-
-@contextlib.contextmanager
-def _watchdog() -> Iterator[None]:
-    def overrun(*_: object) -> None:
-        raise Overrun("the check took too long over it")
-
-    signal.signal(signal.SIGVTALRM, overrun)
-    signal.setitimer(signal.ITIMER_VIRTUAL, _CHECK_SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

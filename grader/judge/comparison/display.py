@@ -3,7 +3,7 @@
 import math
 import re
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -41,12 +41,14 @@ def length_of(arguments: Sequence[Any]) -> int:
     return sum(len(text) + MAX_CALL_CHARACTERS * len(_SUMMARY.findall(text)) for text in texts)
 
 
-def show_call(function: str, arguments: Sequence[Any]) -> str:
+def show_call(function: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> str:
+    names = [""] * len(arguments) + [f"{name}=" for name in keywords or ()]
+    arguments = [*arguments, *(keywords or {}).values()]
     shown = [show_value(argument, MAX_CALL_CHARACTERS) for argument in arguments]
     if sum(map(len, shown)) > MAX_CALL_CHARACTERS:
         long = [len(text) > MAX_VALUE_CHARACTERS for text in shown]
         shown = [f"<{kind_of(arguments[n])}>" if long[n] else text for n, text in enumerate(shown)]
-    return f"{function}({', '.join(shown)})"
+    return f"{function}({', '.join(map(str.__add__, names, shown))})"
 
 
 def show_numbers(*numbers: float) -> list[str]:

@@ -125,8 +125,15 @@ def describe_error(error: BaseException) -> str:
     return error_name(error) + (f": {text}" if text else "")
 
 
+def shown_call(reply: Reply) -> str:
+    """Empty if the request was no call."""
+    if reply.with_keywords:
+        return show_call(reply.function, reply.with_keywords.args, reply.with_keywords.kwargs)
+    return "" if reply.arguments is None else show_call(reply.function, reply.arguments)
+
+
 def raised(reply: Reply, call: str | None = None) -> CheckFailed:
     assert reply.error is not None
-    call = call or (reply.function if reply.arguments is None else show_call(reply.function, reply.arguments))
+    call = call or shown_call(reply) or reply.function
     details = [call, f"raised {describe_error(reply.error)}"]
     return CheckFailed(details, reply.function, outcome=Outcome.RAISED, line=reply.line, error=reply.error)

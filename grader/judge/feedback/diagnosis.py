@@ -8,7 +8,7 @@ from grader.isolation.remote.probes import ProbeName
 from grader.judge.comparison.evidence import CheckFailed, Finding, Observation, SideEffect, error_name
 from grader.judge.context import GradingContext
 from grader.judge.feedback import patterns
-from grader.judge.feedback.matching import Variant, best_matches, leaves_alone
+from grader.judge.feedback.matching import Match, Variant, best_matches, leaves_alone
 from grader.judge.report import Outcome
 
 
@@ -94,6 +94,7 @@ class _Diagnosis:
             is_probe = isinstance(seen[0].call.function, ProbeName)  # It may drive any of the student's code.
             own = [variant for variant in self.variants if is_probe or variant.mistake.is_in(function)]
             matches += [match for match in best_matches(own, seen) if not match.explained <= explained]
+        matches = [match for match in matches if not _plain_description_does_better(match, seen)]
         self.matched[function] = [match.variant for match in matches]
         return {
             one: Finding(match.variant.mistake.id, match.variant.mistake.message)
@@ -149,6 +150,13 @@ class _Diagnosis:
         else:
             return None
         return Finding("-".join(filter(None, [function, part, "wrong"])), message, named=False)
+
+
+def _plain_description_does_better(match: Match, seen: list[Observation]) -> bool:
+    """A mistake can fit a few calls by chance, as stopping early fits weights that were rounded to 0."""
+    parts = {one.part for one in match.explained}
+    failed = [one for one in seen if one.failed and one.part in parts]
+    return not match.explained.issuperset(failed) and patterns.is_exactly_described(failed)
 
 
 def _side_effect(failure: CheckFailed) -> SideEffect | None:

@@ -2,13 +2,14 @@
 
 import re
 import traceback
+from collections.abc import Sequence
 
 import pytest
 
 from grader.isolation.remote.session import Reply, raised_by
 from grader.isolation.remote.termination import Stopped, StopReason
 from grader.judge.comparison.display import printable, show_call, show_value
-from grader.judge.comparison.evidence import CheckFailed, Finding, describe_error, error_text, raised
+from grader.judge.comparison.evidence import CheckFailed, Finding, describe_error, error_text, raised, shown_call
 from grader.judge.context import GradingContext
 from grader.judge.feedback.imports import missing
 from grader.judge.report import Outcome
@@ -29,11 +30,11 @@ _QUOTED_SOURCE = re.compile(r"^ *\+ +(where|and) .*\n?|^ *Use -v .*", re.MULTILI
 
 
 def failure_of(
-    context: GradingContext, stage: str, error: BaseException, last: Reply | None
+    context: GradingContext, stage: str, error: BaseException, calls: Sequence[Reply]
 ) -> tuple[CheckFailed, bool]:
     """Give the failure, and whether it may be the lab's own fault, which only a run of the reference can tell.
 
-    `last` is the student's latest call before the error.
+    `calls` are the latest of the student's code before the error, oldest first.
     """
     if isinstance(error, Stopped):
         return stopped(context, error), error.cause is StopReason.CANNOT_CROSS
@@ -47,9 +48,9 @@ def failure_of(
             ["Your code did not finish within this check's time limit."], outcome=Outcome.TIMED_OUT
         ), True
     details, function = [], ""
-    if last is not None and last.arguments is not None:
+    if calls and (call := shown_call(last := calls[-1])):
         result = f"raised {describe_error(last.error)}" if last.error else f"returned {show_value(last.value)}"
-        details, function = [show_call(last.function, last.arguments), result], last.function
+        details, function = [call, result], last.function
     if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
         why = f"The check gave up ({printable(error.msg or 'skipped', 300)}), so it earns nothing."
         return CheckFailed([*details, why], function, outcome=Outcome.NOT_RUN), True

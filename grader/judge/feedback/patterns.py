@@ -39,6 +39,14 @@ def describe(
     return Finding("-".join(filter(None, [function, part, found[0]])), f"{subject} {found[1]}.") if found else None
 
 
+def is_exactly_described(failed: Sequence[Observation]) -> bool:
+    """Whether one simple rule, such as rounding, turns every expected result into the student's."""
+    mismatches = [one.mismatch for one in failed]
+    pairs = [(m.actual, m.expected) for m in mismatches if m and m.actual is not None and m.expected is not None]
+    with np.errstate(all="ignore"):
+        return len(pairs) == len(failed) and any(pattern(pairs) for pattern in (_constant, _rounded, _permuted))
+
+
 def _flat(pairs: Pairs) -> tuple[Numbers, Numbers]:
     return np.concatenate([a.ravel() for a, _ in pairs]), np.concatenate([e.ravel() for _, e in pairs])
 
