@@ -13,7 +13,7 @@ from grader.isolation.remote.module import StudentModule, StudentModules
 from grader.isolation.remote.process import Process
 from grader.isolation.remote.rng_state import noticing_seeds
 from grader.isolation.remote.session import SandboxPolicy, SandboxSession
-from grader.judge.comparison.evidence import Observation
+from grader.judge.comparison.evidence import Call, Observation
 from grader.judge.in_place import InPlaceChanges
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
@@ -45,6 +45,8 @@ class GradingContext:
         self.session.around_call, self.session.before_change = self.in_place.call_student, self.in_place.before_change
         self._reference_imports: dict[tuple[Process, int], SolutionImport] = {}
         self.observations: list[Observation] = []
+        self.keeps_calls = False  # For a search for suspects.
+        self.calls: list[Call] = []
         self.curves: dict[str, Curve] = {}
         self.output = ""
         self.imported: Imported | None = None  # The first import that saw nothing secret, so feedback may quote it.

@@ -4,15 +4,11 @@ import contextlib
 import functools
 import gc
 import importlib
-import os
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import msgspec
-
-from grader.errors import GraderFault, Refused
-from grader.isolation.connection import Sandbox
+from grader.errors import Refused
 from grader.isolation.launchers import Launcher
 from grader.isolation.remote.session import SandboxPolicy
 from grader.judge.checks.check_specs import CheckSpec, Inputs, assemble, check_specs, share_points
@@ -22,6 +18,7 @@ from grader.judge.checks.runner import CheckRunner, RunResult
 from grader.judge.context import GradingContext
 from grader.judge.feedback.matching import Variant, load_variants
 from grader.judge.feedback.places import with_paths
+from grader.judge.forking import in_fork
 from grader.judge.graded_names import ambiguous_names, graded_names
 from grader.judge.intake import Source, read_files
 from grader.judge.labs import Lab
@@ -98,13 +95,6 @@ def with_loaded_lab(
             raise Refused("pytest could not start on the checks. Run pytest in the lab's folder to see why.")
     for checks, suite in later:
         then(LoadedLab(lab, launcher, reference, checks, suite, None))
-
-
-@dataclass
-class _FromFork:
-    result: RunResult | None
-    fault: str | None
-    hit_limit: bool
 
 
 class LoadedLab:
@@ -194,7 +184,7 @@ class LoadedLab:
 
         try:
             in_place = self.collected is not None and self.lab.manifest.stateless
-            result = run() if in_place else _in_fork(run, sandbox)
+            result = run() if in_place else in_fork(run, RunResult, sandbox)
         finally:
             self.launcher.release(sandbox)
         result.report = with_paths(result.report, source)
@@ -205,32 +195,3 @@ class LoadedLab:
 def _failed(result: RunResult) -> dict[str, CheckResult]:
     """A check that gives the reference only a share of its points has worked all the same."""
     return {check.id: check for check in result.report.checks() if not (check.passed or check.id in result.partial)}
-
-
-def _in_fork(run: Callable[[], RunResult], sandbox: Sandbox) -> RunResult:
-    """Checks may keep a file's values, or have their own data changed by it. A fork leaves neither for the next."""
-    reading, writing = os.pipe()
-    pid = os.fork()
-    if pid == 0:
-        try:
-            gc.disable()
-            try:
-                outcome = _FromFork(run(), sandbox.fault, sandbox.hit_limit)
-            except Exception as error:
-                fault = str(error) if isinstance(error, GraderFault) else traceback.format_exc(limit=-3)
-                outcome = _FromFork(None, fault, True)
-            with open(writing, "wb") as pipe:
-                pipe.write(msgspec.msgpack.encode(outcome))
-        finally:
-            os._exit(0)
-    os.close(writing)
-    with open(reading, "rb") as pipe:
-        answer = pipe.read()
-    os.waitpid(pid, 0)
-    outcome = msgspec.msgpack.decode(answer, type=_FromFork) if answer else _FromFork(None, None, True)
-    sandbox.hit_limit = outcome.hit_limit
-    if outcome.result is None:
-        sandbox.fault = outcome.fault or "The judge died while it ran the checks."
-        raise GraderFault(sandbox.fault)
-    sandbox.fault = outcome.fault
-    return outcome.result

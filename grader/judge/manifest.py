@@ -26,6 +26,7 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     call_seconds: Positive = 3
     import_seconds: Positive = 5
     total_seconds: Positive = 60
+    search_seconds: Positive = 1.5  # For finding the faulty line, after the score.
     memory_mib: Annotated[int, msgspec.Meta(ge=64, le=2**20)] = 1024
     scratch_mib: Annotated[int, msgspec.Meta(ge=1, le=2**20)] = 32
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from grader.judge.intake import Source
-from grader.judge.report import Report
+from grader.judge.report import FollowUp, Report
 
 
 class Start(msgspec.Struct, tag=True):
@@ -23,6 +23,18 @@ class Grade(msgspec.Struct, tag=True):
     reveal: bool
 
 
+class Search(msgspec.Struct, tag=True):
+    """For suspects. Any message that comes before the answer ends it."""
+
+    source: Source
+    seed: str
+    checks: list[str]  # The ids of those to run again.
+
+
+class Interrupt(msgspec.Struct, tag=True):
+    """It gets no answer of its own."""
+
+
 class Close(msgspec.Struct, tag=True):
     pass
 
@@ -30,6 +42,8 @@ class Close(msgspec.Struct, tag=True):
 class Response(msgspec.Struct):
     report: Report | None = None
     fault: str = ""
+    follow_up: FollowUp | None = None
+    interrupted: bool = False
 
 
-Request = Warm | Grade | Close
+Request = Warm | Grade | Search | Interrupt | Close

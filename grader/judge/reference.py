@@ -120,6 +120,14 @@ class Solution:
         module, attribute = located(name)
         return hasattr(self.usual.module(module), attribute)
 
+    def found(self, name: str) -> Any:
+        return _found(self.usual, name)
+
+    @property
+    def texts_by_filename(self) -> dict[str, str]:
+        """As its code objects name its files."""
+        return {str(self.folder / (self._filename or path)): text for path, text in self._texts.items()}
+
     def prepared(self, data: Any) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext() if data is None else self._prelude_names["prepared"](data)
 
@@ -133,7 +141,7 @@ class Solution:
         """Each parameter's name, with its default."""
         if isinstance(function, ProbeName):
             return function.parameters
-        signature = inspect.signature(_found(self.usual, function))
+        signature = inspect.signature(self.found(function))
         return {name: parameter.default for name, parameter in signature.parameters.items()}
 
     def special_methods(self) -> frozenset[str]:
@@ -143,15 +151,17 @@ class Solution:
 class SolutionImport:
     """The counterpart of one import of the student's file, so that the state of both starts and ends together."""
 
-    def __init__(self, solution: Solution, prelude_data: Any = None) -> None:
-        self._solution, self._prelude_data = solution, prelude_data
+    def __init__(self, solution: Solution, prelude_data: Any = None, *, editable: bool = False) -> None:
+        """An `editable` one has modules of its own, and runs every call in them."""
+        self._solution, self._prelude_data, self._editable = solution, prelude_data, editable
         self._running = False
-        self._patched = False
+        self._patched = editable
         self._methods_guarded = False
 
     @functools.cached_property
     def modules(self) -> PrivateImport:
-        return self._solution.unused_import() if self._prelude_data is None else self._solution.new_import()
+        is_usual = self._prelude_data is None and not self._editable
+        return self._solution.unused_import() if is_usual else self._solution.new_import()
 
     def call(self, function: str, arguments: tuple[Any, ...], *, unaffected: bool = False) -> Any:
         """Call it on a copy of the arguments, as the student's function was. `unaffected` is by the prelude."""

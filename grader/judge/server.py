@@ -22,8 +22,7 @@ from grader.isolation.remote.termination import Stopped
 from grader.judge.intake import MAX_FILE_BYTES
 from grader.judge.labs import Lab
 from grader.judge.layout import support_files
-from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
-from grader.judge.report import Report
+from grader.judge.messages import Close, Grade, Interrupt, Request, Response, Search, Start, Warm
 from grader.judge.slot import broken_report
 from grader_sandbox.config import NICENESS, Config
 
@@ -90,23 +89,29 @@ def _judge(slot: Connection, lab: Lab, launcher: launchers.Launcher) -> None:
     sys.dont_write_bytecode = False  # pytest caches a suite's rewritten assertions.
     warnings.simplefilter("ignore")
 
-    def grade(loaded: LoadedLab, request: Warm | Grade) -> Report:
+    def answer(loaded: LoadedLab, request: Warm | Grade | Search) -> Response:
         if isinstance(request, Warm):
-            return loaded.warm()
-        return loaded.grade(request.source, int(request.seed), request.reveal)
+            return Response(loaded.warm())
+        if isinstance(request, Grade):
+            return Response(loaded.grade(request.source, int(request.seed), request.reveal))
+        from grader.judge.suspects.follow_up import follow_up
+
+        return Response(follow_up=follow_up(loaded, request.source, int(request.seed), request.checks, slot.poll))
 
     try:
-        with_loaded_lab(lab, launcher, lambda loaded: _serve(slot, lab, lambda request: grade(loaded, request)))
+        with_loaded_lab(lab, launcher, lambda loaded: _serve(slot, lab, lambda request: answer(loaded, request)))
     except Refused as error:
         report = broken_report(lab, error)
-        _serve(slot, lab, lambda _: report)
+        _serve(slot, lab, lambda _: Response(report))
 
 
-def _serve(slot: Connection, lab: Lab, answer: Callable[[Warm | Grade], Report]) -> None:
+def _serve(slot: Connection, lab: Lab, answer: Callable[[Warm | Grade | Search], Response]) -> None:
     decoder = msgspec.msgpack.Decoder(Request)
     while not isinstance(request := decoder.decode(slot.recv_bytes()), Close):
+        if isinstance(request, Interrupt):
+            continue
         try:
-            reply = Response(answer(request))
+            reply = answer(request)
         except Refused as error:
             reply = Response(broken_report(lab, error))
         except GraderFault as error:

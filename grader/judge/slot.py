@@ -5,7 +5,7 @@ import os
 import signal
 import socket
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
@@ -16,15 +16,20 @@ from grader.errors import BuildFailed, GraderFault
 from grader.judge import lab_environment
 from grader.judge.intake import Source
 from grader.judge.labs import Lab
-from grader.judge.messages import Close, Grade, Request, Response, Start, Warm
-from grader.judge.report import Report
+from grader.judge.messages import Close, Grade, Interrupt, Request, Response, Search, Start, Warm
+from grader.judge.report import FollowUp, Outcome, Report
 from grader_sandbox.config import ENVIRONMENT
 
 MAX_WARM_LABS = 4
 
 _CLOSE_SECONDS = 15
+_POLL_SECONDS = 0.005
 # The sandbox ends every call long before this, so only a stuck judge reaches it.
 _STUCK_FACTOR = 20
+
+
+def _never() -> bool:
+    return False
 
 
 def stuck_seconds(lab: Lab) -> float:
@@ -39,6 +44,13 @@ def judge_python(lab: Lab) -> lab_environment.Python:
 
 def broken_report(lab: Lab, reason: Exception | str) -> Report:
     return Report(lab.id, max_score=float(lab.manifest.points or 0), fault=str(reason)[:10_000])
+
+
+def _worth_repeating(report: Report) -> list[str]:
+    """The checks up to the last section with a root cause. One that ran into a limit would only do so again."""
+    roots = [n for n, one in enumerate(report.sections) if any(not (c.passed or c.follows) for c in one.checks)]
+    checks = (check for section in report.sections[: max(roots, default=-1) + 1] for check in section.checks)
+    return [check.id for check in checks if check.outcome in (Outcome.PASSED, Outcome.WRONG, Outcome.RAISED)]
 
 
 class Slot:
@@ -65,11 +77,20 @@ class Slot:
 
     def warm(self, lab: Lab) -> Report:
         """Start the lab's judge and sandbox ahead of need. The report has every check, not yet run."""
-        return self._ask(lab, Warm())
+        return self._report(lab, Warm())
 
     def grade(self, lab: Lab, source: Source, seed: int, *, reveal: bool = False) -> Report:
         """A GraderFault is worth a retry; a report with `fault` is not. `reveal` explains secret checks too."""
-        return self._ask(lab, Grade(source, str(seed), reveal))
+        return self._report(lab, Grade(source, str(seed), reveal))
+
+    def follow_up(
+        self, lab: Lab, source: Source, report: Report, interrupted: Callable[[], bool] = _never
+    ) -> FollowUp | None:
+        """Search for the lines behind a report's failures. None if `interrupted` said so before it was done."""
+        if not report.merits_follow_up or report.student_seconds > lab.manifest.limits.search_seconds:
+            return FollowUp()
+        answer = self._ask(lab, Search(source, str(report.seed), _worth_repeating(report)), interrupted)
+        return None if answer.interrupted else answer.follow_up or FollowUp()
 
     def cancel(self) -> None:
         """From another thread: make the running `grade` raise GraderFault."""
@@ -87,7 +108,12 @@ class Slot:
         self._launcher = self._launcher or choose(self._kind)
         return self._launcher
 
-    def _ask(self, lab: Lab, request: Request) -> Report:
+    def _report(self, lab: Lab, request: Warm | Grade) -> Report:
+        report = self._ask(lab, request).report
+        assert report
+        return report
+
+    def _ask(self, lab: Lab, request: Request, interrupted: Callable[[], bool] = _never) -> Response:
         judge = self._judges.pop((lab.path, lab.digest), None)
         if judge and judge.process.poll() is not None:
             judge.close()
@@ -96,7 +122,7 @@ class Slot:
             try:
                 lab_environment.prepare(lab, self.launcher_name())
             except BuildFailed as error:
-                return broken_report(lab, error)
+                return Response(broken_report(lab, error))
             if len(self._judges) >= MAX_WARM_LABS:
                 self._judges.pop(next(iter(self._judges))).close()
             judge = _Judge(
@@ -104,7 +130,7 @@ class Slot:
             )
         self._busy = judge
         try:
-            report = judge.ask(request, stuck_seconds(lab))
+            answer = judge.ask(request, stuck_seconds(lab), interrupted)
         except BaseException:
             # Whatever went wrong, the next file gets a new judge and a new sandbox.
             judge.kill()
@@ -113,7 +139,7 @@ class Slot:
         finally:
             self._busy = None
         self._judges[lab.path, lab.digest] = judge
-        return report
+        return answer
 
 
 class _Judge:
@@ -129,17 +155,28 @@ class _Judge:
         self._connection = Connection(ours.detach())
         self._connection.send_bytes(msgspec.msgpack.encode(start))
 
-    def ask(self, request: Request, seconds: float) -> Report:
+    def ask(self, request: Request, seconds: float, interrupted: Callable[[], bool]) -> Response:
         try:
             self._connection.send_bytes(msgspec.msgpack.encode(request))
+            cut_short = interrupted is not _never and self._interrupt_if(interrupted, seconds)
             if not self._connection.poll(seconds):
                 raise GraderFault(f"The judge gave no answer within {seconds:g} s.")
             answer = msgspec.json.decode(self._connection.recv_bytes(), type=Response)
         except (OSError, EOFError):
             raise GraderFault("The judge was stopped before it had finished.") from None
-        if answer.report is None:
+        if answer.report is None and answer.follow_up is None:
             raise GraderFault(answer.fault)
-        return answer.report
+        answer.interrupted = cut_short
+        return answer
+
+    def _interrupt_if(self, interrupted: Callable[[], bool], seconds: float) -> bool:
+        for _ in range(round(seconds / _POLL_SECONDS)):
+            if self._connection.poll(_POLL_SECONDS):
+                break
+            if interrupted():
+                self._connection.send_bytes(msgspec.msgpack.encode(Interrupt()))
+                return True
+        return False
 
     def kill(self) -> None:
         if self.process.returncode is None:

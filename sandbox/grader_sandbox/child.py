@@ -20,6 +20,7 @@ from grader_sandbox.arguments import Watch, aliases
 from grader_sandbox.compiler import compile_file, compile_files
 from grader_sandbox.frames import FRAME, frame, write_all
 from grader_sandbox.held import READS, HeldValues
+from grader_sandbox.inspection.inspector import Inspector
 from grader_sandbox.jail import REPLIES, REQUESTS
 from grader_sandbox.loader import Loader, StudentFile
 from grader_sandbox.messages import Request, Result
@@ -42,6 +43,7 @@ class Child:
         self.held: list[wire.Buffer] = []
         self.hold_until = 0.0
         self.loader = Loader()
+        self.inspector: Inspector | None = None
         self.held_values = HeldValues()
         self.callback_errors: dict[int, tuple[int, BaseException]] = {}
 
@@ -129,6 +131,10 @@ class Child:
     def _may_proceed(self, step: Step) -> bool:
         self.send(list(Result("returned", _fields(step), {}, 0.0, *self.output.take())))
         return bool(Request(*self.receive()).args[0])
+
+    def inspect(self, operation: str, *arguments: Any) -> Any:
+        self.inspector = self.inspector or Inspector(self.loader.texts())
+        return getattr(self.inspector, operation)(*arguments)
 
     def write_back(self, writes: dict[int, dict[int, Any]], released: list[int]) -> list[int]:
         return self.held_values.write(writes, released)

@@ -127,6 +127,10 @@ class Loader:
             if self._ask and self._asked > asked and spec.name != self._last:
                 self._announce(next((one.number for one in reversed(self._running) if not one.instant), None))
 
+    def texts(self) -> dict[str, str]:
+        """The student's code, by path."""
+        return {path: importlib.util.decode_source(Path(self._folder, path).read_bytes()) for path in self._files}
+
     def line(self, path: str, line: int) -> int | None:
         """As the judge counts it, through all the student's files. None if the file is not theirs."""
         return self._files[path].first_line + line - 1 if path in self._files else None

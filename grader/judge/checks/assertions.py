@@ -17,6 +17,7 @@ from grader.judge.comparison import compare
 from grader.judge.comparison.compare import CLOSED_FORM, EXACT, Numbers, Tolerance
 from grader.judge.comparison.display import length_of, show_call, show_value
 from grader.judge.comparison.evidence import (
+    REFUSES_WITH_ASSERT,
     Call,
     CheckFailed,
     Finding,
@@ -56,7 +57,9 @@ def run_both(function: Function, cases: Iterable[Arguments], note: str = "") -> 
     replies = student.__process__.each(
         name, cases, meanwhile=lambda: expected.extend(reference.call(name, case) for case in cases)
     )
-    return [Call(*pair, _part_names(name), prelude, note) for pair in zip(replies, expected, strict=True)]
+    calls = [Call(*pair, _part_names(name), prelude, note) for pair in zip(replies, expected, strict=True)]
+    context.calls += calls if context.keeps_calls else []
+    return calls
 
 
 def start_both(
@@ -163,7 +166,7 @@ def assert_refuses(
     elif type(reply.error) is AssertionError:
         did = f"raised {describe_error(reply.error)}"
         message = f"You check input with assert, which raises AssertionError. The lab asks for {error.__name__}."
-        finding = Finding("refuses-with-assert", message)
+        finding = Finding(REFUSES_WITH_ASSERT, message)
     else:
         did = f"raised {describe_error(reply.error)}"
         message = f"{name} raises {error_name(reply.error)} for {alike}. It must raise {error.__name__}."

@@ -70,4 +70,5 @@ def _parts(result: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _is_function(context: GradingContext, name: str) -> bool:
-    return inspect.isfunction(getattr(context.reference.module, name, None))
+    """Whether the call can be made of the reference, as a method's cannot."""
+    return context.reference.defines(name) and inspect.isfunction(context.reference.found(name))

@@ -11,6 +11,8 @@ from grader.judge.comparison.compare import CLOSED_FORM, Mismatch, Misshapen, To
 from grader.judge.comparison.display import printable, show_call
 from grader.judge.report import Outcome
 
+REFUSES_WITH_ASSERT = "refuses-with-assert"
+
 
 class SideEffect(Enum):
     """What a function does besides giving its result. Its own results may be right, and its callers' still wrong."""

@@ -40,14 +40,18 @@ class Variant:
 
         @functools.cache
         def result(call: Call) -> Any:
-            imported = usual if call.prelude is None else SolutionImport(solution, call.prelude)
-            try:
-                with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                    return imported.call(call.function, call.arguments)
-            except Exception as error:
-                return error
+            return result_of(usual if call.prelude is None else SolutionImport(solution, call.prelude), call)
 
         return result
+
+
+def result_of(imported: SolutionImport, call: Call) -> Any:
+    """What it returns or raises."""
+    try:
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            return imported.call(call.function, call.arguments)
+    except Exception as error:
+        return error
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def load_variants(lab: Lab, reference: Solution) -> list[Variant]:
 
 def best_matches(variants: Iterable[Variant], observations: Sequence[Observation]) -> list[Match]:
     """The mistakes that reproduce one function's failures. Two that explain the same are both left unsaid."""
-    matches = [match for variant in variants if (match := _match(variant, observations))]
+    matches = [Match(one, explained) for one in variants if (explained := explained_by(one.start(), observations))]
     best: dict[str, Match] = {}
     for match in matches:
         rivals = (other for other in matches if other.variant.mistake is not match.variant.mistake)
@@ -76,13 +80,12 @@ def leaves_alone(variant: Variant, observations: Iterable[Observation]) -> bool:
     return all(_difference(one, result(one.call)) is None for one in observations)
 
 
-def _match(variant: Variant, observations: Sequence[Observation]) -> Match | None:
-    """Wherever the variant is wrong, the file must be wrong in the same way. Elsewhere it may have other faults."""
-    result = variant.start()
+def explained_by(result: Callable[[Call], Any], observations: Sequence[Observation]) -> frozenset[Observation]:
+    """Wherever a variant is wrong, the file must be wrong in the same way. Elsewhere it may have other faults."""
     explained: set[Observation] = set()
     for one in sorted(observations, key=lambda one: not one.failed):
         if not one.failed and not explained:
-            return None
+            return frozenset()
         theirs = result(one.call)
         difference = _difference(one, theirs)
         if difference is None:
@@ -90,14 +93,14 @@ def _match(variant: Variant, observations: Sequence[Observation]) -> Match | Non
         if one.failed and _alike(one, theirs, difference):
             explained.add(one)
         elif one.call.reply.error is None:
-            return None
-    if explained and all(map(_blew_up, explained)):
+            return frozenset()
+    if explained and all(map(blew_up, explained)):
         # Every overflow looks alike, so all that tells them apart is which inputs set them off.
         parts = {one.part for one in explained}
         same_parts = [one for one in observations if one.part in parts]
-        if all(one.failed for one in same_parts) or any(_blew_up(one) and one not in explained for one in same_parts):
-            return None
-    return Match(variant, frozenset(explained)) if explained else None
+        if all(one.failed for one in same_parts) or any(blew_up(one) and one not in explained for one in same_parts):
+            return frozenset()
+    return frozenset(explained)
 
 
 def _difference(one: Observation, result: Any) -> Mismatch | None:
@@ -110,7 +113,7 @@ def _not_finite(mismatch: Mismatch | None) -> bool:
     return mismatch is not None and mismatch.actual is not None and not np.isfinite(mismatch.actual).all()
 
 
-def _blew_up(one: Observation) -> bool:
+def blew_up(one: Observation) -> bool:
     return one.call.reply.error is not None or _not_finite(one.mismatch)
 
 

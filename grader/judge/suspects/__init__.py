@@ -1,0 +1,1 @@
+"""Finds the line that is probably at fault, after the score has been given."""

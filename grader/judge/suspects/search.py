@@ -1,0 +1,110 @@
+"""Weighs the evidence for each of a file's faults, and names a line. It says nothing when unsure."""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+from grader.errors import GraderFault
+from grader.isolation.remote.termination import Stopped
+from grader.judge.comparison.evidence import REFUSES_WITH_ASSERT
+from grader.judge.context import GradingContext
+from grader.judge.feedback.matching import Variant
+from grader.judge.report import Diagnosis, FollowUp, Suspect
+from grader.judge.suspects import wording
+from grader.judge.suspects.authors_code import AuthorsCode
+from grader.judge.suspects.budget import Budget
+from grader.judge.suspects.clues import Clues
+from grader.judge.suspects.faults import Fault, faults_of
+from grader.judge.suspects.repairs import Repair, RepairSearch
+from grader.judge.suspects.rerunning import Reruns
+from grader.judge.suspects.students_code import Candidate, StudentsCode
+
+MAX_SUSPECTS = 3
+
+# Other errors, such as shapes that do not fit, usually come from an earlier line.
+_RAISED_AT_THE_FAULT = (ArithmeticError, AssertionError, AttributeError, NameError, NotImplementedError)
+
+
+class SuspectSearch:
+    def __init__(self, context: GradingContext, reruns: Reruns, variants: Sequence[Variant], budget: Budget) -> None:
+        self._context, self._reruns, self._variants, self._budget = context, reruns, variants, budget
+        self._code = StudentsCode(context)
+        self._diagnoses: list[Diagnosis] = []
+        # These have passed checks of their own, so they give wrong numbers only when they are given wrong ones.
+        self._sound = {one.call.function for one in context.observations}
+        self._sound -= {failure.function for failure in reruns.failures.values()}
+
+    def run(self) -> FollowUp:
+        faults = faults_of(self._context, self._reruns.failures, self._variants)[:MAX_SUSPECTS]
+        suspects: dict[int, Suspect] = {}
+        for fault in faults:
+            # The first fault matters most, so it may take more than an even share.
+            budget = self._budget.share(1 if fault is faults[-1] else 0.8)
+            if budget.left() > 0 and (found := self._suspect(fault, budget)):
+                path, line = self._context.source.locate(found[0])
+                suspects.setdefault(found[0], Suspect(path or self._context.lab.filename, line, found[1]))
+        return FollowUp(list(suspects.values()), self._diagnoses)
+
+    def _suspect(self, fault: Fault, budget: Budget) -> tuple[int, str] | None:
+        try:
+            leads = self._leads(fault, budget)
+            return next(((line, why) for line, why in leads if line and self._context.source.has_line(line)), None)
+        except GraderFault:
+            raise
+        except (Exception, Stopped):  # The student's code can spoil any answer from the sandbox.
+            return None
+
+    def _leads(self, fault: Fault, budget: Budget) -> Iterator[tuple[int | None, str]]:
+        """Lines, each with what to say of it, from the surest kind of evidence to the least sure."""
+        if any(finding.side_effect for finding in fault.findings):
+            for call in [call for call in fault.calls if call.reply.changed][:1]:
+                yield self._code.line_that_changes_arguments(call), wording.CHANGES_ARGUMENT
+        for failure in fault.failures.values():
+            if failure.finding and failure.finding.id == REFUSES_WITH_ASSERT:
+                yield failure.line, wording.RAISES
+        clues = self._clues(fault, budget)
+        if clues:
+            sure = clues.sure_line()
+            self._name_unlisted_mistake(clues)
+            yield sure, wording.GOES_WRONG
+        repairs = self._repairs(fault, clues, budget)
+        if len({repair.line for repair in repairs}) == 1:
+            yield repairs[0].line, wording.repaired(repairs[0].kind)
+        for line, why in clues.likely_lines() if clues else ():
+            if not repairs or any(repair.line == line for repair in repairs):
+                yield line, why
+        for failure in fault.failures.values() if not repairs else ():
+            if isinstance(failure.error, _RAISED_AT_THE_FAULT):
+                yield failure.line, wording.RAISES
+
+    def _clues(self, fault: Fault, budget: Budget) -> Clues | None:
+        if (failed := fault.failed_call()) is None:
+            return None
+        return Clues(fault, failed, self._code, self._reference, self._variants, self._sound, budget)
+
+    def _name_unlisted_mistake(self, clues: Clues) -> None:
+        fault, part = clues.fault, clues.failed.part
+        if clues.listed or fault.is_leak or not clues.unlisted:
+            return
+        kind = clues.unlisted[0].slip.kind
+        id = "-".join(filter(None, [fault.function, part, "slip", kind.name.lower()]))
+        checks = list(dict.fromkeys(one.check for one in fault.seen if one.failed and one.part == part))
+        self._diagnoses.append(Diagnosis(id, "mistake", wording.unlisted(fault.function, part, kind), checks))
+
+    def _repairs(self, fault: Fault, clues: Clues | None, budget: Budget) -> list[Repair]:
+        right = clues.right_lines() if clues else set()
+        returned = clues is not None and clues.failed.call.reply.error is None
+
+        def wanted(edit: Candidate) -> bool:
+            return edit.function not in self._sound and not (edit.in_guard and returned)
+
+        def is_likely(edit: Candidate) -> bool:
+            return edit.line not in right if right else edit.in_guard or edit.function == fault.function
+
+        # Some time is kept for the clues that come after.
+        search = RepairSearch(self._code, self._reruns, list(fault.failures), budget.share(0.9))
+        repairs = search.run(wanted, is_likely)
+        return [repair for repair in repairs if repair.line not in right] or repairs
+
+    @functools.cached_property
+    def _reference(self) -> AuthorsCode:
+        return AuthorsCode(self._context.reference)
