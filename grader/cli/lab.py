@@ -79,10 +79,19 @@ def import_(
 
 
 @lab_app.command()
-def verify(lab: LabArgument, seeds: SeedsOption = None, sandbox: SandboxOption = SandboxKind.AUTO) -> None:
+def verify(
+    lab: LabArgument,
+    seeds: SeedsOption = None,
+    sandbox: SandboxOption = SandboxKind.AUTO,
+    mutants: Annotated[
+        bool, typer.Option("--mutants", help="Also list the small slips that the checks do not catch. Takes minutes.")
+    ] = False,
+) -> None:
     """Prove a lab before students meet it. Exits with status 1 if it has a problem."""
     found = _named(lab)
     _verified(found, seeds, sandbox, found.path)
+    if mutants:
+        _list_uncaught_slips(found, sandbox)
 
 
 @lab_app.command()
@@ -158,3 +167,18 @@ def _verified(lab: Lab, seeds: int | None, sandbox: str, folder: Path) -> Report
         raise typer.Exit(1)
     typer.echo(f"\n{lab.id} is ready.")
     return blank
+
+
+def _list_uncaught_slips(lab: Lab, sandbox: str) -> None:
+    from grader.judge.authoring.mutants import mutants_of, uncaught
+
+    mutants = mutants_of(lab)
+    missed = uncaught(lab, mutants, sandbox, progress)
+    typer.echo(f"\nThe checks catch {len(mutants) - len(missed)} of {len(mutants)} small slips in the solution.")
+    for mutant in missed:
+        place = f"{mutant.path if lab.manifest.files else lab.manifest.solution}, line {mutant.line}"
+        typer.echo("\n    ".join([f"\n{place}", *mutant.change]))
+    if missed:
+        typer.echo(
+            "\nThese keep full marks. Some may be right code too. For each of the others, add a check or an input."
+        )

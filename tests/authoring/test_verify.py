@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 from grader.errors import Refused
+from grader.judge.authoring.mutants import mutants_of, uncaught
 from grader.judge.authoring.verify import verify_lab
 from grader.questions import problems_of_questions
 from tests.support.judging import make_lab
@@ -149,3 +150,12 @@ def test_a_public_check_that_needs_secret_data(tmp_path):
     solution = "TWO = int(open('two.txt').read())\ndef double(x):\n    return TWO * x\n"
     assert "public_data" in problems(make_lab(tmp_path, CHECKS, solution, 'data = ["two.txt"]'))
     assert problems(make_lab(tmp_path, CHECKS, solution, 'public_data = ["two.txt"]')) == ""
+
+
+def test_mutants_show_what_the_checks_miss(tmp_path):
+    lab = make_lab(tmp_path, CHECKS, "def double(x):\n    return 2 * x if x > 0 else 0\n")
+    mutants = mutants_of(lab)
+    missed = uncaught(lab, mutants, "local", lambda _: contextlib.nullcontext(lambda: None))
+    changes = [mutant.change[-1] for mutant in missed]
+    assert "+ return 2 * x if x > 0 else 1" in changes and {mutant.line for mutant in missed} == {2}
+    assert all("2 * x" in change for change in changes) and len(missed) < len(mutants)

@@ -41,7 +41,7 @@ def _explained(context: GradingContext, compared: Compared, calls: Sequence[Repl
         found, latest = mismatch(second, first, tolerance, "value"), calls[-1] if calls else None
         if not (found and found.sides):
             return None
-        details = [*filter(None, [latest and shown_call(latest)]), found.worded("the check compares", "with")]
+        details = [*filter(None, map(shown_call, calls[-1:])), found.worded("the check compares", "with")]
         return CheckFailed(details, latest.function if latest else "")
     actual, expected = (first, second) if sources[0] else (second, first)
     reply, name = next(filter(None, sources))

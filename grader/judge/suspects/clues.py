@@ -66,7 +66,7 @@ class Clues:
                 yield self._line(divergence.first_not_finite()), wording.NOT_FINITE
 
     @functools.cached_property
-    def _mistakes(self) -> list[Trace]:
+    def _mistakes(self) -> Sequence[Trace]:
         call = self.failed.call
         listed = [AuthorsCode(variant.solution).trace(call) for variant in self.listed]
         if any(map(self._divergence.like_edit_of, listed)):

@@ -164,7 +164,8 @@ def _of_comparison(node: ast.Compare) -> Alternatives:
 
 
 def _of_constant(value: Any, parent: ast.AST) -> Alternatives:
-    kind, others = Kind.CONSTANT, []
+    kind = Kind.CONSTANT
+    others: list[Any] = []
     if isinstance(parent, ast.keyword) and parent.arg in ("axis", "dim"):
         return
     if isinstance(value, bool):
@@ -205,7 +206,7 @@ def _of_call(node: ast.Call) -> Alternatives:
 
 
 def _with_more_keywords(node: ast.Call, name: str) -> Alternatives:
-    def more(**added: Any) -> ast.AST:
+    def more(**added: Any) -> Any:
         return _with(node, keywords=[*node.keywords, *(ast.keyword(k, ast.Constant(v)) for k, v in added.items())])
 
     given = {keyword.arg for keyword in node.keywords}

@@ -91,7 +91,7 @@ def _line(node: Any, other: Any) -> int:
     """Of a call or a list that spans lines, the line of the first part that differs."""
     kept = set(map(id, ast.iter_child_nodes(other)))
     lost = [one for one in ast.iter_child_nodes(node) if id(one) not in kept and hasattr(one, "lineno")]
-    line: int = lost[0].lineno if type(node) is type(other) and lost else node.lineno  # type: ignore[attr-defined]
+    line: int = lost[0].lineno if type(node) is type(other) and lost else node.lineno
     return line
 
 
