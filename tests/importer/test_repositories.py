@@ -44,6 +44,7 @@ COURSE = {
     "data/numbers.txt": "1 2 3",
     "result.txt": "saved",
     "tests/expected.txt": "6",
+    "tests/conftest.py": "def pytest_sessionfinish(): open('results.json', 'w').close()",
     "tests/check_broken.py": "import course.absent",
     "tests/check_stats.py": """
         import runpy, subprocess, sys
@@ -126,7 +127,7 @@ def test_a_suite_is_imported_with_each_test_where_it_gets_pytests_verdict(reposi
     lab = Lab.load(tmp_path / "lab")
     assert lab.manifest.all_data == ["data/numbers.txt"]
     assert lab.manifest.starter_passes == ("check_stats.no_loop", "check_stats.free")
-    assert not lab.starter_files and not {".git", "questions.py", "result.txt"} & {
+    assert not lab.starter_files and not {".git", "questions.py", "result.txt", "results.json"} & {
         path.name for path in lab.path.iterdir()
     }
 

@@ -116,6 +116,7 @@ class Collected:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self.items, self.started = session.items, True
         _leave_out_printing(session)
+        _leave_out_reporting(session)
         try:
             self._then(self)
         except BaseException as error:  # pytest would print it and carry on.
@@ -146,6 +147,14 @@ def _leave_out_printing(session: pytest.Session) -> None:
     idle = [plugins.get_plugin(name) for name in _PRINTING_PLUGINS]
     for hook in (f"pytest_runtest_{name}" for name in _ITEM_HOOKS):
         setattr(session.config.hook, hook, plugins.subset_hook_caller(hook, idle))
+
+
+def _leave_out_reporting(session: pytest.Session) -> None:
+    """A suite's own hook for the session's end often saves results, which here would change the lab's folder."""
+    plugins = session.config.pluginmanager
+    conftests = [plugin for name, plugin in plugins.list_name_plugin() if name.endswith("conftest.py")]
+    for hook in ("pytest_sessionfinish", "pytest_terminal_summary") if conftests else ():
+        setattr(session.config.hook, hook, plugins.subset_hook_caller(hook, conftests))
 
 
 def collect(lab: Lab, then: Callable[[Collected], None]) -> Collected:

@@ -85,6 +85,7 @@ class Recorder:
             test.outcome, test.reason = "failed", "It stopped pytest."
             raise
         finally:
+            self._current = PlainTest("", "")
             test.seconds = time.monotonic() - start
             self.run.written_bytes = max(self.run.written_bytes, self.files.written_bytes())
 
