@@ -26,11 +26,12 @@ def draft_repository(
     draft: Draft, root: Path, arguments: Sequence[str], starter: Path | None, progress: Progress
 ) -> PlainRun:
     copy_checkout(root, draft.folder, draft.notes.append)
+    settings = read_settings(draft.folder, [argument.removeprefix(f"{root.resolve()}/") for argument in arguments])
+    # Until pytest has named them, this tells the lab which of its files are tests.
+    draft.pytest_args = _test_files(draft.write(), settings)
     if starter:
         _copy_starter(starter, draft.write())
-    lab = draft.write()
-    settings = read_settings(lab.path, [argument.removeprefix(f"{root.resolve()}/") for argument in arguments])
-    run = run_baseline(draft, _requirements(lab, root, settings, draft.notes), settings.arguments, progress)
+    run = run_baseline(draft, _requirements(draft.write(), root, draft.notes), settings.arguments, progress)
     draft.pytest_args = _with_test_files(draft.pytest_args, run)
     _remove_unused_data(draft.write(), run, draft.notes)
     if "--doctest-modules" in [*settings.words("addopts"), *arguments]:
@@ -38,10 +39,10 @@ def draft_repository(
     return run
 
 
-def _requirements(lab: Lab, root: Path, settings: PytestSettings, notes: list[str]) -> Requirements:
+def _requirements(lab: Lab, root: Path, notes: list[str]) -> Requirements:
     graph = ImportGraph(lab)
     students = [path for path in graph.modules if lab.takes(path)]
-    used = graph.reached([*students, *_test_files(lab, settings)], lambda _: True)
+    used = graph.reached([*students, *lab.manifest.pytest_args], lambda _: True)
     used = graph.reached([*used, *(above for path in used for above in graph.packages_above(path))], lambda _: True)
     trees = [node for path in used for node in graph.nodes(path) if isinstance(node, ast.Module)]
     # Another Python is a download, and may need other builds of every package, so it is taken only for its syntax.
