@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from grader.judge import pytest_settings
 from grader.judge.checks import pytest_internals
 from grader.judge.checks.check_specs import by_id
 from grader.judge.checks.credit import column_of, wrapped_by
@@ -53,7 +54,7 @@ def ignored_parts(lab: Lab, items: Sequence[pytest.Item]) -> Iterator[str]:
     inside = inside_tests(lab, functions)
     is_all_inside = len(inside) == len(functions)
     for file in _settings_files(lab, items):
-        settings = pytest_internals.settings_in(file)
+        settings = pytest_settings.settings_in(file)
         labels |= {_mark_name(line) for line in _lines(settings.get("markers", ""))}
         if not (lab.manifest.pytest_args or is_all_inside):
             yield from _ignored_settings(lab, file, settings, items)
@@ -80,7 +81,7 @@ def ignored_parts(lab: Lab, items: Sequence[pytest.Item]) -> Iterator[str]:
 
 def _settings_files(lab: Lab, items: Sequence[pytest.Item]) -> list[Path]:
     folders = {folder for item in items for folder in item.path.parents if folder.is_relative_to(lab.path)}
-    files = (folder / name for folder in sorted(folders) for name in pytest_internals.SETTINGS_FILES)
+    files = (folder / name for folder in sorted(folders) for name in pytest_settings.SETTINGS_FILES)
     return [file for file in files if file.is_file()]
 
 

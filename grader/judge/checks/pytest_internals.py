@@ -1,4 +1,5 @@
-"""Every use of a private name of pytest's. pyproject.toml pins its minor version: read this before raising the pin.
+"""The checks' uses of pytest's private names. pyproject.toml pins its minor version: before raising the pin, read this,
+`judge/pytest_settings.py` and the sandbox's `inside/pytest_internals.py`.
 
 pytest means to run an item once, and the judge runs each again for every file.
 """
@@ -16,9 +17,6 @@ from _pytest.assertion.rewrite import AssertionRewriter, AssertionRewritingHook,
 from _pytest.config import parse_warning_filter
 from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 from _pytest.unittest import TestCaseFunction
-
-from grader.judge.pytest_settings import SETTINGS_FILES as SETTINGS_FILES
-from grader.judge.pytest_settings import settings_in as settings_in
 
 
 def warning_filter(text: str) -> tuple[Any, ...]:

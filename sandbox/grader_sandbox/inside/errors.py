@@ -17,7 +17,7 @@ GIVING_UP = (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exceptio
 _MAX_CHARACTERS = 3000
 _MAX_CAUSES = 20
 # These differ from run to run, or are advice on pytest's command line.
-_NOISE = re.compile(r" at 0x[0-9a-f]+|^ *Use -v .*|^You can reproduce this example by .*", re.MULTILINE)
+_NOISE = re.compile(r" at 0x[0-9a-f]+|^ *Use -v .*", re.MULTILINE)
 _TIME_OUT = re.compile(r"^\w*timed?out|^Failed: Timeout ", re.IGNORECASE)
 
 
@@ -53,7 +53,10 @@ def describe(error: BaseException, code: StudentsCode) -> Error:
     elif _TIME_OUT.search(text):
         described.kind = "time"
     elif isinstance(error, AssertionError | pytest.fail.Exception) and not frames:
-        described.kind, described.text = "assertion", text.removeprefix("AssertionError: ").removeprefix("Failed: ")
+        described.kind, described.text = (
+            "assertion",
+            text.removeprefix("AssertionError: ").removeprefix("Failed: ").strip(),
+        )
     return described
 
 

@@ -54,7 +54,9 @@ def preload(config: Config) -> Preloaded:
 
 def _prepare_hypothesis(hypothesis: Any, folder: str) -> None:
     # The same examples every time, and no limit on the clock, which a busy machine would trip.
-    hypothesis.settings.load_profile("ci")
+    settings, phases = hypothesis.settings, set(hypothesis.Phase) - {hypothesis.Phase.explain}  # That one is slow.
+    settings.register_profile("grader", settings.get_profile("ci"), phases=phases, print_blob=False)
+    settings.load_profile("grader")
     hypothesis.configuration.set_hypothesis_home_dir(folder)
     hypothesis.find(hypothesis.strategies.text(), bool)  # Its tables of characters take seconds to make.
     hypothesis.configuration.set_hypothesis_home_dir(".hypothesis")
