@@ -43,6 +43,7 @@ from grader.workers.leases import Leases
 from grader.workers.worker import grade_claim
 from tests.support import free_port
 from tests.support.course import Person
+from tests.support.marking import hand_in_with_pdf
 from tests.support.questions import parts
 
 SIZES, ASSIGNMENTS, ATTEMPTS, ROUNDS = (600, 6000), 10, 3, 3
@@ -92,6 +93,7 @@ def time_reads(watch, app, people, values):
         if "GET" not in (getattr(route, "methods", None) or ()) or path.startswith(NEED_A_PROVIDER_OR_LINK):
             continue
         url = path.format(**values | ({"assignment_id": "paper"} if path.endswith(ON_WRITTEN_QUESTIONS) else {}))
+        url += f"?part={values['rubric_id']}" if path.endswith("/marking/comments") else ""
         for role, person in people.items():
             get = functools.partial(person.call, "GET", url)
             if person.send("GET", url).is_success or role == "staff":  # Staff's must work, or `call` says why not.
@@ -112,6 +114,11 @@ def time_service(watch, settings, students, lab, slot):
             admin, student = signed_in(app, database, students + 1), signed_in(app, database, 1)
             sheet, part = answer_for_everyone(settings, database, admin, student, students, lab)
             leases = Leases(database)
+            admin.patch("assignments/a0", pdf="optional")
+            rubric = admin.post("assignments/a0/rubrics", title="Style", points=10, starts_full=True)["id"]
+            hand_in_with_pdf(student, "a0", lab.solution.encode() + b"\n")  # The later uploads keep its PDF.
+            claim = leases.claim(slow=True, any_run=True)
+            leases.finish(claim, grade_claim(slot, lab, claim))
             for file in (lab.solution, lab.starter):
                 upload = watch.time("upload", functools.partial(student.upload, "a0", file.encode(), lab.filename))
                 claim = leases.claim(slow=True, any_run=True)
@@ -129,6 +136,7 @@ def time_service(watch, settings, students, lab, slot):
 
             values = {"course_id": "c", "assignment_id": "a0", "user_id": 1, "regrade_id": regrade}
             values |= {"submission_id": upload.json()["id"], "sheet_id": sheet, "part_id": part}
+            values |= {"rubric_id": rubric, "number": 1}
             time_reads(watch, app, {"staff": admin, "student": student}, values)
 
             roster = "Name,Email,Section\n" + "".join(f"S {n},new{n}@example.edu,A\n" for n in range(students))
