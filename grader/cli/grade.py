@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.output import Format, FormatOption, MinScoreOption, Printer, tell
+from grader.cli.output import Format, FormatOption, MinScoreOption, Printer, SuspectsOption, tell
 from grader.errors import GraderFault, Refused
 from grader.isolation import launchers
 from grader.judge import lab_environment
@@ -56,6 +56,7 @@ def grade(
     seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, help="Replay the inputs of a report.")] = None,
     sandbox: SandboxOption = SandboxKind.AUTO,
     min_score: MinScoreOption = 0,
+    suspects: SuspectsOption = True,
 ) -> None:
     """Grade files in a sandbox on this machine."""
     named, builtin = find_lab(lab) if lab else None, builtin_labs()
@@ -66,7 +67,8 @@ def grade(
 
     def grade_file(slot: Slot, path: Path) -> GradedFile:
         its_lab = named or _suggested(path, builtin)
-        return _grade_file(slot, its_lab, rules[its_lab.id], path, seed, alone=len(files) == 1)
+        file = _grade_file(slot, its_lab, rules[its_lab.id], path, seed, alone=len(files) == 1)
+        return _with_suspects(slot, its_lab, file) if suspects else file
 
     printer, refused = Printer(format, min_score), False
     with on_all_cores(sandbox, grade_file, files) as graded, progress(len(files)) as advance:
@@ -101,6 +103,19 @@ def _grade_file(slot: Slot, lab: Lab, rules: LabRules, path: Path, seed: int | N
         broken = f"The lab {lab.id} is broken. `grader lab verify` shows its staff why."
         report = replace(report, student_seconds=0.0, fault=report.fault and broken)
     return GradedFile(str(path), source, report, on_disk=chosen.on_disk)
+
+
+def _with_suspects(slot: Slot, lab: Lab, file: GradedFile) -> GradedFile:
+    if not (file.source and file.report.merits_follow_up):
+        return file
+    try:
+        follow_up = slot.follow_up(lab, file.source, file.report)
+    except GraderFault as fault:
+        if slot.cancelled:
+            raise
+        tell(f"{file.name}: The search for the faulty line failed, which does not affect the score. {fault}")
+        return file
+    return replace(file, report=file.report.with_follow_up(follow_up)) if follow_up else file
 
 
 def _suggested(path: Path, labs: dict[str, Lab]) -> Lab:

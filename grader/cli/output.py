@@ -10,6 +10,7 @@ import io
 import math
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -17,12 +18,13 @@ from typing import Annotated
 
 import typer
 
+from grader.judge.report import Report
 from grader.reports.github import render_annotations, render_summary
 from grader.reports.graded import GradedFile
 from grader.reports.gradescope import render_gradescope
 from grader.reports.inert import for_log, json_line, one_line
 from grader.reports.junit import render_junit
-from grader.reports.text import render_text
+from grader.reports.text import render_follow_up, render_text
 
 # GitHub drops a larger job summary whole.
 _MAX_JOB_SUMMARY_BYTES = 2**20
@@ -44,6 +46,9 @@ def finite(number: float) -> float:
 
 
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the report.")]
+SuspectsOption = Annotated[
+    bool, typer.Option("--suspects/--no-suspects", help="Wait for the lines that are probably at fault.")
+]
 MinScoreOption = Annotated[
     float,
     typer.Option("--min-score", metavar="POINTS", min=0, callback=finite, help="Exit with status 1 below this score."),
@@ -81,6 +86,18 @@ class Printer:
                 add_to_job_summary(render_summary(file))
         self._count += 1
         self._status = max(self._status, 3 if report.fault is not None else int(report.score < self._min_score))
+
+    def add_with_follow_up(self, file: GradedFile, follow_up: Callable[[], Report]) -> GradedFile:
+        """`follow_up` waits for the report with its suspects. Only text can print the rest of it meanwhile."""
+        if self._format is not Format.TEXT:
+            whole = replace(file, report=follow_up())
+            self.add(whole)
+            return whole
+        self.add(file)
+        whole = replace(file, report=follow_up())
+        if added := render_follow_up(file.report, whole.report, file.source):
+            typer.echo(f"\n{for_log(added)}", nl=False)
+        return whole
 
     def finish(self) -> int:
         """The exit status: 3 if the grader failed on any file, else 1 if any is below the minimum, else 0."""

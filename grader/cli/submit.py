@@ -9,7 +9,7 @@ import typer
 from grader.cli.client.api import Client, Patience
 from grader.cli.client.ci import detect_origin, read_token
 from grader.cli.client.handin import hand_in
-from grader.cli.output import Format, FormatOption, MinScoreOption, Printer, finite, tell
+from grader.cli.output import Format, FormatOption, MinScoreOption, Printer, SuspectsOption, finite, tell
 
 app = typer.Typer()
 
@@ -26,6 +26,7 @@ def submit(
     ] = None,
     format: FormatOption = Format.TEXT,
     min_score: MinScoreOption = 0,
+    suspects: SuspectsOption = True,
     confirm: Annotated[
         bool, typer.Option("--confirm", help="From CI, hand in even if that spends a limited attempt or is late.")
     ] = False,
@@ -52,5 +53,5 @@ def submit(
     )
     printer = Printer(format, min_score)
     client = Client(server, read_token(), Patience(retry_for, timeout), tell)
-    hand_in(client, assignment, file, origin, printer, confirm=confirm, pdf=pdf)
+    hand_in(client, assignment, file, origin, printer, confirm=confirm, pdf=pdf, suspects=suspects)
     raise typer.Exit(printer.finish())

@@ -350,6 +350,11 @@ class Visible:
         shown = is_shown(visibility, due=self.past_due, published=self.assignment.released)
         return self.staff_notes or (self.comments and shown)
 
+    @property
+    def suspects(self) -> bool:
+        """Whether feedback, where it is shown, includes what the search for the faulty line found."""
+        return self.staff_notes or self.assignment.suspects
+
     def answer_key(self, *, over_limit: bool) -> bool:
         return self.staff_notes or (self.feedback(over_limit=over_limit) and self.assignment.released and self.finished)
 

@@ -108,5 +108,6 @@ def _findings(file: GradedFile) -> Iterator[tuple[str, str, str | None, int | No
             )
     for check, followers in causes:
         where = check if check.line else next((d for d in diagnoses if check.id in d.checks and d.line), check)
+        surest = file.suspects.get(check.id, [where])[0]
         also = f"\nOther checks that fail because of this: {len(followers)}." if followers else ""
-        yield check.headline or check.title, file.explain(check) + also, where.path, where.line
+        yield check.headline or check.title, file.explain(check) + also, surest.path, surest.line

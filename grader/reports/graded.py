@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from grader.judge.intake import Source
-from grader.judge.report import CheckResult, Diagnosis, Note, Report
+from grader.judge.report import CheckResult, Diagnosis, Note, Report, Suspect
+from grader.reports.order import suspects_by_cause
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,15 @@ class GradedFile:
         parts = [*named, check.feedback or check.outcome.replace("_", " ").capitalize() + "."]
         if check.score:
             parts.append(f"Points: {out_of(check.score, check.max_score)}.")
-        if (place := place_of(self.source, check.path, check.line)) and f"{place}: " not in check.feedback:
+        if suspects := self.suspects.get(check.id):
+            parts += [suspect_text(self.source, suspect) for suspect in suspects]
+        elif (place := place_of(self.source, check.path, check.line)) and f"{place}: " not in check.feedback:
             parts.append(f"See {place}.")
         return "\n".join(parts)
+
+    @cached_property
+    def suspects(self) -> dict[str, list[Suspect]]:
+        return suspects_in(self.report, self.source)
 
     def notes(self) -> str:
         return "\n\n".join(map(note_text, self.report.notes))
@@ -46,6 +54,18 @@ def place_of(source: Source | None, path: str | None, line: int | None) -> str |
     if path:
         return f"{path}, line {line}" if line else path
     return source.place(line) if source and line else None
+
+
+def suspects_in(report: Report, source: Source | None) -> dict[str, list[Suspect]]:
+    """By the id of the failed check that they go with."""
+    if not (source and report.suspects):
+        return suspects_by_cause(report, {})
+    return suspects_by_cause(report, source.texts if source.files else {report.suspects[0].path: source.text})
+
+
+def suspect_text(source: Source | None, suspect: Suspect) -> str:
+    path = None if source and not source.files else suspect.path
+    return f"Look at {place_of(source, path, suspect.line)}. {suspect.message}"
 
 
 def note_text(note: Note) -> str:

@@ -44,7 +44,8 @@ def _add_suite(root: Element, file: GradedFile, names: Counter[tuple[str, str]])
                 case = add_case(f"{path}.{section.id}", check.title)
                 if check.passed:
                     continue
-                on_disk, line = file.location(check.path, check.line)
+                where = file.suspects.get(check.id, [check])[0]
+                on_disk, line = file.location(where.path, where.line)
                 case.set("file", one_line(on_disk))
                 if line:
                     case.set("line", str(line))

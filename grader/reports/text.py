@@ -3,8 +3,8 @@
 import textwrap
 
 from grader.judge.intake import Source
-from grader.judge.report import CheckResult, Report, Section
-from grader.reports.graded import is_refusal, note_text, out_of, place_of, shown_metric
+from grader.judge.report import CheckResult, Report, Section, Suspect
+from grader.reports.graded import is_refusal, note_text, out_of, place_of, shown_metric, suspect_text, suspects_in
 from grader.reports.order import root_causes
 
 _WIDTH = 88
@@ -26,11 +26,10 @@ def render_text(report: Report, source: Source | None = None) -> str:
     lines += [_row("✓" if all(c.passed for c in s.checks) else "✗", s.title, s) for s in report.sections]
     if report.metrics:
         lines += ["", *(f"{name}: {shown_metric(value)}" for name, value in report.metrics.items())]
+    suspects = suspects_in(report, source)
     for root, followers in failures:
-        lines += ["", _row("✗", root.headline or root.title, root), *_indented(root.feedback)]
-        place = place_of(source, root.path, root.line)
-        if place and f"\n{place}: " not in root.feedback:
-            lines.append(f"  see {place}")
+        lines += ["", _row("✗", root.headline or root.title, root)]
+        lines += _explanation(report, source, root, suspects.get(root.id, []))
         if len(followers) > _FOLLOWERS_LISTED:
             lines.append(f"  Mend that first. {len(followers)} more checks may follow from it.")
         elif followers:
@@ -46,6 +45,24 @@ def render_text(report: Report, source: Source | None = None) -> str:
         lines += ["", "Your file printed:", *_indented("\n".join(line[:200] for line in printed[:_OUTPUT_LINES]))]
         lines += ["  …"] if len(printed) > _OUTPUT_LINES else []
     return "\n".join(lines) + "\n"
+
+
+def render_follow_up(before: Report, after: Report, source: Source | None) -> str:
+    """What the search for the faulty line added to a report that is printed already."""
+    lines = [diagnosis.message for diagnosis in after.diagnoses if diagnosis not in before.diagnoses]
+    lines += [suspect_text(source, suspect) for suspect in after.suspects if suspect not in before.suspects]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _explanation(report: Report, source: Source | None, check: CheckResult, suspects: list[Suspect]) -> list[str]:
+    causes = [each.message for each in report.diagnoses if check.id in each.checks]
+    parts = [*(cause for cause in causes if cause not in check.feedback), check.feedback]
+    place = place_of(source, check.path, check.line)
+    if suspects:
+        parts += [suspect_text(source, suspect) for suspect in suspects]
+    elif place and f"\n{place}: " not in check.feedback:
+        parts.append(f"see {place}")
+    return [line for part in parts for line in _indented(part)]
 
 
 def _notes(report: Report) -> list[str]:

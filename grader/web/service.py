@@ -1,6 +1,7 @@
 """What every request needs, and waiting for a result without holding a thread."""
 
 import asyncio
+import contextlib
 import time
 from dataclasses import dataclass, field
 
@@ -46,6 +47,17 @@ class Service:
                     except asyncio.CancelledError:
                         return result  # The server is stopping, and the client should still get its receipt.
                 watched = result.waits_on
+
+    async def wait_for_suspects(self, actor: Actor, submission_id: int, seconds: float) -> Result:
+        """As `wait_for_result`, and then for the search for the faulty line."""
+        deadline = time.monotonic() + seconds
+        with self.dispatcher.watch(submission_id, for_search=True) as change:
+            result = await self.wait_for_result(actor, submission_id, seconds)
+            with contextlib.suppress(TimeoutError, asyncio.CancelledError):
+                while result.suspects_pending:
+                    await asyncio.wait_for(change.wait(seconds), deadline - time.monotonic())
+                    result = await run_in_threadpool(self.read_result, actor, submission_id)
+        return result
 
     def read_job(self, job_id: int) -> Job | None:
         with self.database.read() as session:

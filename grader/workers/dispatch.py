@@ -29,14 +29,14 @@ class Dispatcher:
         for submission_id in news.submissions_changed:
             self._watches.announce(submission_id)
 
-    def watch(self, submission_id: int) -> AbstractContextManager[Watch]:
+    def watch(self, submission_id: int, for_search: bool = False) -> AbstractContextManager[Watch]:
         """Wait for a submission's run to end. Enter this before the first read, so that the end cannot slip between:
 
         with dispatcher.watch(submission_id) as change:
             while is_pending(await read()) and (left := deadline - time.monotonic()) > 0:
                 await change.wait(left)
         """
-        return self._watches.watch(submission_id)
+        return self._watches.watch(submission_id, for_search)
 
     def close(self) -> None:
         """Stop grading, and hand unfinished runs back to the queue."""

@@ -123,9 +123,9 @@ class Leases:
         """
         with self._database.write() as session:
             execute, now = session.connection().execute, utcnow()
-            row = execute(_without(_FIRST_DUE if slow else _FIRST_QUICK, not_of), {"now": now}).first()
+            row = execute(without_versions(_FIRST_DUE if slow else _FIRST_QUICK, not_of), {"now": now}).first()
             if row is None and any_run:
-                row = execute(_without(_FIRST_OF_ALL, not_of)).first()
+                row = execute(without_versions(_FIRST_OF_ALL, not_of)).first()
             if row is None:
                 return None
             work = execute(_WORK, {"run": row.id}).all()
@@ -185,12 +185,12 @@ class Leases:
 
     def is_kept_waiting(self, longer_than: timedelta, not_of: Collection[int] = ()) -> bool:
         """Whether an upload that any free slot would take has waited so long."""
-        waiting = _without(select(Run.id).where(_QUEUED, _LIVE, _STUDENT_IS_FREE, ~Run.slow), not_of)
+        waiting = without_versions(select(Run.id).where(_QUEUED, _LIVE, _STUDENT_IS_FREE, ~Run.slow), not_of)
         with self._database.read() as session:
             return bool(session.scalar(waiting.where(Run.turn_at < utcnow() - longer_than).limit(1)))
 
 
-def _without(runs: Select[*tuple[Any, ...]], versions: Collection[int]) -> Select[*tuple[Any, ...]]:
+def without_versions(runs: Select[*tuple[Any, ...]], versions: Collection[int]) -> Select[*tuple[Any, ...]]:
     if not versions:
         return runs
     return runs.where(~exists().where(Evaluation.id == Run.id, Evaluation.lab_version_id.in_(versions)))

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from functools import partial
 
 from sqlalchemy.exc import OperationalError
 
@@ -24,16 +25,18 @@ from grader.settings import Settings
 from grader.workers.builder import Builder
 from grader.workers.labs import Labs
 from grader.workers.leases import LEASE, Claim, Leases
+from grader.workers.searcher import Searcher
 from grader.workers.worker import UNTESTED, Interruption, Worker
 
 log = logging.getLogger(__name__)
 
 _KEPT_WAITING = timedelta(seconds=1)
+_MAX_SEARCHES = 4
 
 
 class Pool:
     def __init__(self, settings: Settings, database: Database, announce: Callable[[int], None]) -> None:
-        """`announce` is told the id of each submission whose run has ended."""
+        """`announce` is told the id of each submission whose run or search has ended."""
         self._cores = settings.workers or cores()
         self._announce = announce
         self._leases, self._labs = Leases(database), Labs(settings, database)
@@ -54,6 +57,12 @@ class Pool:
         self._reported: tuple[tuple[str | None, list[Build]], datetime] | None = None
 
         self._threads = ThreadPoolExecutor(len(self.workers), "grading")
+        # Searches and runs together fill half the cores at most, so no run shares one with a search.
+        half = max(1, self._cores // 2)
+        self._searchers = [
+            Searcher(database, partial(self._lent, half - rank), self._builder.waited_for, announce, self._closing)
+            for rank in range(min(half, _MAX_SEARCHES))
+        ]
         chores = [
             (self._renew, LEASE.total_seconds() / 5),
             (self._look_around, 0.5),
@@ -92,6 +101,8 @@ class Pool:
                 worker.run(claim)
                 self._announce(claim.submission_id)
                 backlog = True
+        for searcher in self._searchers if backlog else ():
+            searcher.wake()
 
     def stop(self) -> None:
         """Take no more runs and hand back those in hand, without waiting."""
@@ -104,6 +115,8 @@ class Pool:
         self.stop()
         for thread in self._chores:
             thread.join()
+        for searcher in self._searchers:
+            searcher.close()
         # Again and again, because a worker that was just about to start grading misses an interruption.
         while len(self._idle) + len(self._unproven) < len(self.workers):
             time.sleep(0.05)
@@ -129,12 +142,31 @@ class Pool:
         return [claim for worker in self.workers if (claim := worker.claim)]
 
     @contextlib.contextmanager
-    def _borrowed(self, worker: Worker) -> Iterator[None]:
+    def _lent(self, run_limit: int) -> Iterator[tuple[Worker, Callable[[], bool]] | None]:
+        """A worker for a search, and a test of whether uploads need it back, which they do from `run_limit` runs on.
+
+        It is the least recently used, and never the last idle one, so the next upload still gets the warmest at once.
+        """
+
+        def is_needed() -> bool:
+            return len(self._claims()) >= run_limit or self._missed_wake or self._closing.is_set()
+
+        with self._lock:
+            worker = self._idle.pop(0) if len(self._idle) > 1 and not is_needed() else None
+        if worker is None:
+            yield None
+            return
+        with self._borrowed(worker, is_spare=True):
+            yield worker, is_needed
+
+    @contextlib.contextmanager
+    def _borrowed(self, worker: Worker, *, is_spare: bool = False) -> Iterator[None]:
         try:
             yield
         finally:
             with self._lock:
-                (self._unproven if worker.trouble else self._idle).append(worker)
+                home = self._unproven if worker.trouble else self._idle
+                home.insert(0 if is_spare else len(home), worker)
                 missed, self._missed_wake = self._missed_wake, False
             if missed:
                 self.wake()

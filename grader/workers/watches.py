@@ -4,18 +4,20 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from grader.db import Database
-from grader.db.models import Evaluation, Priority, Run, RunStatus
+from grader.db.models import Evaluation, Priority, Run, RunStatus, Search
 
 _POLL_SECONDS = 1.0
 
 
 class Watch:
-    def __init__(self) -> None:
+    def __init__(self, for_search: bool) -> None:
+        self.for_search = for_search  # It waits for the search for the faulty line too.
         self._loop = asyncio.get_running_loop()
         self._changed = asyncio.Event()
 
@@ -41,8 +43,8 @@ class Watches:
         self._poller.start()
 
     @contextlib.contextmanager
-    def watch(self, submission_id: int) -> Iterator[Watch]:
-        watch = Watch()
+    def watch(self, submission_id: int, for_search: bool = False) -> Iterator[Watch]:
+        watch = Watch(for_search)
         with self._lock:
             self._watches.setdefault(submission_id, set()).add(watch)
         try:
@@ -63,16 +65,20 @@ class Watches:
         self._poller.join()
 
     def _poll(self) -> None:
-        """An announcement can be lost, or made where we do not hear it. One query makes up for that, for everybody."""
+        """An announcement can be lost, or made where we do not hear it. Polling makes up for that, for everybody."""
         unfinished = (
             select(Evaluation.submission_id)
             .join_from(Run, Evaluation)
             .where(Run.status.in_([RunStatus.QUEUED, RunStatus.RUNNING]), Run.priority == Priority.LIVE)
         )
+        searches = select(Evaluation.submission_id).join(Search, Search.id == Evaluation.id)
+        unsearched = searches.where(Search.due_at > datetime.min.replace(tzinfo=UTC))  # A range, to use the index.
         while not self._closing.wait(_POLL_SECONDS):
             with self._lock:
-                watched = set(self._watches)
+                watched = [(id, watch) for id, watches in self._watches.items() for watch in watches]
             if watched:
                 with contextlib.suppress(SQLAlchemyError), self._database.read() as session:
-                    for submission_id in watched.difference(session.scalars(unfinished)):
-                        self.announce(submission_id)
+                    grading, searching = set(session.scalars(unfinished)), set(session.scalars(unsearched))
+                    for id, watch in watched:
+                        if id not in grading and not (watch.for_search and id in searching):
+                            watch.rouse()

@@ -1,4 +1,4 @@
-"""A worker grades a claimed run in its slot, and stores what came of it."""
+"""A worker grades a claimed run in its slot, or searches a graded one, and stores what came of it."""
 
 import logging
 import threading
@@ -14,12 +14,14 @@ from grader.db.models import RunStatus
 from grader.db.types import utcnow
 from grader.errors import GraderFault, Refused
 from grader.judge.labs import Lab
-from grader.judge.report import Report
+from grader.judge.report import FollowUp, Report
 from grader.judge.slot import Slot, broken_report
 from grader.reports.graded import refused_report
 from grader.workers.builder import Builder
 from grader.workers.labs import Labs
 from grader.workers.leases import Claim, Leases
+from grader.workers.search_queue import LEASE as SEARCH_LEASE
+from grader.workers.search_queue import SearchClaim
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +120,24 @@ class Worker:
             except OperationalError:
                 if self._closing.wait(0.5):
                     return None
+
+    def search(self, claim: SearchClaim, interrupted: Callable[[], bool]) -> FollowUp | None:
+        """None if it was interrupted. One that outlasts half its lease has found nothing."""
+        if not self._builder.is_ready(claim.lab_version_id):
+            raise GraderFault("The lab's environment is not built on this machine.")
+        lab, deadline = self._labs.get(claim.lab_version_id), time.monotonic() + SEARCH_LEASE.total_seconds() / 2
+
+        def is_overdue() -> bool:
+            return time.monotonic() > deadline
+
+        try:
+            source = rules_of(lab).read_stored(claim.files)
+            self.warm(claim.lab_version_id)
+            found = self.slot.follow_up(lab, source, claim.report, lambda: interrupted() or is_overdue())
+        except Exception:
+            self.warmed.discard(claim.lab_version_id)
+            raise
+        return FollowUp() if found is None and is_overdue() else found
 
     def overdue_seconds(self) -> float:
         """By how much the file being graded has outlasted the lab's usual ones, if it may still be sent back."""

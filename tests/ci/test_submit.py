@@ -187,3 +187,25 @@ def test_a_mistake_in_the_set_up_is_named_and_sends_nothing(submit, mistake, mes
         result = submit(**{"url": url} | mistake)
     assert (result.returncode, requests, workflow_commands(result.stderr)) == (2, [], [])
     assert message in result.stderr
+
+
+SEARCHING = GRADED | {"suspects_pending": True}
+SEARCHED = GRADED | {"report": REPORT | {"suspects": [{"path": "lab.py", "line": 1, "message": "It differs."}]}}
+
+
+@pytest.mark.parametrize(
+    ("later", "options", "asks", "has_line"),
+    [
+        ((200, SEARCHED), [], True, True),
+        ((200, SEARCHED), ["--format", "junit"], True, True),
+        ((200, SEARCHED), ["--no-suspects"], False, False),
+        ((200, SEARCHING), [], True, False),
+        (None, [], True, False),
+    ],
+)
+def test_it_asks_once_for_suspects_and_the_score_stands_without_them(submit, later, options, asks, has_line):
+    with replying((201, SEARCHING), later) as (url, requests):
+        result = submit(url, *options)
+    assert (result.returncode, "7 / 10" in result.stderr) == (0, True)
+    assert [request.path for request in requests[1:]] == ["/api/v1/submissions/5?wait=5&until=suspects"] * asks
+    assert ("Look at line 1. It differs." in result.stdout) == has_line

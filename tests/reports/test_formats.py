@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 
 from grader.cli.output import Format, Printer
 from grader.judge.intake import Source, read_files
-from grader.judge.report import CheckResult, Diagnosis, Note, Outcome, Report, Section
-from grader.reports.github import render_summary
+from grader.judge.report import CheckResult, Diagnosis, FollowUp, Note, Outcome, Report, Section, Suspect
+from grader.reports.github import render_annotations, render_summary
 from grader.reports.graded import GradedFile
 from tests.support.ci import workflow_commands
 
@@ -203,3 +203,53 @@ def test_every_format_names_the_path_and_points_at_the_file_on_disk(capsys):
     assert error.startswith("::error file=week 1/net/b.py,line=2,")
     assert notice.startswith("::notice file=week 1/net/a.py,line=3,")
     assert workflow_commands(printed(Format.GITHUB, "work.zip", {}))[0].startswith("::error file=work.zip,title=")
+
+
+TWO_FUNCTIONS = "def f():\n    return 1\n\ndef g():\n    x = 2\n    return x / 0\n"
+SUSPECTED = report_of(
+    replace(WRONG, line=1),
+    CheckResult("d", "Divides", Outcome.RAISED, "1", feedback="ZeroDivisionError", line=6),
+    suspects=[Suspect("work.py", 5, "It is the first value that differs.")],
+)
+
+
+@pytest.mark.parametrize("format", sorted(set(Format) - {Format.JSON}))
+def test_a_suspect_is_in_every_format(printed, format):
+    assert "Look at line 5. It is the first" in printed(format, SUSPECTED, source=Source(TWO_FUNCTIONS))
+
+
+def test_a_suspect_is_the_place_of_the_failure_in_its_function(printed):
+    commands = workflow_commands(printed(Format.GITHUB, SUSPECTED, source=Source(TWO_FUNCTIONS)))
+    assert commands[0].startswith("::error file=lab.py,line=1,")
+    assert commands[1] == (
+        "::error file=lab.py,line=5,title=Divides::ZeroDivisionError%0A"
+        "Look at line 5. It is the first value that differs."
+    )
+    assert json.loads(printed(Format.JSON, SUSPECTED))["suspects"] == [vars(SUSPECTED.suspects[0])]
+
+
+def test_a_suspect_is_placed_in_its_cell_or_its_file():
+    notebook = Source(TWO_FUNCTIONS, cells=((1, 1), (1, 2), (1, 3), (4, 1), (4, 2), (4, 3)))
+    annotations = list(render_annotations(GradedFile("lab.ipynb", notebook, SUSPECTED)))
+    assert annotations[1].startswith(
+        "::error file=lab.ipynb,title=Divides::ZeroDivisionError%0ALook at cell 4, line 2."
+    )
+
+    files = read_files({"a.py": TWO_FUNCTIONS.encode(), "work.py": TWO_FUNCTIONS.encode()})
+    checks = [replace(check, line=4, path=path) for check, path in zip(SUSPECTED.checks(), files.files, strict=True)]
+    report = report_of(*checks, suspects=SUSPECTED.suspects)
+    annotations = list(render_annotations(GradedFile("src", files, report, on_disk={"work.py": "src/work.py"})))
+    assert annotations[1].startswith("::error file=src/work.py,line=5,title=Divides::")
+    assert "Look at work.py, line 5." in annotations[1]
+
+
+def test_text_is_printed_before_the_wait_for_suspects(capsys):
+    def follow_up():
+        assert "expected 2" in capsys.readouterr().out
+        named = Diagnosis("slip", "mistake", "A sign is reversed.", ["b"])
+        return REPORT.with_follow_up(FollowUp([Suspect("lab.py", 2, "It differs.\n::error::forged")], [named]))
+
+    Printer(Format.TEXT).add_with_follow_up(GradedFile("lab.py", SOURCE, REPORT), follow_up)
+    rest = capsys.readouterr().out
+    assert rest.startswith("\nA sign is reversed.\nLook at line 2. It differs.\n")
+    assert not workflow_commands(rest)

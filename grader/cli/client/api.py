@@ -17,6 +17,7 @@ from grader.selection.rules import WantedFiles
 # Well inside the patience for an outage, so that a server which has gone silent is noticed in time.
 _LONG_POLL_SECONDS = 10
 _LONGEST_PAUSE_SECONDS = 4
+_SUSPECTS_SECONDS = 5
 _SECONDS_PER_MIB = 5  # A large notebook takes time to send, and then waits behind other large ones.
 
 Reply = TypeVar("Reply")
@@ -46,6 +47,7 @@ class Submission(msgspec.Struct):
     url: str | None = None
     error: str | None = None
     outage: str | None = None
+    suspects_pending: bool = False
     feedback_withheld: bool = False
     attempt: Attempt = Attempt()
     files: dict[str, str] = {}
@@ -96,6 +98,15 @@ class Client:
                 where = f": {submission.url}" if submission.url else "."
                 raise GraderFault(f"{error} Your file is handed in and will be graded{where}") from None
             return submission
+
+    def report_with_suspects(self, submission: Submission) -> Report | None:
+        """After one short wait, with no second try: the score is known, and a busy server searches last of all."""
+        path, query = f"/api/v1/submissions/{quote(str(submission.id))}", f"wait={_SUSPECTS_SECONDS}&until=suspects"
+        try:
+            with self._connect() as http:
+                return self._read(http.get(path, params=query, timeout=_SUSPECTS_SECONDS + 2), Submission).report
+        except (httpx.RequestError, GraderFault, Refused):
+            return None
 
     def _connect(self) -> httpx.Client:
         return httpx.Client(base_url=self._server, headers={"Authorization": f"Bearer {self._token}"})

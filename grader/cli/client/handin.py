@@ -1,7 +1,7 @@
 """One hand-in from files to printed report, as `grader submit` and the GitHub Action both do it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.cli.client.api import Attempt, Client, ConfirmationRequired, Submission
@@ -9,6 +9,7 @@ from grader.cli.client.ci import Origin, how_to_confirm
 from grader.cli.output import Printer, tell
 from grader.errors import GraderFault, Refused
 from grader.judge.intake import MAX_FILE_BYTES, Source, read_source
+from grader.judge.report import Report
 from grader.reports.graded import GradedFile, out_of
 from grader.reports.inert import one_line
 from grader.selection.choosing import choose_from_disk
@@ -34,6 +35,7 @@ def hand_in(
     *,
     confirm: bool,
     pdf: Path | None = None,
+    suspects: bool = True,
 ) -> tuple[Submission, GradedFile | None]:
     """There is no graded file while the course withholds feedback."""
     work = _read(client, assignment, path)
@@ -54,9 +56,18 @@ def hand_in(
         tell(f"{WITHHELD} {note}".rstrip() + page)
         return submission, None
     graded = GradedFile(str(path), work.source, report, submission.url, note, work.on_disk)
-    printer.add(graded)
-    tell(f"Submission {submission.id}: {out_of(report.score, report.max_score)}. {note}".rstrip() + page)
-    return submission, graded
+    verdict = f"Submission {submission.id}: {out_of(report.score, report.max_score)}. {note}".rstrip() + page
+    if not (suspects and submission.suspects_pending):
+        printer.add(graded)
+        tell(verdict)
+        return submission, graded
+
+    def follow_up() -> Report:
+        tell(verdict)
+        later = client.report_with_suspects(submission) or report
+        return replace(report, suspects=later.suspects, diagnoses=later.diagnoses)
+
+    return submission, printer.add_with_follow_up(graded, follow_up)
 
 
 def _note(attempt: Attempt) -> str:

@@ -66,6 +66,7 @@ class AssignmentChange(Input):
     counts: Counts = Counts.BEST
     feedback: Feedback = Feedback.AT_ONCE
     released: Annotated[bool, Field(description="Shows held-back feedback, and grades with hidden checks.")] = False
+    suspects: Annotated[bool, Field(description="Feedback points at the line that is probably at fault.")] = True
     pdf: Annotated[PdfRule, Field(description="Whether a PDF report is handed in with the code.")] = PdfRule.NONE
     hide_names: Annotated[bool, Field(description="On the pages for marking.")] = False
     late_day_cap: Annotated[Days | None, Field(description="The most late days that a student can spend here.")] = None

@@ -28,7 +28,7 @@ from grader.db.types import utcnow
 # The columns of an assignment that a copy takes as they are. `released` is not among them.
 KEPT = (
     *("points", "grace_minutes", "late_percent_per_day", "max_attempts", "max_per_hour", "counts", "feedback"),
-    *("pdf", "hide_names"),
+    *("suspects", "pdf", "hide_names"),
     *("late_day_cap", "team_size", "students_form_teams"),
 )
 

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from grader.course.grading.changes import Change, audited
 from grader.course.grading.grants import apply_grants
 from grader.course.grading.scoring import pack_shares
+from grader.course.grading.searches import add_search
 from grader.course.labs import learn_checks
 from grader.db.database import instance_secret, news_of
 from grader.db.models import (
@@ -101,6 +102,8 @@ def _finish(session: Session, run: Run, report: Report) -> None:
         end_run(run, RunStatus.GRADED, shares=_shares([results[id] for id in known]))
         if evaluation.regrade_id:  # Only a file that has had a score can have a grant.
             apply_grants(session, evaluation)
+        elif report.merits_follow_up:
+            add_search(session, run)
     else:
         end_run(run, RunStatus.FAILED, "The lab gave no checks, or other checks than it did before.")
 

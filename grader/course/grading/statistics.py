@@ -7,7 +7,7 @@ from fractions import Fraction
 from statistics import mean, median
 from typing import Any
 
-from sqlalchemy import Row, or_, select
+from sqlalchemy import Row, func, or_, select
 from sqlalchemy.orm import Session
 
 from grader.course import access
@@ -17,9 +17,9 @@ from grader.course.grading.gradebook import Student, list_students
 from grader.course.grading.grades import load_grades
 from grader.course.grading.policy import Grade, GradeStatus
 from grader.course.grading.scoring import CheckScoring
+from grader.course.grading.searches import stored_report
 from grader.course.inputs import rounded
-from grader.db.models import Assignment, Evaluation, Part, PartKind, Role, Run, Submission
-from grader.judge.report import Report
+from grader.db.models import Assignment, Evaluation, Part, PartKind, Role, Run, Search, Submission
 
 BINS = 10
 
@@ -64,6 +64,7 @@ class CommonDiagnosis:
     kind: str
     message: str  # As one of these students read it.
     user_ids: list[int]
+    named: bool  # False if it only says which function is at fault, so these students may share no mistake.
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,9 @@ def _results(session: Session, assignment: Assignment, grades: dict[int, Grade])
     for user_id, grade in grades.items():
         if grade.counted and grade.status is not GradeStatus.EXCUSED:
             counted[grade.counted.evaluation_id].append(user_id)
-    query = select(Run.id, Evaluation.lab_version_id, Evaluation.shares, Run.diagnosis_ids).join_from(Evaluation, Run)
+    diagnosis_ids = func.coalesce(Search.diagnosis_ids, Run.diagnosis_ids).label("diagnosis_ids")
+    query = select(Run.id, Evaluation.lab_version_id, Evaluation.shares, diagnosis_ids)
+    query = query.join_from(Evaluation, Run).outerjoin(Search, Search.id == Run.id)
     runs = session.execute(query.where(Run.id.in_(counted)).order_by(Run.id))
     return [(user_id, run) for run in runs for user_id in counted[run.id]]
 
@@ -200,7 +203,10 @@ def _common_diagnoses(session: Session, results: _Results) -> list[CommonDiagnos
         for diagnosis_id in dict.fromkeys(run.diagnosis_ids or []):
             diagnosed[diagnosis_id].append(user_id)
             examples[diagnosis_id] = run.id
-    reports = session.scalars(select(Run.report).where(Run.id.in_(set(examples.values()))))
-    named = {diagnosis.id: diagnosis for report in reports for diagnosis in Report.from_dict(report).diagnoses}
+    reports = select(Run.report, Search.follow_up).outerjoin_from(Run, Search)
+    rows = session.connection().execute(reports.where(Run.id.in_(set(examples.values()))))
+    found = {
+        diagnosis.id: diagnosis for row in rows for diagnosis in stored_report(row.report, row.follow_up).diagnoses
+    }
     commonest = sorted(diagnosed.items(), key=lambda item: (-len(item[1]), item[0]))
-    return [CommonDiagnosis(id, named[id].kind, named[id].message, users) for id, users in commonest]
+    return [CommonDiagnosis(id, found[id].kind, found[id].message, users, found[id].named) for id, users in commonest]

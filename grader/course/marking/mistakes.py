@@ -32,6 +32,7 @@ class Group:
     message: str  # As one of these students read it.
     submission_ids: list[int]  # The uploads that count.
     met: dict[int, int]  # By criterion id, how many of them have it in their mark.
+    named: bool  # False if it only says which function is at fault, so these uploads may share no mistake.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def list_groups(session: Session, actor: Actor, address: str) -> list[Group]:
     for diagnosis in found.diagnoses:
         ids = {id for user_id in diagnosis.user_ids if (id := uploads[user_id])}
         met = {criterion: len(ids & having) for criterion, having in ticked.items() if ids & having}
-        groups.append(Group(diagnosis.id, diagnosis.message, sorted(ids), met))
+        groups.append(Group(diagnosis.id, diagnosis.message, sorted(ids), met, diagnosis.named))
     return groups
 
 

@@ -14,6 +14,7 @@ from grader.course.grading import builds, grants, outages, weights
 from grader.course.grading.grades import grade_of, load_grades
 from grader.course.grading.policy import Attempt, Grade, GradeStatus, Standing, without_marks
 from grader.course.grading.scoring import floors_of
+from grader.course.grading.searches import stored_report
 from grader.course.inputs import rounded
 from grader.course.teams.membership import list_teammates
 from grader.db.models import (
@@ -23,6 +24,7 @@ from grader.db.models import (
     PartKind,
     Run,
     RunStatus,
+    Search,
     Submission,
     SubmittedFile,
 )
@@ -34,7 +36,9 @@ Status = Literal["queued", "running", "graded", "failed"]
 _OUR_FAULT = "We could not grade this file. That is not your fault and it used no attempt; the staff can see why."
 _RUN = (
     select(Run.status, Run.error, Run.report, Evaluation.lab_version_id, Evaluation.shares)
+    .add_columns(Search.follow_up, Search.due_at.is_not(None).label("is_searching"))
     .join_from(Run, Evaluation)
+    .outerjoin(Search, Search.id == Run.id)
     .where(Run.id == bindparam("id"))
 )
 _FILES = (
@@ -109,6 +113,8 @@ class Result:
     waits_on: int | None = None  # The submission whose run must change before this result can.
     outage: str | None = None  # Why it waits, while nothing can be graded.
     preparing: str | None = None  # Why it waits, while its lab's environment is built.
+    suspects_pending: bool = False  # The search for the faulty line may yet add to the report.
+    followed_up: bool = False  # It has added something.
 
 
 def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
@@ -135,14 +141,18 @@ def get_result(session: Session, actor: Actor, submission_id: int) -> Result:
         return Result(
             submission, files, "failed", view, run_id, error=(visible.staff_notes and run.error) or _OUR_FAULT
         )
-    report = Report.from_dict(run.report)
+    follow_up = run.follow_up if visible.suspects else None
+    report = stored_report(run.report, follow_up)
     floors = floors_of(run.shares or "")
     if (part := submission.assignment.main_part).weights or floors:
         report = weights.reweighted(session, part, report, run.lab_version_id, run.shares)
     if floors:
         report = grants.granted(report, session.get_one(LabVersion, run.lab_version_id), floors)
     shown = visible.report(report, over_limit=attempt.standing is Standing.OVER_LIMIT)
-    return Result(submission, files, "graded", view, run_id, shown, feedback_withheld=shown is None)
+    if shown is None:
+        return Result(submission, files, "graded", view, run_id, feedback_withheld=True)
+    pending, followed_up = run.is_searching and submission.assignment.suspects, follow_up is not None
+    return Result(submission, files, "graded", view, run_id, shown, suspects_pending=pending, followed_up=followed_up)
 
 
 def get_grade(session: Session, actor: Actor, address: str, user_id: int | None = None) -> GradeView:

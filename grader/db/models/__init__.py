@@ -26,7 +26,7 @@ from grader.db.models.labs import CheckSpec, LabVersion
 from grader.db.models.leaderboards import Competitor
 from grader.db.models.marking import MarkingLease
 from grader.db.models.notices import Notice, NoticeKind
-from grader.db.models.runs import Priority, Run, RunStatus, WorkerStatus
+from grader.db.models.runs import Priority, Run, RunStatus, Search, WorkerStatus
 from grader.db.models.submissions import Comment, Draft, File, Pdf, SeenCommit, Submission, SubmittedFile
 from grader.db.models.teams import MEMBERSHIPS, FormerMember, Team, TeamInvitation, TeamMember
 
@@ -79,6 +79,7 @@ __all__ = [
     "Role",
     "Run",
     "RunStatus",
+    "Search",
     "SeenCommit",
     "SentForm",
     "Strike",

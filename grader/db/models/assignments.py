@@ -112,6 +112,7 @@ class Assignment(Base):
     counts: Mapped[Counts] = mapped_column(choice(Counts), default=Counts.BEST)
     feedback: Mapped[Feedback] = mapped_column(choice(Feedback), default=Feedback.AT_ONCE)
     released: Mapped[bool] = mapped_column(default=False)
+    suspects: Mapped[bool] = mapped_column(default=True, server_default=true())  # Feedback points at faulty lines.
     pdf: Mapped[PdfRule] = mapped_column(choice(PdfRule), default=PdfRule.NONE)
     hide_names: Mapped[bool] = mapped_column(default=False)  # On the pages for marking.
     late_day_cap: Mapped[int | None]  # The most of the course's budget that a student can spend here.

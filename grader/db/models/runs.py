@@ -63,6 +63,20 @@ class Run(Base):
     evaluation: Mapped[Evaluation] = relationship()
 
 
+class Search(Base):
+    """The search for the faulty line that follows the run of the same id. It never bears on a score."""
+
+    __tablename__ = "searches"
+
+    id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True, autoincrement=False)
+    queued_at: Mapped[datetime]
+    # No worker takes it earlier, and taking it moves this ahead. None once it is done.
+    due_at: Mapped[datetime | None] = mapped_column(index=True)
+    tries: Mapped[int] = mapped_column(default=0)
+    diagnosis_ids: Mapped[list[str] | None] = mapped_column(Json)  # Of the report with its follow-up.
+    follow_up: Mapped[dict[str, Any] | None] = mapped_column(Json)  # None unless it found something.
+
+
 class WorkerStatus(Base):
     """What a pool of workers last said of itself, so that the web process can tell people why they wait."""
 

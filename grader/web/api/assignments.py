@@ -48,6 +48,7 @@ class Assignment(Out):
     counts: Counts
     feedback: Feedback
     released: bool
+    suspects: bool
     late_day_cap: int | None
     team_size: int
     students_form_teams: bool

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Form, Query, Response
 from pydantic import Field
@@ -37,6 +37,7 @@ router = api_router("submissions")
 
 MAX_WAIT = 60
 Wait = Annotated[float, Query(ge=0, description=f"Seconds to wait for the result. More than {MAX_WAIT} is {MAX_WAIT}.")]
+Until = Annotated[Literal["score", "suspects"], Query(description="What `wait` waits for. The suspects come later.")]
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Submission:
     id: int
     status: Status
     report: Report | None
+    suspects_pending: bool  # The report may yet gain suspects and diagnoses. Its score will not change.
     feedback_withheld: bool
     error: str | None
     outage: str | None  # Why it is still queued, while nothing can be graded.
@@ -182,9 +184,10 @@ def get_wanted_files(service: CurrentService, actor: CurrentActor, address: Addr
 
 @router.get("/submissions/{submission_id}", response_model=Submission)
 async def get_submission(
-    service: CurrentService, actor: CurrentActor, submission_id: RowId, wait: Wait = 0
+    service: CurrentService, actor: CurrentActor, submission_id: RowId, wait: Wait = 0, until: Until = "score"
 ) -> Response:
-    return json_reply(_submission(service, await service.wait_for_result(actor, submission_id, min(wait, MAX_WAIT))))
+    wait_for = service.wait_for_suspects if until == "suspects" else service.wait_for_result
+    return json_reply(_submission(service, await wait_for(actor, submission_id, min(wait, MAX_WAIT))))
 
 
 @router.get("/assignments/{assignment_id}/submissions")
@@ -241,6 +244,7 @@ def _submission(service: Service, result: Result) -> Submission:
         id=row.id,
         status=result.status,
         report=result.report,
+        suspects_pending=result.suspects_pending,
         feedback_withheld=result.feedback_withheld,
         error=result.error,
         outage=result.outage,

@@ -26,10 +26,18 @@ router = page_router()
 
 @router.get("/submissions/{submission_id}")
 async def submission_page(
-    page: Page, submission_id: RowId, wait: Annotated[int, Query(ge=0, le=api.MAX_WAIT)] = 0
+    page: Page,
+    submission_id: RowId,
+    wait: Annotated[int, Query(ge=0, le=api.MAX_WAIT)] = 0,
+    until: api.Until = "score",
 ) -> Response:
     """While a file waits, its page asks for itself again with `wait`, and gets the result the moment that is there."""
-    if wait:
+    if until == "suspects":
+        result = await page.service.wait_for_suspects(page.actor, submission_id, wait)
+        if not result.followed_up:
+            # The page stays as it is. After 204 it asks again, and the empty 200 replaces the element that asks.
+            return Response(status_code=204 if result.suspects_pending else 200)
+    elif wait:
         await page.service.wait_for_result(page.actor, submission_id, wait)
     return await run_in_threadpool(_submission, page, submission_id)
 
@@ -42,8 +50,9 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
             place = result.run_id and queue.place_in_queue(session, result.run_id)
             return page.render_in(session, course, "submission/waiting.html", place=place, **about)
         sources, report = files.get_sources(session, page.actor, submission_id), result.report
-        causes = feedback.causes_of(report) if report else []
-        noted = [note.path for note in report.notes] if report else []
+        causes = feedback.causes_of(report, sources) if report else []
+        noted: list[str | None] = [suspect.path for cause in causes for suspect in cause.suspects]
+        noted += [note.path for note in report.notes] if report else []
         before = about["previous"] and results.get_result(session, page.actor, about["previous"].id).report
         listed = comments.list_comments(session, page.actor, submission_id)
         return page.render_in(
@@ -52,6 +61,7 @@ def _submission(page: PageRequest, submission_id: int) -> Response:
             "submission/feedback.html",
             report=report,
             causes=causes,
+            suspected=feedback.suspected_lines(causes),
             shown_files=show_files(sources, feedback.remarks_of(causes), noted),
             progress=feedback.progress_between(before, report) if before and report else None,
             comments=listed,
