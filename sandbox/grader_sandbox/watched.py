@@ -18,6 +18,9 @@ PIPE_BYTES = 2**20
 _FROM_OUTSIDE = {-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP}
 _EXITING = 0x4  # PF_EXITING, among a thread's flags in /proc.
 _ROUNDING_BYTES = 2**16  # Files take whole blocks, and so more space than was written to them.
+# The scratch folder is measured again once the child has computed this long, or else after this long on the clock.
+_MEASURE_AFTER_CPU_SECONDS = 0.01
+_MEASURE_AFTER_SECONDS = 0.1
 
 
 class Watched:
@@ -34,6 +37,7 @@ class Watched:
         self.ending: tuple[Ending, int] | None = None
         self.slept = 0.0
         self.charged = 0.0
+        self._measure_at_cpu = self._measure_at_clock = 0.0
 
     def confirm_locked(self) -> None:
         """A child's first frame is empty, and comes once every guard is in place."""
@@ -58,11 +62,19 @@ class Watched:
         if threads and self._config.guards(Guard.SUPERVISION):
             if len(threads) > MAX_THREADS:
                 self.end(Ending.THREADS)
-            elif scratch.used_bytes(self._folder, next(iter(threads)), limit) > limit:
+            elif self._is_due_for_measuring() and scratch.used_bytes(self._folder, next(iter(threads)), limit) > limit:
                 self.end(Ending.DISK)
             else:
                 self.check_volume()
         return not self.ending and not any(state in b"RD" for state in threads.values())
+
+    def _is_due_for_measuring(self) -> bool:
+        """Writing takes CPU time. On a busy host, measuring at every tick would leave little for passing on calls."""
+        cpu, clock = time.clock_gettime(kernel.cpu_clock(self.pid)), time.monotonic()
+        if cpu < self._measure_at_cpu and clock < self._measure_at_clock:
+            return False
+        self._measure_at_cpu, self._measure_at_clock = cpu + _MEASURE_AFTER_CPU_SECONDS, clock + _MEASURE_AFTER_SECONDS
+        return True
 
     def check_volume(self) -> None:
         """End the child if the host's disk may have failed it. What the child says of that could be forged."""
