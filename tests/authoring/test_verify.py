@@ -92,7 +92,7 @@ def test_what_cannot_cross_is_told_from_what_is_simply_wrong(tmp_path):
     assert "changes builtins.input" in noticed
     assert "a patch cannot reach into the sandbox" in patch
     assert "passes under plain pytest" in stdin
-    assert "4 == 5" in wrong
+    assert "expected 5, got 4" in wrong
     assert "plain pytest" not in wrong
     assert found.count("does not cross") == 1
 

@@ -116,10 +116,9 @@ def _uncollected_files(lab: Lab, items: Sequence[pytest.Item]) -> Iterator[str]:
 
 
 def _ignored_hooks(config: pytest.Config) -> Iterator[str]:
+    conftests = [plugin for name, plugin in config.pluginmanager.list_name_plugin() if name.endswith("conftest.py")]
     for name in _UNUSED_HOOKS:
-        if any(
-            one.plugin_name.endswith("conftest.py") for one in getattr(config.hook, f"pytest_{name}").get_hookimpls()
-        ):
+        if any(hasattr(conftest, f"pytest_{name}") for conftest in conftests):
             yield f"conftest.py has the hook pytest_{name}, which has no part in a score or in feedback. Remove it."
 
 
