@@ -59,6 +59,7 @@ def test_the_line_appears_without_a_reload(case, open_page, slot, tmp_path):
         searches.finish(search, slot.follow_up(lab, rules_of(lab).read_stored(search.files), search.report))
         link = page.locator(".cause .suspect").get_by_role("link", name=f"Go to {place}", exact=True)
         expect(link).to_be_visible()
+        expect(page.locator(".line.first")).to_contain_text(code)
         expect(page.locator("#searching")).to_have_count(0)
         expect(page.locator("#news")).to_contain_text("is marked")
         expect(page.locator("details.card[open]")).to_contain_text("All checks:")

@@ -23,7 +23,7 @@ addEventListener("htmx:afterRequest", ({ detail }) => {
 });
 
 htmx.onLoad((content) => {
-  const line = content.querySelector?.(".line.suspected") ?? content.querySelector?.(".line.first");
+  const line = content.querySelector?.(".line.first");
   if (!line || (location.hash && content === document.body)) return;
   const pane = line.closest(".files") ?? line.parentElement;
   pane.scrollTop += line.getBoundingClientRect().top - pane.getBoundingClientRect().top - 60;
