@@ -38,12 +38,15 @@ def modules_of(lab: Lab) -> LabModules:
     if any(isinstance(node, ast.arg) and node.arg == "student" for node in nodes) or not first:
         # As in `student.layers.Linear`.
         attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-        first += [main, *(usual[path] for path in remote if usual.get(path, "").rpartition(".")[2] in attributes)]
+        named = [main, *(usual[path] for path in remote if usual.get(path, "").rpartition(".")[2] in attributes)]
+        first += named
+        used += [paths[name] for name in named if paths.get(name) in remote]
     return LabModules(
         main,
         paths,
         tuple(dict.fromkeys(first)),
         frozenset(layout.students),
+        _entries(graph, used, layout.students),
         {name: path for name, path in names.items() if path not in remote},
         frozenset(of_checks - names.keys()),
         layout.support_files(),
@@ -63,6 +66,15 @@ def _remote(graph: ImportGraph, students: list[str], sandboxed: list[str]) -> di
         if found.keys() >= {*above, *users}:
             return found
         found |= dict.fromkeys([*above, *users])
+
+
+def _entries(graph: ImportGraph, used: list[str], students: list[str]) -> frozenset[str]:
+    """The student's files that are imported whatever the student wrote. `used` are those that the checks import."""
+    found = list(dict.fromkeys(used))
+    for path in found:
+        imported = [] if path in students else graph.imports(path)
+        found += [one for one in (*graph.packages_above(path), *imported) if one not in found]
+    return frozenset(found).intersection(students)
 
 
 def _has_state(nodes: list[ast.AST], changed: set[str]) -> bool:

@@ -5,21 +5,19 @@ It uses no attempt, so this is decided before any check runs, in a child that is
 
 import contextlib
 import inspect
-import re
 from typing import Any
 
 from grader.isolation.remote.module import StudentFunction
 from grader.isolation.remote.termination import Stopped
 from grader.judge.context import GradingContext
-
-_DEFINITION = re.compile(r"^(?:def |class |(?=\w++ *+=))(\w++)", re.MULTILINE)
+from grader_sandbox.text_names import names_defined_in
 
 
 def is_wrong_file(context: GradingContext) -> bool:
     graded = set(context.session.policy.graded)
     if context.lab.manifest.files:
         return False  # Their paths have shown that they are the lab's.
-    if 2 * len(graded.intersection(_DEFINITION.findall(context.source.text))) > len(graded) or not graded:
+    if 2 * len(graded & names_defined_in(context.source.text, top_level=True)) > len(graded) or not graded:
         return False
     with context.unreported(), contextlib.suppress(Stopped), contextlib.closing(context.fresh(None)) as process:
         defined = graded.intersection(process.names())

@@ -8,26 +8,22 @@ import functools
 import importlib.util
 import itertools
 import marshal
-import re
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from grader_sandbox.cells import Cell, WriteFile, exported_cells, parse
 from grader_sandbox.dependencies import DEFINITIONS, IMPORTS, Compiled, Dependencies
 from grader_sandbox.program import BrokenCell, File, Program, Statement
+from grader_sandbox.text_names import names_defined_in
 
 # Past this, as in pasted data, neighbouring statements are run and left out together.
 MAX_STATEMENTS = 2000
 
 # A parser gives up on deep nesting with the last three, and IPython on a cell of 500 magics with RuntimeError.
 _DOES_NOT_COMPILE = (SyntaxError, ValueError, RuntimeError, MemoryError)
-_BINDING = re.compile(
-    r"^(?:[ \t]*+(?:async )?(?:def|class) ++(\w++)|([\w, ]++)(?::[^=\n]*+)?=(?!=)|(?:from \S++ )?import (.*+))",
-    re.MULTILINE,
-)
 
 
 def compile_file(filename: str, text: str, cell_starts: Sequence[int], graded: Sequence[str]) -> Program:
@@ -61,7 +57,8 @@ def compile_files(
             cell.graded = not (graded and (is_alone or statements)) or any(map(dependencies.lacks, cell.binds))
             cell.path, cell.line = path, cell.line + starts[path] - 1
         lazy = [] if is_alone else list(_lazy_imports(code))
-        program.files.append(File(path, starts[path], len(program.statements), len(statements), lazy))
+        needed = [] if is_alone else sorted(set(_needed_imports(dependencies.needed if graded else code.statements)))
+        program.files.append(File(path, starts[path], len(program.statements), len(statements), lazy, needed))
         program.statements += statements
         program.broken += code.broken
     return program
@@ -103,13 +100,26 @@ def _imports_any(node: ast.stmt, modules: set[str]) -> bool:
 
 
 def _lazy_imports(code: "_Code") -> Iterator[str]:
-    for node in (part for one in code.statements if isinstance(one.node, DEFINITIONS) for part in ast.walk(one.node)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = "." * node.level + (node.module or "")
-            yield module
-            yield from (f"{module}{'.' if node.module else ''}{alias.name}" for alias in node.names)
+    definitions = (one.node for one in code.statements if isinstance(one.node, DEFINITIONS))
+    return (name for definition in definitions for node in ast.walk(definition) for name in _imported_by(node))
+
+
+def _needed_imports(statements: Iterable[Compiled]) -> Iterator[str]:
+    pending: list[ast.AST] = [one.node for one in statements]
+    while pending:
+        node = pending.pop()
+        yield from _imported_by(node)
+        # An import under a condition may never run.
+        pending += [] if isinstance(node, ast.Try | ast.If) else ast.iter_child_nodes(node)
+
+
+def _imported_by(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        module = "." * node.level + (node.module or "")
+        yield module
+        yield from (f"{module}{'.' if node.module else ''}{alias.name}" for alias in node.names)
 
 
 def _cells(text: str, starts: Sequence[int]) -> list[Cell]:
@@ -168,7 +178,7 @@ def _python_file(filename: str, text: str, local: set[str]) -> _Code:
 
 def _broken(cell: Cell, error: Exception) -> BrokenCell:
     line, text = (error.lineno, error.msg) if isinstance(error, SyntaxError) else (None, "it is too complex")
-    binds = {name for found in _BINDING.findall(cell.text) for name in re.findall(r"\w+", " ".join(found))}
+    binds = names_defined_in(cell.text)
     last = cell.line + (0 if cell.quoted else cell.text.rstrip("\n").count("\n"))
     return BrokenCell(min(line or cell.line, last), f"{type(error).__name__}: {text}"[:300], sorted(binds))
 

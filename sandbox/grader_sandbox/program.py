@@ -32,6 +32,7 @@ class File:
     start: int  # The number of its first statement.
     count: int
     lazy_imports: list[str]  # The modules that its functions import, some with leading dots.
+    needed_imports: list[str]  # Likewise, those that its graded code imports with no fallback.
 
 
 @dataclass

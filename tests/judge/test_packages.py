@@ -84,11 +84,28 @@ def test_a_function_that_loops_does_not_cost_its_namesake(grade):
     assert failed(report) == {"adapters_namesake"}
 
 
-def test_a_syntax_error_costs_only_the_checks_that_import_its_file(grade):
-    report = grade({ADAPTERS: ("def scale(x):", "def scale(x)")})
-    assert (failed(report), report.unreadable) == ({"adapter", "adapters_namesake"}, False)
+def test_a_syntax_error_in_a_file_that_the_checks_import_uses_no_attempt(grade):
+    report = grade({ADAPTERS: ("def scale(x):", "def scale(x)")}, reveal=False)
+    assert (report.score, report.unreadable) == (0, True)
     (diagnosis,) = report.diagnoses
     assert (diagnosis.id, diagnosis.path, diagnosis.line) == ("syntax-error", ADAPTERS, 8)
+
+
+@pytest.mark.parametrize(
+    ("change", "is_graded"),
+    [
+        (("return a + b", "from .mine.sums import total\n    return total(a, b)"), True),
+        (("return a + b", "return nets.mine.sums.total(a, b)\nimport nets.mine.sums"), True),
+        (("return a + b", "return a + b\ndef plot():\n    from .mine import sums"), False),
+        (("return a + b", "return a + b\nif __name__ == '__main__':\n    from .mine import sums"), False),
+        (("return a + b", "return a + b\nfrom .mine.sums import total"), False),
+    ],
+    ids=["in a function", "at the top", "in an ungraded function", "in a script's part", "unused"],
+)
+def test_a_syntax_error_in_a_students_own_module_counts_if_graded_code_imports_it(grade, change, is_graded):
+    report = grade({OPS: change, "python/nets/mine/sums.py": "def total(a, b) return a + b"}, reveal=False)
+    assert (report.unreadable, report.score) == ((True, 0) if is_graded else (False, 12))
+    assert [one.path for one in report.diagnoses] == ["python/nets/mine/sums.py"] * is_graded
 
 
 def test_a_syntax_error_is_named_through_the_labs_own_package(grade):

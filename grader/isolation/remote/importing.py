@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import msgspec
 
 from grader.isolation.remote.import_budget import ImportBudget
+from grader.isolation.remote.lab_modules import LabModules
 from grader.isolation.remote.termination import Stopped, StopReason
 from grader_sandbox.messages import Request
 from grader_sandbox.program import BrokenCell, Namespace, Program, Statement, Step
@@ -50,8 +51,8 @@ class ImportPlan:
     program: Program | None = None
     _left_out: dict[int, Skipped | None] = field(default_factory=dict)  # None where it did run, once.
 
-    def compile(self, send: Send, request: Request, *, skips_broken_cells: bool) -> None:
-        """Raises Stopped if no graded code compiles. The child must not have run any student's code yet."""
+    def compile(self, send: Send, request: Request, modules: LabModules, *, skips_broken_cells: bool) -> None:
+        """Raises Stopped if graded code does not compile. The child must not have run any student's code yet."""
         if self.program is None:
             try:
                 (result,), _ = send([request], _COMPILE_SECONDS)
@@ -61,8 +62,19 @@ class ImportPlan:
             for cell in self.program.broken if skips_broken_cells and self.program.statements else []:
                 cell.graded = False
         broken = self.broken_files()
-        if broken and not any(file.count for file in self.program.files if file.path not in broken):
-            raise self.syntax_error(next(iter(broken.values())))
+        for path in self._graded_files(modules) if broken else ():
+            if path in broken:
+                raise self.syntax_error(broken[path])
+
+    def _graded_files(self, modules: LabModules) -> list[str]:
+        """By their text alone. This decides whether an attempt is used, so the running code must have no say."""
+        assert self.program is not None
+        files = {file.path: file for file in self.program.files}
+        found = [path for path in files if path in modules.entries]
+        for path in found:
+            for name in files[path].needed_imports:
+                found += [one for one in modules.files_run_by(name, path) if one in files and one not in found]
+        return found
 
     def broken_files(self) -> dict[str, BrokenCell]:
         """Those that cannot be imported at all, each with its first error."""

@@ -1,5 +1,8 @@
 """The modules that a lab has in the sandbox, and how a name in one of them is referred to."""
 
+import posixpath
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Self
@@ -34,6 +37,7 @@ class LabModules:
     paths: dict[str, str]  # By name, those that checks reach only in the sandbox. A namespace package has a folder.
     first: tuple[str, ...]  # Those of them that are imported ahead of the checks, in this order.
     students: frozenset[str]  # The paths of the solution's files.
+    entries: frozenset[str]  # Those of them that the checks or the lab's other modules import.
     shared: dict[str, str] = field(default_factory=dict)  # Support that needs none of those. The judge has its own.
     of_checks: frozenset[str] = frozenset()  # The names of the lab's other modules and packages.
     support: dict[str, bytes] = field(default_factory=dict)  # All the files that go beside the student's.
@@ -44,7 +48,7 @@ class LabModules:
     @classmethod
     def one_file(cls, filename: str) -> Self:
         name = filename.removesuffix(".py")
-        return cls(name, {name: filename}, (name,), frozenset([filename]))
+        return cls(name, {name: filename}, (name,), frozenset([filename]), frozenset([filename]))
 
     def member(self, module: str, attribute: str) -> str:
         if module in ("", self.main) and attribute not in self.ambiguous:
@@ -56,6 +60,18 @@ class LabModules:
     def in_sandbox(self, path: str) -> str:
         """A check finds the lab's data by an absolute path, and the student's code in its working folder."""
         return path.removeprefix(f"{self.folder}/") if self.folder else path
+
+    def files_run_by(self, name: str, importer: str) -> Iterator[str]:
+        """The paths that an import in the file `importer` may run. A relative name has its leading dots."""
+        parts = name.lstrip(".").split(".")
+        if level := len(name) - len(name.lstrip(".")):
+            folders: tuple[str, ...] = (posixpath.join(importer, *[".."] * level),)
+        else:
+            folders = () if parts[0] in sys.stdlib_module_names else self.roots
+        for folder in folders:
+            for end in range(1, len(parts) + 1):
+                stem = posixpath.normpath(posixpath.join(folder, *parts[:end]))
+                yield from (f"{stem}/__init__.py", f"{stem}.py")
 
     def package_folder(self, name: str) -> str | None:
         path = PurePosixPath(self.paths.get(name) or self.shared[name])

@@ -5,7 +5,6 @@ student's other objects do not.
 """
 
 import contextlib
-import hashlib
 import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 
 from grader.errors import GraderFault
 from grader.isolation.connection import ExchangeResult
+from grader.isolation.remote.child_modules import ChildModules
 from grader.isolation.remote.handles import Handles
 from grader.isolation.remote.importing import Imported, valid_line
 from grader.isolation.remote.lab_modules import located
@@ -43,10 +43,8 @@ class Process:
     ) -> None:
         self.session = session
         self.prelude_data = prelude_data
-        self.files = files or {}
         self._child: int | None = None
-        self._wanted = list(session.policy.modules.first)
-        self._namespaces: dict[str, Namespace] = {}
+        self._modules = ChildModules(session, prelude_data, files or {}, self._start_child, self._send)
         self._importing = False
         self._handles = Handles(self)
         self._depth = 0
@@ -58,25 +56,25 @@ class Process:
         with self.session.lock:
             if self._child is None:
                 self._load(self._import)
-        return self._namespaces.get(self.session.policy.modules.main, _EMPTY).lines
+        return self._modules.namespaces.get(self.session.policy.modules.main, _EMPTY).lines
 
     def namespace(self, module: str) -> Namespace:
         """Of a module, by default the main one. Raises Stopped, and records nothing, if that cannot be imported."""
         module = module or self.session.policy.modules.main
         self.names()
-        while module not in self._namespaces:
+        while (namespace := self._modules.namespaces.get(module)) is None:
             with self.session.lock:
-                self._load(lambda: self._import_also(module))
-        if self._namespaces[module].error:
-            raise self.session.imports.failure(module, self._namespaces[module])
-        return self._namespaces[module]
+                self._load(lambda: self._modules.import_also(module) or self._import())
+        if namespace.error:
+            raise self.session.imports.failure(module, namespace)
+        return namespace
 
-    def _load(self, run: Callable[[], Imported]) -> None:
+    def _load(self, run: Callable[[], object]) -> None:
         if self.session.import_stop:
             raise self.session.stopping(self.session.import_stop)
         self._importing = True
         try:
-            self._namespaces = run().namespaces
+            run()
         except Stopped as stop:
             self.close()
             if self.prelude_data is None:
@@ -216,38 +214,10 @@ class Process:
         self._adopt(name, self._handles.rng_state.changed_modes())
 
     def _import(self) -> Imported:
-        session, policy, modules = self.session, self.session.policy, self.session.policy.modules
-        seed = int.from_bytes(hashlib.sha256(f"{session.seed} {self.prelude_data is None}".encode()).digest()[:8])
-        prelude = "" if self.prelude_data is None else policy.prelude
-        graded = [name.rpartition(".")[2] for name in policy.graded]
-        compiling = Request("compile", [session.text, session.starts, session.cell_starts, graded, [*modules.support]])
-        imported = None
-        while imported is None:
-            session.admit("")
-            self._child = self._new_child()
-            session.imports.compile(self._send, compiling, skips_broken_cells=policy.skips_broken_cells)
-            where = [modules.main, modules.paths, list(modules.roots), list(modules.shared)]
-            setup = [
-                Request("store", [self.files | modules.support | session.files]),
-                Request("prepare", [seed, prelude, self.prelude_data]),
-                Request("install", [session.imports.runnable_files(), *where]),
-            ]
-            imported = session.imports.run(self._send, setup, self._wanted)
-        imported = _with_all(imported, self._wanted)
-        session.lines = session.lines or _first_lines(imported)
-        if self.prelude_data is None:
-            session.on_import(imported, bool(self.files))
-        return imported
+        return self._modules.import_all()
 
-    def _import_also(self, module: str) -> Imported:
-        """For an import that the checks' text does not show. The child may know secrets, so feedback is not told."""
-        self._wanted.append(module)
-        imported = self.session.imports.run(self._send, [], [module])
-        if imported is None:
-            return self._import()
-        found = imported.namespaces.get(module)
-        namespace = Namespace({}, {}, "it raised an error, or is missing") if not found or found.error else found
-        return Imported(self._namespaces | {module: namespace}, [])
+    def _start_child(self) -> None:
+        self._child = self._new_child()
 
     def _new_child(self) -> int:
         return self.session.sandbox.new_child()
@@ -409,21 +379,6 @@ class Process:
         return (
             self.session.overran(stop) if cause in (StopReason.TIME, StopReason.MEMORY) else self.session.stopping(stop)
         )
-
-
-def _with_all(imported: Imported, modules: list[str]) -> Imported:
-    """The student's code may have taken one of them out of `sys.modules`."""
-    return Imported(dict.fromkeys(modules, Namespace({}, {}, "it is gone")) | imported.namespaces, imported.skipped)
-
-
-def _first_lines(imported: Imported) -> dict[str, int]:
-    """By each function's name, with and without its module's."""
-    lines = {}
-    for module, namespace in imported.namespaces.items():
-        for name, line in namespace.lines.items():
-            if line:
-                lines[name] = lines[f"{module}.{name}"] = line
-    return lines
 
 
 def _is_warning(value: Any) -> bool:
