@@ -12,8 +12,10 @@ _INSIDE_MEANS = "An inside test runs beside the student's code, which can read i
 def summary(result: ImportResult, out: Path) -> Iterator[str]:
     draft, plain = result.draft, result.plain
     yield ""
+    yield f"Students hand in: {', '.join(draft.handed_in)}"
     yield f"Requirements: {', '.join(draft.requirements) or 'none'}"
     yield f"Files that the student's code opens: {', '.join(sorted(draft.data)) or 'none'}"
+    yield f"Other files that it can read: {', '.join(draft.readable) or 'none'}"
     yield from draft.notes
     names = {id: test.node for id, test in plain.tests.items()}
     yield from _listed("Left out, as pytest cannot collect or grade them", plain.not_collected)

@@ -71,6 +71,12 @@ class ImportGraph:
         taken = (node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level)
         return {name.partition(".")[0] for name in (*plain, *taken)}
 
+    def top_level(self, path: str) -> list[ast.stmt]:
+        return [one for node in self.nodes(path) if isinstance(node, ast.Module) for one in node.body]
+
+    def definitions(self, path: str) -> set[str]:
+        return {one.name for one in self.top_level(path) if isinstance(one, ast.FunctionDef | ast.ClassDef)}
+
     def _nodes(self, path: str) -> list[ast.AST]:
         """The starter's version counts too: students keep its imports."""
         nodes: list[ast.AST] = []

@@ -3,15 +3,18 @@
 import ast
 import functools
 import posixpath
+import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from grader.judge.import_graph import ImportGraph
 from grader.judge.labs import OWN_NAMES, Lab
 
-_TEST_LIBRARIES = {"pytest", "unittest", "hypothesis", "grader", "gradescope_utils"}
+TEST_LIBRARIES = {"pytest", "unittest", "hypothesis", "grader", "gradescope_utils"}
 # These may hold a solution, as text or compiled.
-_NOT_DATA = (".py", ".pyc", ".pyo", ".ipynb", ".orig", ".bak", "~")
+CODE_SUFFIXES = (".py", ".pyc", ".pyo", ".ipynb", ".orig", ".bak", "~")
+_SOLUTION = re.compile(r"(?<!re)(?<!dis)solution", re.IGNORECASE)
 
 
 def support_files(lab: Lab) -> dict[str, bytes]:
@@ -39,9 +42,13 @@ class Layout:
         needed = self._closure([*self.students, *offered])
         for_checks = set(graph.reached(self.checks, lambda path: path not in needed))
         mates = [path for path in self._package_mates() if path not in for_checks or self._builds_on_students(path)]
-        mates = [path for path in mates if not self._is_spare_solution(path)]
+        mates = [path for path in mates if not self.is_spare_solution(path)]
         modules = self._closure([*needed, *(path for path in mates if path in graph.modules)])
-        data = [path for path in mates if not path.endswith(_NOT_DATA)]
+        packages = {PurePosixPath(path).parent.name for path in modules}
+        by_code, by_checks = self._named_in(modules) | packages, self._named_in(for_checks.difference(modules))
+        data = [
+            path for path in mates if not (path.endswith(CODE_SUFFIXES) or _is_for_checks(path, by_code, by_checks))
+        ]
         return sorted({*modules, *data} - {*self.students, *self._lab.manifest.data})
 
     def _closure(self, start: list[str]) -> list[str]:
@@ -69,22 +76,38 @@ class Layout:
     def _packages_of(self, path: str) -> list[str]:
         return [*self.graph.packages_above(path), *([path] if path.endswith("/__init__.py") else [])]
 
-    def _is_spare_solution(self, path: str) -> bool:
-        own = self._definitions(path) if path in self.graph.modules else set()
-        solutions = map(self._definitions, self.students)
-        return "solution" in path.lower() or any(2 * len(own & names) > len(names) for names in solutions)
+    def is_spare_solution(self, path: str) -> bool:
+        own = self.graph.definitions(path) if path in self.graph.modules else set()
+        solutions = (self.graph.definitions(one) - {"main"} for one in self.students)
+        return is_called_solution(path, self.students) or any(2 * len(own & one) > len(one) for one in solutions)
 
-    def _definitions(self, path: str) -> set[str]:
-        bodies = (node.body for node in self.graph.nodes(path) if isinstance(node, ast.Module))
-        return {one.name for body in bodies for one in body if isinstance(one, ast.FunctionDef | ast.ClassDef)} - {
-            "main"
-        }
+    def _named_in(self, modules: Iterable[str]) -> set[str]:
+        return path_parts(node for path in modules for node in self.graph.nodes(path))
 
     def _builds_on_students(self, path: str) -> bool:
         """Such as a given model that is made of the student's layers. A helper that tests them is not."""
-        if posixpath.basename(path).startswith("test") or self.graph.imported_names(path) & _TEST_LIBRARIES:
+        if posixpath.basename(path).startswith("test") or self.graph.imported_names(path) & TEST_LIBRARIES:
             return False
         return not set(self.students).isdisjoint(self.graph.reached([path], lambda _: True))
+
+
+def is_called_solution(path: str, students: Iterable[str]) -> bool:
+    """The folders that the students' own files are in may have any name."""
+    shared = max((posixpath.commonpath([path, one]) for one in students), key=len, default="")
+    return bool(_SOLUTION.search(path.removeprefix(shared)))
+
+
+def path_parts(nodes: Iterable[ast.AST]) -> set[str]:
+    """The names of files and folders that the strings in some code may stand for."""
+    strings = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    return {part for string in strings if len(string) < 300 for part in string.split("/")}
+
+
+def _is_for_checks(path: str, by_code: set[str], by_checks: set[str]) -> bool:
+    """Such as expected values that are kept in the package. The most exact mention of the file decides."""
+    file = PurePosixPath(path)
+    names = [file.name, file.stem, file.parent.name]
+    return next((name not in by_code for name in names if name in by_code | by_checks), False)
 
 
 def _metadata(lab: Lab) -> dict[str, bytes]:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from grader.judge.intake import read_files
+from grader.judge.slot import Slot
 from tests.support.judging import check, outcomes
 from tests.support.repositories import COURSE, make_repository
 
@@ -71,3 +72,11 @@ def test_an_authors_pytest_shows_inside_tests(lab, tmp_path):
     command = [sys.executable, "-m", "pytest", "-pno:xdist", "tests/test_adapters.py", f"--student={tmp_path}"]
     ran = subprocess.run(command, cwd=lab.path, capture_output=True, text=True, check=False)
     assert "1 failed, 2 passed" in ran.stdout and "assert 0 == 3" in ran.stdout, ran.stdout + ran.stderr
+
+
+def test_a_container_gives_the_same_verdicts(docker_engine, slot, lab):
+    with Slot("docker") as container:
+        right, wrong = (grade(container, lab, OPS, "a + b", new) for new in ("b + a", "a - b"))
+    assert (right.sandbox, failed(right), right.tampering) == ("docker", set(), [])
+    assert outcomes(wrong) == outcomes(grade(slot, lab, OPS, "a + b", "a - b"))
+    assert {one.inside for one in wrong.checks() if not one.passed} == {False, True}

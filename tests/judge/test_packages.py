@@ -86,7 +86,7 @@ def test_a_function_that_loops_does_not_cost_its_namesake(grade):
 
 def test_a_syntax_error_in_a_file_that_the_checks_import_uses_no_attempt(grade):
     report = grade({ADAPTERS: ("def scale(x):", "def scale(x)")}, reveal=False)
-    assert (report.score, report.unreadable) == (0, True)
+    assert (report.score, report.unreadable, report.notes) == (0, True, [])
     (diagnosis,) = report.diagnoses
     assert (diagnosis.id, diagnosis.path, diagnosis.line) == ("syntax-error", ADAPTERS, 8)
 

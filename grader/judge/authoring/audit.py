@@ -18,6 +18,7 @@ import pytest
 from grader.errors import GraderFault
 from grader.isolation import launchers
 from grader.isolation.remote.process import Process
+from grader.judge.authoring.exposure import exposed
 from grader.judge.authoring.ignored import USE_PROBE_OR_INSIDE, ignored_parts
 from grader.judge.authoring.kept_state import KeptState
 from grader.judge.authoring.patches import Surroundings
@@ -37,7 +38,7 @@ _STAYS_OUTSIDE = (
 )
 _DROP_STATELESS = "Make it anew for each file, in a fixture, or remove `stateless` from lab.toml."
 
-Kind = Literal["ignored", "kept", "left out", "tagged", "defined", "readable", "remote"]
+Kind = Literal["ignored", "kept", "left out", "tagged", "defined", "readable", "remote", "inside", "exposed"]
 
 
 class Remark(msgspec.Struct, frozen=True):
@@ -89,6 +90,11 @@ class _Auditor:
                 self.remark("tagged", id)
 
     def grade(self, loaded: LoadedLab) -> None:
+        inside = sorted({path for one in loaded.suite.bundles.values() for path in (*one.modules, *one.data)})
+        for path in inside:
+            self.remark("inside", path)
+        for text in exposed(self.lab, inside):
+            self.remark("exposed", text)
         if loaded.collected is not None and self.lab.manifest.stateless:
             self._grade_twice(loaded, loaded.collected)
         else:

@@ -109,6 +109,10 @@ def _audited(lab: Lab, remarks: Sequence[Remark]) -> Iterator[Verdict]:
         yield Verdict(f"Left out, as skipped or expected to fail: {', '.join(left_out)}", [])
     if readable := sorted([*said("readable"), *said("remote")]):
         yield Verdict(f"The students' code can read: {', '.join(readable)}", [])
+    if inside := said("inside"):
+        yield Verdict(f"During inside tests, it can read: {', '.join(inside)}", [])
+    if exposed := said("exposed"):
+        yield Verdict("Students can neither replace a helper of the tests nor read a solution", exposed)
     if remote := said("remote"):
         yield Verdict(f"Checks reach these only in the sandbox, as they do the students' own: {', '.join(remote)}", [])
     if tagged := said("tagged"):

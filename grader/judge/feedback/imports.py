@@ -27,7 +27,7 @@ def notes_on_import(context: GradingContext) -> list[Note]:
     program, source = context.session.imports.program, context.source
     broken = [cell for cell in (program.broken if program else []) if not cell.graded]
     reasons = {cell.line: f"Its cell does not compile ({printable(cell.error, 300)})." for cell in broken}
-    if program and len(program.files) > 1:
+    if program and len(program.files) > 1 and not context.session.import_stop:
         files = context.session.imports.broken_files().values()
         reasons |= {cell.line: f"Its whole file does not compile ({printable(cell.error, 300)})." for cell in files}
     reasons |= {one.line: f"It {_why(context, one)}." for one in reversed(_skipped(context))}

@@ -31,6 +31,8 @@ class Draft:
     inside: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     starter_passes: list[str] = field(default_factory=list)
+    handed_in: list[str] = field(default_factory=list)  # The solution's files.
+    readable: list[str] = field(default_factory=list)  # The lab's files that the student's code finds, beside `data`.
     problems: list[str] = field(default_factory=list)  # What `grader lab verify` will refuse.
     notes: list[str] = field(default_factory=list)
 

@@ -48,11 +48,22 @@ def import_lab(request: ImportRequest, progress: Progress) -> ImportResult:
             Placement(draft, plain, request.sandbox, progress).decide()
             if draft.inside and not request.allow_inside:
                 return ImportResult(draft, plain, is_written=False)
+            _note_withheld_modules(draft)
             require_free(request.out, request.repository)  # Minutes may have passed.
             copy_files(draft.folder, draft.write().paths, request.out)
     except OSError as error:
         raise Refused(f"Cannot import: {error}") from None
     return ImportResult(draft, plain, is_written=True)
+
+
+def _note_withheld_modules(draft: Draft) -> None:
+    """A student may rely on a given module that the solution does without."""
+    lab, folders = draft.write(), {posixpath.dirname(path) for path in draft.handed_in}
+    folders -= {folder for folder in folders if posixpath.basename(folder) in ("test", "tests")}
+    beside = (path for path in lab.paths if path.endswith(".py") and posixpath.dirname(path) in folders)
+    known = {*draft.handed_in, *draft.readable, "setup.py"}
+    if draft.files and (withheld := [path for path in beside if path not in known and not lab.is_check(path)]):
+        draft.notes.append(f"It cannot import {', '.join(withheld)}. List under public_data any that students may use.")
 
 
 def _drafted(request: ImportRequest, folder: Path, progress: Progress) -> tuple[Draft, PlainRun]:

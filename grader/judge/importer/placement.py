@@ -33,6 +33,7 @@ class Placement:
                 raise Refused("\n".join(["No test passes in the sandbox.", *reasons]))
             self._progress("Grading the solution in the sandbox.")
             lab = self._draft.write()
+            self._draft.handed_in = list(lab.solution_files)
             with Slot(self._sandbox) as slot:
                 if not (self._mend_failures(slot, lab) or self._move_doubtful(slot, lab)):
                     self._find_free_checks(slot, lab)
@@ -67,7 +68,7 @@ class Placement:
         failures = {id: reasons.get(id, unlisted) for id in self._graded if id not in passed}
         if missing := _missing_files(lab, failures.values()) - self._draft.data:
             self._draft.data |= missing
-        elif not self._move_inside(failures):
+        elif not self._move_inside({id: f"Outside, the solution fails it: {why}" for id, why in failures.items()}):
             for id, reason in failures.items():
                 del self._draft.inside[id]
                 self._draft.left_out[id] = _one_line(f"It fails even inside. {reason}")
@@ -81,8 +82,11 @@ class Placement:
 
     def _audited(self, lab: Lab) -> dict[str, str]:
         reasons: dict[str, str] = {}
-        ignored = [remark.text for remark in audit(lab, self._sandbox) if remark.kind == "ignored"]
-        self._draft.problems += ignored  # Unless moving tests inside starts another round.
+        remarks = audit(lab, self._sandbox)
+        ignored = [one.text for one in remarks if one.kind == "ignored"]
+        # These stand unless moving tests inside starts another round.
+        self._draft.problems += [*ignored, *(one.text for one in remarks if one.kind == "exposed")]
+        self._draft.readable = sorted(one.text for one in remarks if one.kind in ("readable", "remote", "inside"))
         for text in ignored:
             subject, reason = text.partition(" ")[0], text.partition(". ")[0] + "."
             is_general = text.startswith("Importing the checks")

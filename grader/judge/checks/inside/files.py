@@ -9,10 +9,7 @@ from pathlib import PurePosixPath
 
 from grader.judge.import_graph import ImportGraph
 from grader.judge.labs import OWN_NAMES, Lab
-from grader.judge.layout import support_files
-
-# These may hold a solution, so a pattern or a folder's name does not bring them in.
-_CODE_SUFFIXES = (".py", ".pyc", ".ipynb", ".orig", ".bak", "~")
+from grader.judge.layout import CODE_SUFFIXES, path_parts, support_files
 
 
 class SuiteFiles:
@@ -70,7 +67,7 @@ class SuiteFiles:
                 fnmatch.fnmatchcase(file.name, p) for p in patterns
             )
             is_theirs = file.name in theirs or file.stem in theirs
-            if file.name in own or (is_near and not is_theirs and not path.endswith(_CODE_SUFFIXES)):
+            if file.name in own or (is_near and not is_theirs and not path.endswith(CODE_SUFFIXES)):
                 found.append(path)
         return found
 
@@ -85,7 +82,7 @@ def _strings(text: str) -> Iterator[str]:
 
 
 def _path_parts(texts: Iterable[str]) -> set[str]:
-    return {part for text in texts for string in _strings(text) if len(string) < 300 for part in string.split("/")}
+    return path_parts(node for text in texts for node in ast.walk(ast.parse(text)))
 
 
 def _as_pattern(part: str) -> str:
