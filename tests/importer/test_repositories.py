@@ -2,12 +2,14 @@
 
 import pytest
 
+from grader.judge.authoring.audit import audit
 from grader.judge.importer.declared import declared_requirements
 from grader.judge.importer.requirements import Requirements
 from grader.judge.intake import read_files
 from grader.judge.labs import Lab
 from grader.judge.slot import Slot
 from tests.support.environments import run, runtime_wheels, wheels  # noqa: F401
+from tests.support.judging import make_lab
 from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.slow
@@ -150,6 +152,12 @@ def test_without_the_flag_tests_that_need_it_are_listed_and_nothing_is_written(r
     assert status == 1 and not (tmp_path / "lab").exists()
     listed = said.partition("These need --allow-inside (1):")[2]
     assert "check_stats.py::test_subclass" in listed and "inherits from a class of the student's" in listed
+
+
+def test_a_property_based_test_stays_outside(tmp_path):
+    checks = "from hypothesis import given, strategies\nimport work\n\n@given(strategies.booleans())\n"
+    lab = make_lab(tmp_path, checks + "def test_same(x): assert work.same(x) == x", "def same(x): return x")
+    assert [remark.text for remark in audit(lab, "local") if remark.kind == "ignored"] == []
 
 
 def test_a_checkout_with_no_solution_is_refused(repository):

@@ -58,6 +58,9 @@ class Surroundings:
         }
         solution = "".join(lab.solution_texts.values())
         self._settings = {name: read() for name, (word, read) in _SETTINGS.items() if word not in solution}
+        if not lab.mentions("setrecursionlimit"):
+            # Hypothesis raises it around each example, to make room for its own frames.
+            self._settings.pop("the recursion limit", None)
         self._environment = dict(os.environ)
         self._modules: dict[str, types.ModuleType] = {}
         self._namespaces: list[tuple[str, Mapping[str, Any], dict[str, Any]]] = []
