@@ -58,12 +58,13 @@ class Clues:
         """Each with what to say of it, the likeliest first."""
         divergence = self._divergence
         yield self._agreed(map(divergence.stops_short_like, self._mistakes)), wording.STOPS_SHORT
+        if self.failed.call.reply.error is None and blew_up(self.failed):
+            yield self._line(divergence.first_not_finite()), wording.NOT_FINITE
+        yield self._line(divergence.same_call_other_result()), wording.GOES_WRONG
         if passed := self.fault.passed_call_like(self.failed):
             yield self._line(divergence.right_only_in(self._divergence_in(passed))), wording.GOES_WRONG_SOMETIMES
         if self.failed.call.reply.error is None:
             yield self._line(divergence.only_unknown_line()), wording.GOES_WRONG
-            if blew_up(self.failed):
-                yield self._line(divergence.first_not_finite()), wording.NOT_FINITE
 
     @functools.cached_property
     def _mistakes(self) -> Sequence[Trace]:
@@ -74,7 +75,7 @@ class Clues:
         return [self._reference.trace(call, edit) for edit in self.unlisted[:_MAX_TRACED_EDITS]] or listed
 
     def _divergence_in(self, call: Call) -> Divergence:
-        students = self._students.trace(call, self._sound)
+        students = self._students.trace(call)
         return Divergence(students, self._reference.trace(call), numbers_in(call.arguments))
 
     def _agreed(self, stacks: Iterator[Stack | None]) -> int | None:

@@ -48,6 +48,19 @@ class Divergence:
         giving = [one for one in giving if not first or one.times[0] < first.time]
         return max(giving, key=lambda one: one.times[0]).stack if giving else None
 
+    def same_call_other_result(self) -> Stack | None:
+        """A call that is given right numbers, and misses those that the reference gets from the same function."""
+        reproduced = _keys_of(self._students)
+        missed = {one.callee for one in self._reference if _keys(one.numbers) and not reproduced & _keys(one.numbers)}
+        unknown = self._unknown()
+
+        def has_right_inputs(call: Evaluated) -> bool:
+            return not any(one.stack == call.stack and one.text in call.text for one in unknown if one is not call)
+
+        calls = [one for one in unknown if one.callee in missed - {""} and has_right_inputs(one)]
+        first = _first_with(calls, _keys_of(calls) - self._right)
+        return first.evaluated.stack if first else None
+
     def right_only_in(self, passed: "Divergence") -> Stack | None:
         """The first expression with unknown numbers here that had none in a call that passed.
 

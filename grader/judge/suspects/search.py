@@ -27,11 +27,11 @@ _RAISED_AT_THE_FAULT = (ArithmeticError, AssertionError, AttributeError, NameErr
 class SuspectSearch:
     def __init__(self, context: GradingContext, reruns: Reruns, variants: Sequence[Variant], budget: Budget) -> None:
         self._context, self._reruns, self._variants, self._budget = context, reruns, variants, budget
-        self._code = StudentsCode(context)
         self._diagnoses: list[Diagnosis] = []
         # These have passed checks of their own, so they give wrong numbers only when they are given wrong ones.
         self._sound = {one.call.function for one in context.observations}
         self._sound -= {failure.function for failure in reruns.failures.values()}
+        self._code = StudentsCode(context, self._sound)
 
     def run(self) -> FollowUp:
         faults = faults_of(self._context, self._reruns.failures, self._variants)[:MAX_SUSPECTS]
@@ -95,7 +95,7 @@ class SuspectSearch:
         returned = clues is not None and clues.failed.call.reply.error is None
 
         def wanted(edit: Candidate) -> bool:
-            return edit.function not in self._sound and not (edit.in_guard and returned)
+            return not (edit.in_guard and returned)
 
         def is_likely(edit: Candidate) -> bool:
             return edit.line not in right if right else edit.in_guard or edit.function == fault.function

@@ -27,16 +27,16 @@ class Candidate(NamedTuple):
 
 
 class StudentsCode:
-    def __init__(self, context: GradingContext) -> None:
-        self._context = context
+    def __init__(self, context: GradingContext, sound: Collection[str]) -> None:
+        """What runs inside a `sound` function is neither traced nor edited."""
+        self._context, self._sound = context, list(map(str, sound))
 
     def line(self, path: str, line: int) -> int:
         """As the judge counts it, through all the files."""
         return self._context.source.starts.get(path, 1) + line - 1
 
-    def trace(self, call: Call, sound: Collection[str]) -> list[Evaluated]:
-        """It leaves out what runs inside the `sound` functions."""
-        answer = self._ask("trace", function_reference(call.function), list(call.arguments), list(map(str, sound)))
+    def trace(self, call: Call) -> list[Evaluated]:
+        answer = self._ask("trace", function_reference(call.function), list(call.arguments), self._sound)
         return [one for one in msgspec.convert(answer, list[Evaluated])[:MAX_EXPRESSIONS] if one.stack]
 
     def line_that_changes_arguments(self, call: Call) -> int | None:
@@ -44,7 +44,7 @@ class StudentsCode:
         return self.line(*msgspec.convert(answer, tuple[str, int])) if answer else None
 
     def watch_lines(self) -> None:
-        self._ask("watch_lines")
+        self._ask("watch_lines", self._sound)
 
     def slips_on_watched_lines(self) -> list[Candidate]:
         """Their lines are as the judge counts them."""

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+import traceback
 from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any
@@ -20,6 +21,7 @@ class Inspector:
         self._definitions = definitions_in(loaded_namespaces(texts), texts)
         self._slips = functools.cache(lambda number: slips_of(self._definitions[number].tree))
         self._edited: Definition | None = None
+        self._left_out: set[str] = set()
         self._lines: dict[tuple[str, int], None] = {}
 
     def trace(self, function: Callable[..., Any], arguments: list[Any], left_out: list[str]) -> list[list[Any]]:
@@ -46,8 +48,9 @@ class Inspector:
         sys.settrace(None)
         return latest if watch.changed() else []
 
-    def watch_lines(self) -> None:
-        self._lines.clear()
+    def watch_lines(self, left_out: list[str]) -> None:
+        """Until the next question. Lines do not count while one of the functions `left_out` runs."""
+        self._lines, self._left_out = {}, set(left_out)
         sys.settrace(self._on_event)
 
     def slips_on_watched_lines(self) -> list[list[Any]]:
@@ -79,6 +82,8 @@ class Inspector:
 
     def _on_event(self, frame: FrameType, event: str, _: Any) -> Any:
         if frame.f_code.co_filename not in self._paths:
+            return None
+        if event == "call" and any(one.f_code.co_qualname in self._left_out for one, _ in traceback.walk_stack(frame)):
             return None
         if event == "line":
             self._lines[frame.f_code.co_filename, frame.f_lineno] = None

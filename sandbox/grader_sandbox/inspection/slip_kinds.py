@@ -134,6 +134,13 @@ def alternatives(node: ast.AST, parent: ast.AST, scope: Scope) -> Alternatives:
             yield from _of_statement(node)
 
 
+def callee_of(node: ast.AST) -> str:
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name
+    return ""
+
+
 def _of_operation(node: ast.BinOp) -> Alternatives:
     left, operator, right = node.left, type(node.op), node.right
     yield from ((kind, _with(node, op=other())) for kind, other in _OPERATORS.get(operator, []))
@@ -181,7 +188,7 @@ def _of_constant(value: Any, parent: ast.AST) -> Alternatives:
 
 
 def _of_call(node: ast.Call) -> Alternatives:
-    name, args, keywords = getattr(node.func, "attr", None) or getattr(node.func, "id", ""), node.args, node.keywords
+    name, args, keywords = callee_of(node), node.args, node.keywords
     if name == "range":
         yield from _of_range(node)
         return

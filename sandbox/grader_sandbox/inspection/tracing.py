@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from grader_sandbox.datatypes.registry import datatype_of
 from grader_sandbox.inspection.definitions import Definition
+from grader_sandbox.inspection.slip_kinds import callee_of
 
 MAX_NUMBERS = 600  # Of one expression, however often it is evaluated.
 MAX_EXPRESSIONS = 2000
@@ -17,6 +18,7 @@ MAX_EXPRESSIONS = 2000
 _MAX_EVALUATIONS = 2000  # Later calls of its function then run as they were written, and at full speed.
 _HOOK = "__traced__"
 _COMPUTED = (ast.BinOp, ast.Call, ast.UnaryOp, ast.ListComp, ast.IfExp)
+_READ = (ast.Name, ast.Subscript, ast.Attribute)
 
 
 class Frame(NamedTuple):
@@ -30,6 +32,7 @@ class Evaluated(NamedTuple):
 
     stack: list[Frame]  # Each traced caller, and last its own line.
     text: str
+    callee: str  # The name of the function, if it is a call.
     numbers: list[float]
     times: list[int]  # For each number, how many evaluations of any expression came before it.
 
@@ -50,8 +53,9 @@ def tracing(definitions: Sequence[Definition], left_out: Collection[str] = ()) -
 
 
 class _Instrumenter(ast.NodeTransformer):
-    def __init__(self, texts: list[str]) -> None:
+    def __init__(self, texts: list[tuple[str, str]]) -> None:
         self._texts = texts
+        self._handed_on: set[object] = set()  # A mere name counts where it is assigned, or given to a call.
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, ast.Raise | ast.JoinedStr | ast.arguments | ast.pattern):
@@ -61,17 +65,17 @@ class _Instrumenter(ast.NodeTransformer):
             result.ctx = ast.Load()
             noted = ast.Expr(self._recorded(result, self._register(node), node))
             return [self.generic_visit(node), ast.copy_location(noted, node)]
-        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name | ast.Subscript | ast.Attribute):
-            number = self._register(node.value)
-            node.value = self._recorded(self.generic_visit(node.value), number, node.value)
-            return node
-        if isinstance(node, _COMPUTED):
+        if isinstance(node, ast.Assign):
+            self._handed_on.add(node.value)
+        elif isinstance(node, ast.Call):
+            self._handed_on.update([*node.args, getattr(node.func, "value", None)])
+        if isinstance(node, _COMPUTED) or (node in self._handed_on and isinstance(node, _READ)):
             number = self._register(node)
             return self._recorded(self.generic_visit(node), number, node)
         return self.generic_visit(node)
 
     def _register(self, node: Any) -> int:
-        self._texts.append(ast.unparse(node)[:200])
+        self._texts.append((ast.unparse(node)[:200], callee_of(node)))
         return len(self._texts) - 1
 
     @staticmethod
@@ -84,7 +88,7 @@ class _Instrumenter(ast.NodeTransformer):
 
 class _Recorder:
     def __init__(self, definitions: Sequence[Definition], left_out: Collection[str]) -> None:
-        self.texts: list[str] = []
+        self.texts: list[tuple[str, str]] = []
         self.trace: list[Evaluated] = []
         self._paths, self._left_out = {definition.path for definition in definitions}, left_out
         self._by_place: dict[tuple[Any, ...], Evaluated] = {}
@@ -107,7 +111,7 @@ class _Recorder:
         if any(frame.function in self._left_out for frame in stack):
             return
         if (key := (number, *stack)) not in self._by_place:
-            self._by_place[key] = Evaluated(stack, self.texts[number], [], [])
+            self._by_place[key] = Evaluated(stack, *self.texts[number], [], [])
             self.trace.append(self._by_place[key])
         evaluated, self._time = self._by_place[key], self._time + 1
         if len(evaluated.numbers) < MAX_NUMBERS:
