@@ -44,7 +44,7 @@ class Divergence:
             return None
         short = _keys([one for one in edited if one.stack[-1] == edited[0].stack[-1]][-1].numbers)
         first = _first_with(self._students, _keys_of(mistake) - self._right)
-        giving = [one for one in self._students if _keys(one.numbers) == short]
+        giving = [one for one in self._students if _keys(one.numbers) == short and not one.is_input]
         giving = [one for one in giving if not first or one.times[0] < first.time]
         return max(giving, key=lambda one: one.times[0]).stack if giving else None
 

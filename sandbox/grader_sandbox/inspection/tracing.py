@@ -33,6 +33,7 @@ class Evaluated(NamedTuple):
     stack: list[Frame]  # Each traced caller, and last its own line.
     text: str
     callee: str  # The name of the function, if it is a call.
+    is_input: bool  # It only reads a value, to give it to a call.
     numbers: list[float]
     times: list[int]  # For each number, how many evaluations of any expression came before it.
 
@@ -53,9 +54,11 @@ def tracing(definitions: Sequence[Definition], left_out: Collection[str] = ()) -
 
 
 class _Instrumenter(ast.NodeTransformer):
-    def __init__(self, texts: list[tuple[str, str]]) -> None:
+    def __init__(self, texts: list[tuple[str, str, bool]]) -> None:
         self._texts = texts
-        self._handed_on: set[object] = set()  # A mere name counts where it is assigned, or given to a call.
+        # A mere name counts only where it is assigned, or given to a call.
+        self._assigned: set[object] = set()
+        self._given: set[object] = set()
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, ast.Raise | ast.JoinedStr | ast.arguments | ast.pattern):
@@ -66,16 +69,16 @@ class _Instrumenter(ast.NodeTransformer):
             noted = ast.Expr(self._recorded(result, self._register(node), node))
             return [self.generic_visit(node), ast.copy_location(noted, node)]
         if isinstance(node, ast.Assign):
-            self._handed_on.add(node.value)
+            self._assigned.add(node.value)
         elif isinstance(node, ast.Call):
-            self._handed_on.update([*node.args, getattr(node.func, "value", None)])
-        if isinstance(node, _COMPUTED) or (node in self._handed_on and isinstance(node, _READ)):
+            self._given.update([*node.args, getattr(node.func, "value", None)])
+        if isinstance(node, _COMPUTED) or (isinstance(node, _READ) and (node in self._assigned or node in self._given)):
             number = self._register(node)
             return self._recorded(self.generic_visit(node), number, node)
         return self.generic_visit(node)
 
     def _register(self, node: Any) -> int:
-        self._texts.append((ast.unparse(node)[:200], callee_of(node)))
+        self._texts.append((ast.unparse(node)[:200], callee_of(node), isinstance(node, _READ) and node in self._given))
         return len(self._texts) - 1
 
     @staticmethod
@@ -88,7 +91,7 @@ class _Instrumenter(ast.NodeTransformer):
 
 class _Recorder:
     def __init__(self, definitions: Sequence[Definition], left_out: Collection[str]) -> None:
-        self.texts: list[tuple[str, str]] = []
+        self.texts: list[tuple[str, str, bool]] = []
         self.trace: list[Evaluated] = []
         self._paths, self._left_out = {definition.path for definition in definitions}, left_out
         self._by_place: dict[tuple[Any, ...], Evaluated] = {}
