@@ -314,6 +314,7 @@ def _create_tables() -> None:
         sa.ForeignKeyConstraint(["assignment_id"], ["assignments.id"], name=op.f("fk_parts_assignment_id")),
         sa.ForeignKeyConstraint(["lab_version_id"], ["lab_versions.id"], name=op.f("fk_parts_lab_version_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_parts")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_parts_assignment_id"), "parts", ["assignment_id"], unique=False)
     op.create_table(

@@ -68,6 +68,8 @@ class Part(Base):
     """A piece of an assignment that is evaluated on its own. The assignment's score is the sum of its parts'."""
 
     __tablename__ = "parts"
+    # An old page or a regrade request may name a deleted rubric, and must never reach a later one.
+    __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"), index=True)
