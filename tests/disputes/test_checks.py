@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.course_lab import WORTHS, file_scoring
 from tests.support.disputes import WINDOW, ask, resolve, targets
+from tests.support.marking import hand_in_with_pdf
 
 pytestmark = pytest.mark.slow
 
@@ -85,3 +86,13 @@ def test_staff_see_that_a_newer_upload_counts_and_can_change_it_too(course):
     assert score(course, lab) == 75
     resolve(course.ta, dispute, points=20, also_counted=True)
     assert score(course, lab) == 95
+
+
+def test_the_same_code_with_a_new_pdf_keeps_its_points(course):
+    lab, code = course.assignment(pdf="optional", counts="latest", **WINDOW), file_scoring(80)
+    resolve(course.ta, ask(course.student, course.hand_in(lab, code), "Check twenty"), points=15)
+    with_report = hand_in_with_pdf(course.student, lab, code).json()["id"]
+    course.site.grade()
+    assert (course.grade_of(lab)["counted_id"], score(course, lab)) == (with_report, 95)
+    course.hand_in(lab, file_scoring(80))
+    assert score(course, lab) == 80

@@ -14,6 +14,7 @@ from grader.course.submissions import pdfs
 from tests.support.course_lab import file_scoring
 from tests.support.marking import REPORT, hand_in_with_pdf
 from tests.support.pages import Reader
+from tests.support.teams import set_team
 
 pytestmark = pytest.mark.slow
 
@@ -110,3 +111,14 @@ def test_the_reader_can_open_no_file_once_it_is_locked_in(tmp_path, locked):
     code = f"import os\nfrom grader.course.submissions import pdf_process\n{lock}\nos.open({str(file)!r}, os.O_RDONLY)"
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert ("PermissionError" in ended.stderr) == locked
+
+
+def test_the_pdf_of_an_ended_team_goes_with_no_upload_of_a_new_teammate(course):
+    lab = course.assignment(pdf="required", team_size=3)
+    ada, bo, cy, di = course.student, course.member(), course.member(), course.member()
+    set_team(course, lab, ada, bo, cy)
+    report = hand_in_with_pdf(ada, lab, file_scoring(70)).json()["pdf_hash"]
+    set_team(course, lab, cy, di)
+    assert cy.upload(lab, file_scoring(80)).json()["code"] == "pdf_required"
+    assert bo.upload(lab, file_scoring(80)).json()["pdf_hash"] == report
+    course.site.grade()

@@ -280,6 +280,8 @@ class Model:
                 raise Refused("no_attempts_left")
             original = next((each.original for each in reversed(earlier) if each.file == file), new_id)
             upload = Upload(new_id, file, at, bool(staff), original, name, {FIRST: Run(self.version, asked_by=staff)})
+            if same_code := [each for each in student.uploads if each.file == file]:
+                upload.granted = dict(same_code[-1].granted)
             if self.preview:
                 upload.runs[self.preview.id] = Run(self.preview.version)
             for mate in student.team:

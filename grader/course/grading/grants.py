@@ -13,7 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from grader.course.grading.scoring import CheckScoring, Share, floors_of, with_floors
-from grader.db.models import CheckSpec, Evaluation, Grant, LabVersion, Submission
+from grader.db.models import CheckSpec, Evaluation, Grant, LabVersion
 from grader.judge.report import CheckResult, Outcome, Report
 
 _GIVEN = "Staff gave this check points, after a regrade request."
@@ -43,7 +43,7 @@ def set_grant(session: Session, evaluation: Evaluation, check_id: str, share: Fr
     Call it inside `change_grades`.
     """
     submission, version = evaluation.submission, evaluation.lab_version
-    for grant in _grants(session, submission):
+    for grant in _grants(session, submission.id):
         check = same_check(grant.check_id, grant.lab_version, version)
         if check and check["id"] == check_id:
             session.delete(grant)
@@ -54,12 +54,19 @@ def set_grant(session: Session, evaluation: Evaluation, check_id: str, share: Fr
         apply_grants(session, each)
 
 
+def copy_grants(session: Session, source_id: int, submission_id: int) -> None:
+    """To a new upload of the same code, which would otherwise lose them for bringing a new PDF."""
+    for grant in _grants(session, source_id):
+        check = {"lab_version_id": grant.lab_version_id, "check_id": grant.check_id}
+        session.add(Grant(submission_id=submission_id, share=grant.share, **check))
+
+
 def apply_grants(session: Session, evaluation: Evaluation) -> None:
     """The caller holds the team's lock."""
     if not evaluation.shares:
         return
     checks, floors = evaluation.lab_version.checks or [], {}
-    for grant in _grants(session, evaluation.submission):
+    for grant in _grants(session, evaluation.submission_id):
         if check := same_check(grant.check_id, grant.lab_version, evaluation.lab_version):
             floors[checks.index(check)] = grant.share
     evaluation.shares = with_floors(evaluation.shares, floors)
@@ -82,5 +89,5 @@ def granted(report: Report, version: LabVersion, by_place: Mapping[int, Fraction
     return replace(report, sections=sections).scored()
 
 
-def _grants(session: Session, submission: Submission) -> list[Grant]:
-    return list(session.scalars(select(Grant).filter_by(submission_id=submission.id)))
+def _grants(session: Session, submission_id: int) -> list[Grant]:
+    return list(session.scalars(select(Grant).filter_by(submission_id=submission_id)))

@@ -100,9 +100,9 @@ def _finish(session: Session, run: Run, report: Report) -> None:
         end_run(run, RunStatus.GRADED)
     elif known and results.keys() == set(known):
         end_run(run, RunStatus.GRADED, shares=_shares([results[id] for id in known]))
-        if evaluation.regrade_id:  # Only a file that has had a score can have a grant.
+        if any(check.earned < 1 for check in results.values()):  # Spares a correct file the query.
             apply_grants(session, evaluation)
-        elif report.merits_follow_up:
+        if not evaluation.regrade_id and report.merits_follow_up:
             add_search(session, run)
     else:
         end_run(run, RunStatus.FAILED, "The lab gave no checks, or other checks than it did before.")

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from grader.course import access
 from grader.course.access import Actor
 from grader.course.errors import Conflict, Invalid
-from grader.course.grading import locks
+from grader.course.grading import grants, locks
 from grader.course.grading.changes import change_grades
 from grader.course.grading.grades import grade_of
 from grader.course.grading.policy import MAY_COUNT, Attempt, Grade, Standing
@@ -23,7 +23,7 @@ from grader.course.grading.runs import add_run, run_again
 from grader.course.inputs import Id, Input
 from grader.course.submissions import handing_in, large_notebooks, pdfs, receiving
 from grader.course.submissions.upload_preview import cost_of_upload
-from grader.course.teams.membership import load_teammates, reaches_whole_team
+from grader.course.teams.membership import load_teammates, shared_by_team
 from grader.course.times import read_time, show_time
 from grader.db.models import (
     Assignment,
@@ -120,7 +120,8 @@ def _take(
     receiving.require_files(assignment)
     grade, files = grade_of(session, assignment, user_id), upload.files_for(assignment)
     commits = _commits_of_copies(session, grade, files, by_path=isinstance(upload.content, dict))
-    pdf = pdfs.pdf_for(session, assignment, [a.id for a in grade.attempts], upload.pdf)
+    shared = shared_by_team(session, assignment, user_id, [a.id for a in grade.attempts])
+    pdf = pdfs.pdf_for(session, assignment, shared, upload.pdf)
     copies = _with_same_pdf(session, commits.keys(), pdf)
     # A job that sends no PDF and runs again is still the same job, whatever PDF has come since.
     reruns = copies if upload.pdf else commits.keys()
@@ -130,9 +131,8 @@ def _take(
 
     backdated = at != upload.received_at
     earlier = [a.id for a in grade.attempts if a.standing in MAY_COUNT and not (backdated and a.received_at > at)]
-    same = session.get_one(Submission, earlier[-1]) if earlier and earlier[-1] in copies else None
-    if same and reaches_whole_team(session, same, user_id):
-        receipt = Receipt(same, new=False)
+    if earlier and earlier[-1] in copies and earlier[-1] in shared:
+        receipt = Receipt(session.get_one(Submission, earlier[-1]), new=False)
     else:
         _admit(session, actor, assignment, grade, upload)
         name = _display_name(upload.filename) or assignment.lab_version.filename
@@ -141,6 +141,8 @@ def _take(
         submission.repeats_id = next((id for id in reversed(earlier) if id in copies), None)
         _attach_pdf(session, submission, pdf, upload.pdf)
         _queue(session, submission)
+        if same_code := [a.id for a in grade.attempts if a.id in commits]:
+            grants.copy_grants(session, same_code[-1], submission.id)
         receipt = Receipt(submission, new=True)
     if backdated:
         _replace_later_copies(session, receipt.submission, copies, at)

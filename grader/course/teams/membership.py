@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from grader.course import notices
+from grader.course import access, notices
 from grader.course.grading.gradebook import list_students
 from grader.course.grading.team_attempts import TeamIds
 from grader.db.models import (
@@ -92,11 +92,13 @@ def load_teammates(session: Session, assignment: Assignment, user_id: int) -> Se
     return session.scalars(mates).all()
 
 
-def reaches_whole_team(session: Session, submission: Submission, user_id: int) -> bool:
-    """Whether all the student's present teammates have this upload too. They may lack one from an ended team."""
-    return all(
-        mate.id in submission.team.holder_ids for mate in load_teammates(session, submission.assignment, user_id)
-    )
+def shared_by_team(session: Session, assignment: Assignment, user_id: int, submission_ids: list[int]) -> list[int]:
+    """Those of the student's uploads that all their present teammates have too. They may lack an ended team's."""
+    if not (mates := load_teammates(session, assignment, user_id)):
+        return submission_ids
+    theirs = [Submission.team_id.in_(access.team_ids_of(session, assignment.id, mate.id)) for mate in mates]
+    shared = set(session.scalars(select(Submission.id).where(*theirs)))
+    return [id for id in submission_ids if id in shared]
 
 
 def team_page(assignment: Assignment) -> str:
