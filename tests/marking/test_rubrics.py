@@ -130,3 +130,16 @@ def test_late_days_cover_the_marks_and_a_later_grade_tells_nothing_of_them(cours
     mark(course.ta, upload, rubric, rubric.clear)
     assert course.student.get(f"courses/{course.id}/grades") == before
     assert (shown(course, lab), shown(course, later)) == (("graded", 76, False), ("graded", 70, False))
+
+
+def test_excused_work_is_not_left_unmarked_when_archiving(course):
+    lab = course.assignment()
+    add_rubric(course, lab)
+    course.hand_in(lab, file_scoring(70))
+
+    def refusal():
+        return course.instructor.send("POST", f"courses/{course.id}/archive", json={}).json()["detail"]
+
+    assert "not graded or marked" in refusal()
+    course.ta.put(f"assignments/{lab}/students/{course.student.id}/excusal", excused=True)
+    assert "not graded or marked" not in refusal()

@@ -10,6 +10,7 @@ from grader.course.access import Actor
 from grader.course.errors import Conflict
 from grader.course.grading import locks, queue
 from grader.course.grading.grades import load_grades
+from grader.course.grading.policy import GradeStatus
 from grader.course.grading.regrades import open_regrade
 from grader.course.inputs import Input
 from grader.db.database import advisory_lock
@@ -29,6 +30,7 @@ from grader.db.models import (
 )
 from grader.db.types import utcnow
 
+_EXCUSED = GradeStatus.EXCUSED  # Their work is handed to no marker.
 _PRESENT_STUDENT = {"role": Role.STUDENT, "dropped": False}
 
 _log = logging.getLogger(__name__)
@@ -75,7 +77,9 @@ def list_unfinished(session: Session, actor: Actor, course_id: str) -> list[str]
         theirs = [grades[assignment.id][user_id] for user_id in students]
         kinds = {
             "Not yet due for everyone": any(grade.policy.due_at and grade.policy.due_at > now for grade in theirs),
-            "Work that is not graded or marked": any(grade.provisional for grade in theirs),
+            "Work that is not graded or marked": any(
+                grade.provisional and grade.status is not _EXCUSED for grade in theirs
+            ),
             "A regrade that is not decided": any(open_regrade(session, part) for part in assignment.parts),
             "A regrade request that is not resolved": assignment.id in disputed,
             "Marks that are not released": not all(rubric.released for rubric in assignment.rubrics),
