@@ -161,3 +161,62 @@ def test_the_queue_the_export_archiving_and_copying(site, course):
     site.admin.post(f"courses/{course.id}/copy", to_course=later.id, old_start="2150-09-04", new_start="2150-09-11")
     assert later.ta.get(f"courses/{later.id}/assignments/{lab}")["disputes_close_at"].startswith("2150-09-25T23:59")
     assert later.ta.get(f"courses/{later.id}/disputes") == []
+
+
+def test_an_extension_moves_the_end_of_the_window_as_far(site, course):
+    lab = course.assignment(due_at="2020-01-01", disputes_close_at="2020-01-08")
+    id, extension = course.hand_in(lab, file_scoring(80)), f"assignments/{lab}/students/{course.student.id}/extension"
+    mate = add_teammate(course, id)
+    course.ta.put(extension, until="2020-01-03")
+    assert "closed on Fri 10 Jan 2020" in course.student.get(f"submissions/{id}/disputes")["refusal"]
+    course.ta.put(extension, until="2150-01-01")
+    assert "Open until Thu 08 Jan 2150" in words(Browser(site, course.student).send("GET", f"/submissions/{id}"))
+    dispute = ask(course.student, id, "Check twenty")
+    resolve(course.ta, dispute)
+    assert [try_replying(who, dispute, "Again").status_code for who in (mate, course.student)] == [409, 200]
+
+
+def test_hidden_names_are_hidden_in_the_queue_and_in_all_that_a_request_links_to(site, course):
+    lab, zelda = course.assignment(hide_names=True, **WINDOW), course.member(email="zelda@example.edu")
+    rubric, id = add_rubric(course, lab), course.hand_in(lab, file_scoring(80), by=zelda)
+    mark(course.ta, id, rubric, rubric.clear)
+    course.instructor.patch(rubric.path, released=True)
+    written = questions_assignment(course, hide_names=True, **WINDOW)
+    sheet = f"answers/{zelda.post(f'assignments/{written}/answers', answers=right_answers(zelda, written))['id']}"
+    seen = [course.ta.get(f"assignments/{written}/marking")]
+    course.ta.put(f"{sheet}/parts/why.text", met=[1])
+    asked = [ask(zelda, id, "Check twenty"), ask(zelda, id, "Style"), ask(zelda, sheet, "Reasons: Why?")]
+    views = [course.ta.get(f"disputes/{each}") for each in asked]
+    pages = [f"/courses/{course.id}/disputes", *(f"/disputes/{each}" for each in asked)]
+    tab = Browser(site, course.ta)
+    replies = [tab.send("GET", path) for path in (*pages, *(view["target_path"] for view in views))]
+    assert {reply.status_code for reply in replies} == {200}
+    seen += [views, resolve(course.ta, asked[0], revision=0).text, *(reply.text for reply in replies)]
+    assert "zelda" not in str(seen).lower()
+    own = zelda.get(f"disputes/{asked[1]}")
+    assert (own["messages"][0]["author"], own["target_path"]) == ("Zelda", f"/submissions/{id}/marks")
+
+
+def test_a_criterion_is_never_granted_to_no_effect_under_other_points(course):
+    lab = course.assignment(**WINDOW)
+    rubric, id = add_rubric(course, lab), course.hand_in(lab, file_scoring(100))
+    mark(course.ta, id, rubric, rubric.clear)
+    course.instructor.patch(rubric.path, released=True)
+    whole, tested = (ask(course.student, id, title) for title in ("Style", "Style: Has tests"))
+    resolve(course.ta, whole, points=7)
+    assert resolve(course.ta, tested, met=True).json()["code"] == "points_needed"
+    resolve(course.ta, tested, met=True, points=10)
+    assert course.grade_of(lab)["score"] == 110
+
+
+def test_a_request_or_an_old_page_about_a_deleted_rubric_never_reaches_the_next(course):
+    lab = course.assignment(**WINDOW)
+    old, id = add_rubric(course, lab), course.hand_in(lab, file_scoring(100))
+    mark(course.ta, id, old, old.clear)
+    course.instructor.patch(old.path, released=True)
+    dispute = ask(course.student, id, "Style")
+    course.instructor.call("DELETE", old.path, params={"confirm": True})
+    new = add_rubric(course, lab, "Report")
+    mark(course.ta, id, new, new.clear)
+    assert course.instructor.send("PATCH", old.path, json={"released": True}).status_code == 404
+    assert resolve(course.ta, dispute, points=10).json()["code"] == "gone"

@@ -20,6 +20,7 @@ from grader.course.inputs import Input, Reason
 from grader.course.times import show_time
 from grader.db.models import (
     UNRESOLVED,
+    Adjustment,
     Assignment,
     Dispute,
     DisputeMessage,
@@ -43,9 +44,18 @@ class NewDispute(Message):
     target: Annotated[str, Field(max_length=1000, description="The `id` of one of the work's `targets`.")]
 
 
-def window_refusal(assignment: Assignment, now: datetime) -> str | None:
-    """Why no dispute can be opened at this time."""
-    opens_at, closes_at, zone = assignment.disputes_open_at, assignment.disputes_close_at, assignment.course.timezone
+def window_end(assignment: Assignment, extended_to: datetime | None) -> datetime | None:
+    """For one student. An extension moves it as far as it moves their deadline."""
+    closes_at, deadline = assignment.disputes_close_at, assignment.due_at or assignment.closes_at
+    if closes_at and deadline and extended_to and extended_to > deadline:
+        return closes_at + (extended_to - deadline)
+    return closes_at
+
+
+def window_refusal(assignment: Assignment, extended_to: datetime | None) -> str | None:
+    """Why a student with this extension can open no dispute now."""
+    opens_at, closes_at = assignment.disputes_open_at, window_end(assignment, extended_to)
+    now, zone = utcnow(), assignment.course.timezone
     if not (opens_at or closes_at):
         return "This assignment takes no regrade requests."
     if opens_at and now < opens_at:
@@ -53,6 +63,21 @@ def window_refusal(assignment: Assignment, now: datetime) -> str | None:
     if closes_at and now > closes_at:
         return f"Regrade requests closed on {show_time(closes_at, zone)}."
     return None
+
+
+def _own_refusal(session: Session, actor: Actor, assignment: Assignment) -> str | None:
+    adjustment = session.get(Adjustment, (assignment.id, actor.user_id))
+    return window_refusal(assignment, adjustment.extended_to if adjustment else None)
+
+
+def is_anonymous(session: Session, actor: Actor, dispute: Dispute) -> bool:
+    """Whether the actor is shown a number in place of its students' names."""
+    assignment = dispute.submission.assignment
+    return assignment.hide_names and access.is_staff(session, actor, assignment.course_id)
+
+
+def author_of(session: Session, actor: Actor, dispute: Dispute, message: DisputeMessage) -> str:
+    return "A student" if is_anonymous(session, actor, dispute) and not message.by_staff else message.author.label
 
 
 def dispute_for(session: Session, actor: Actor, dispute_id: int, need: Role = Role.STUDENT) -> Dispute:
@@ -96,7 +121,7 @@ def require_may_open(session: Session, actor: Actor, submission: Submission) -> 
     if access.is_staff(session, actor, assignment.course_id):
         raise Forbidden("Only a student can ask for a regrade.")
     access.require_unarchived(assignment.course)
-    if refusal := window_refusal(assignment, utcnow()):
+    if refusal := _own_refusal(session, actor, assignment):
         raise Conflict(refusal, "disputes_closed")
     attempts = grade_of(session, assignment, actor.user_id).attempts
     if not any(each.id == submission.id and (each.standing is Standing.SCORED or each.unmarked) for each in attempts):
@@ -140,7 +165,7 @@ def require_may_reply(session: Session, actor: Actor, dispute: Dispute) -> None:
         return
     if is_withheld(session, actor, dispute):
         raise Conflict("What this request is about is held back for now.", "withheld")
-    if dispute.status not in UNRESOLVED and (refusal := window_refusal(assignment, utcnow())):
+    if dispute.status not in UNRESOLVED and (refusal := _own_refusal(session, actor, assignment)):
         raise Conflict(f"This request is resolved. {refusal}", "disputes_closed")
     if sum(not message.by_staff for message in dispute.messages) >= MAX_MESSAGES:
         raise Conflict(f"A request takes {MAX_MESSAGES} messages from students.", "too_many")

@@ -40,7 +40,8 @@ def resolve(session: Session, actor: Actor, dispute_id: int, wanted: Resolution)
     locks.lock_for_change(session, dispute.submission.assignment, dispute.user_id)
     if wanted.revision != len(dispute.messages):
         last = dispute.messages[-1]
-        news = f"{last.author.label} has {'resolved' if last.outcome else 'written in'} this request"
+        author = disputes.author_of(session, actor, dispute, last)
+        news = f"{author} has {'resolved' if last.outcome else 'written in'} this request"
         raise Conflict(f"{news} since you read it. Read it again before you resolve it.", "dispute_changed")
     works = {dispute.submission: ""}
     if wanted.also_counted and (counted := other_counted(session, dispute)):
@@ -115,13 +116,16 @@ def _change_mark(session: Session, actor: Actor, work: Submission, target: Targe
     mark = get_mark(session, actor, work.id, rubric_id)
     if mark.carried_from:  # Saving the copy would confirm it for work that nobody has read.
         mark = get_mark(session, actor, mark.carried_from, rubric_id)
+    if wanted.points is None and mark.points_given is not None:
+        message = f"This mark has {mark.points_given:g} points in place of what its criteria give. Give new points too."
+        raise Invalid(message, "points_needed", field="points")
     met = {criterion.id for criterion in mark.criteria if criterion.met}
     if wanted.met is not None:
         criterion_id = int(target.id.rpartition(":")[2])
         met = met | {criterion_id} if wanted.met else met - {criterion_id}
     new = marks.NewMark(
         met=sorted(met),
-        points=mark.points_given if wanted.points is None else wanted.points,
+        points=wanted.points,
         comment=mark.comment,
         annotations=[NewAnnotation(**vars(each)) for each in mark.annotations],
         revision=mark.revision or 0,

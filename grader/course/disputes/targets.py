@@ -14,10 +14,11 @@ from grader.course.grading import grants
 from grader.course.marking.views import MarkView, list_marks
 from grader.course.questions.views import get_sheet
 from grader.course.submissions import results
-from grader.db.models import Dispute, Evaluation, LabVersion, PartKind, Submission
+from grader.db.models import Dispute, Evaluation, LabVersion, Part, PartKind, Submission
 from grader.judge.report import is_shown
 
 Kind = Literal["check", "rubric", "criterion", "answer"]
+_OF_MARKS = ("rubric:", "criterion:")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,14 @@ def rubric_id_of(target_id: str) -> int:
     return int(target_id.split(":")[1])
 
 
+def rubric_of(dispute: Dispute) -> Part | None:
+    """None if the dispute is about something else, or its rubric is deleted."""
+    if not dispute.target.startswith(_OF_MARKS):
+        return None
+    rubrics = dispute.submission.assignment.rubrics
+    return next((each for each in rubrics if each.id == rubric_id_of(dispute.target)), None)
+
+
 def standing_run(session: Session, actor: Actor, submission: Submission) -> Evaluation:
     return session.get_one(Evaluation, results.get_result(session, actor, submission.id).run_id)
 
@@ -79,8 +88,9 @@ def is_visible(dispute: Dispute, visible: access.Visible) -> bool:
     assignment = visible.assignment
     if visible.staff_notes:
         return True
-    if dispute.target.startswith(("rubric:", "criterion:")):
-        return all(visible.marks(each) for each in assignment.rubrics if each.id == rubric_id_of(dispute.target))
+    if dispute.target.startswith(_OF_MARKS):
+        rubric = rubric_of(dispute)
+        return rubric is None or visible.marks(rubric)
     if version := dispute.lab_version:
         id = name_of(dispute.target)
         check = grants.same_check(id, version, assignment.lab_version) or grants.same_check(id, version, version)

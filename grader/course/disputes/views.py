@@ -1,8 +1,6 @@
 """Disputes as the actor may see them, and the staff's queue."""
 
-import csv
-import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,7 +9,7 @@ from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from grader.course import access
 from grader.course.access import Actor
-from grader.course.courses.lms.export import inert_cell
+from grader.course.courses.lms import Cell, write_table
 from grader.course.disputes import disputes, resolving, targets
 from grader.course.disputes.targets import Target
 from grader.course.errors import CourseError
@@ -29,7 +27,7 @@ class DisputeLine:
     assignment: str
     work_path: str  # Of the page of the upload, or of the written answers.
     user_id: int
-    student: str
+    student: str  # For staff, the number of the submission while names are hidden.
     title: str
     status: DisputeStatus
     updated_at: datetime
@@ -53,6 +51,7 @@ class DisputeView(DisputeLine):
     messages: list[MessageView]
     revision: int
     refusal: str | None  # Why you cannot reply.
+    target_path: str  # Of the page that shows the work with its target.
     counted_path: str | None  # For staff: the page of the work that counts, if that is other work.
 
 
@@ -71,7 +70,7 @@ def work_path(submission: Submission) -> str:
 def list_on_work(session: Session, actor: Actor, submission: Submission) -> list[DisputeLine]:
     """`submission` comes from `access`."""
     return [
-        _line(each, withheld=disputes.is_withheld(session, actor, each))
+        _line(session, actor, each, withheld=disputes.is_withheld(session, actor, each))
         for each in disputes.disputes_on(session, [submission.id])
         if disputes.knows_of(session, actor, each)
     ]
@@ -87,21 +86,34 @@ def get_dispute(session: Session, actor: Actor, dispute_id: int) -> DisputeView:
     dispute = disputes.dispute_for(session, actor, dispute_id)
     withheld = disputes.is_withheld(session, actor, dispute)
     messages = [
-        MessageView(each.author.label, each.by_staff, each.at, each.text, each.outcome)
+        MessageView(disputes.author_of(session, actor, dispute, each), each.by_staff, each.at, each.text, each.outcome)
         for each in dispute.messages
         if not (withheld and each.by_staff)
     ]
     is_staff = access.is_staff(session, actor, dispute.submission.assignment.course_id)
     counted = resolving.other_counted(session, dispute) if is_staff else None
     return DisputeView(
-        **vars(_line(dispute, withheld=withheld)),
+        **vars(_line(session, actor, dispute, withheld=withheld)),
         withheld=withheld,
         target=None if withheld else targets.find_target(session, actor, dispute, dispute.submission),
         messages=messages,
         revision=len(messages),
         refusal=_refusal(lambda: disputes.require_may_reply(session, actor, dispute)),
-        counted_path=work_path(counted) if counted else None,
+        target_path=_target_path(dispute, dispute.submission, for_staff=is_staff),
+        counted_path=_target_path(dispute, counted, for_staff=True) if counted else None,
     )
+
+
+def _target_path(dispute: Dispute, work: Submission, *, for_staff: bool) -> str:
+    """Staff get the screen for marking where they can, since it has the PDF and hides names."""
+    path, assignment = work_path(work), work.assignment
+    if for_staff and assignment.kind is PartKind.QUESTIONS and assignment.hide_names:
+        return f"{path}/parts/{targets.name_of(dispute.target)}"
+    if rubric := targets.rubric_of(dispute):
+        return f"{path}/marks/{rubric.id}" if for_staff else f"{path}/marks"
+    if for_staff and assignment.hide_names and assignment.rubrics:
+        return f"{path}/marks/{assignment.rubrics[0].id}"
+    return path
 
 
 def list_queue(
@@ -117,22 +129,20 @@ def list_queue(
     query = _in_course(session, actor, course_id, assignment_slug).where(Dispute.id > (after_id or 0))
     if status:
         query = query.where(Dispute.status == status)
-    return [_line(dispute) for dispute in session.scalars(query.limit(PAGE))]
+    return [_line(session, actor, dispute) for dispute in session.scalars(query.limit(PAGE))]
 
 
 def export_disputes(session: Session, actor: Actor, course_id: str, assignment_slug: str | None = None) -> bytes:
     """A CSV file with a row for each message."""
     query = _in_course(session, actor, course_id, assignment_slug)
-    file = io.StringIO()
-    rows = csv.writer(file)
-    rows.writerow(_HEADINGS + _MESSAGE_HEADINGS)
+    table: list[Sequence[Cell]] = [_HEADINGS + _MESSAGE_HEADINGS]
     for dispute in session.scalars(query.options(selectinload(Dispute.messages).joinedload(DisputeMessage.author))):
         work, user = dispute.submission, dispute.user
-        about = [dispute.id, work.assignment.slug, user.label, user.email, work.sheet_id, dispute.title, dispute.status]
+        about = (dispute.id, work.assignment.slug, user.label, user.email, work.sheet_id, dispute.title, dispute.status)
         for message in dispute.messages:
             said = [message.at.isoformat(timespec="seconds"), message.author.label, message.text, message.outcome]
-            rows.writerow(inert_cell(str(cell or "")) for cell in about + said)
-    return file.getvalue().encode("utf-8-sig")
+            table.append([*about, *said])
+    return write_table(table)
 
 
 def _in_course(session: Session, actor: Actor, course_id: str, assignment_slug: str | None) -> Select[Dispute]:
@@ -144,15 +154,15 @@ def _in_course(session: Session, actor: Actor, course_id: str, assignment_slug: 
     return query.where(Assignment.course_id == course_id).options(work, joinedload(Dispute.user)).order_by(Dispute.id)
 
 
-def _line(dispute: Dispute, *, withheld: bool = False) -> DisputeLine:
-    assignment = dispute.submission.assignment
+def _line(session: Session, actor: Actor, dispute: Dispute, *, withheld: bool = False) -> DisputeLine:
+    assignment, anonymous = dispute.submission.assignment, disputes.is_anonymous(session, actor, dispute)
     return DisputeLine(
         id=dispute.id,
         course=assignment.course_id,
         assignment=assignment.slug,
         work_path=work_path(dispute.submission),
         user_id=dispute.user_id,
-        student=dispute.user.label,
+        student=f"Submission {dispute.submission_id}" if anonymous else dispute.user.label,
         title=dispute.title,
         status=DisputeStatus.OPEN if withheld else dispute.status,
         updated_at=dispute.updated_at,

@@ -1,13 +1,10 @@
 """An assignment's marks as a spreadsheet, with the criteria and comments behind each."""
 
-import csv
-import io
-
 from sqlalchemy.orm import Session
 
 from grader.course import access
 from grader.course.access import Actor
-from grader.course.courses.lms.export import inert_cell
+from grader.course.courses.lms import write_table
 from grader.course.grading.gradebook import list_students
 from grader.course.grading.grades import load_grades
 from grader.course.grading.policy import Grade, GradeStatus, marked_attempt
@@ -27,17 +24,15 @@ def export_marks(session: Session, actor: Actor, address: str) -> bytes:
         rubric.id: {mark.submission_id: mark.items[0] for mark in session.scalars(marks.marks_of(rubric)).unique()}
         for rubric in assignment.rubrics
     }
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow(_HEADINGS)
+    table = [_HEADINGS]
     for student in list_students(session, assignment.course_id):
         grade = grades[student.user_id]
         who = [student.name, student.email or "", student.student_id, student.section]
         for rubric in assignment.rubrics:
             upload = str(grade.counted.id) if grade.counted else ""
             cells = [*who, upload, rubric.title, *_mark_cells(rubric, grade, items[rubric.id])]
-            writer.writerow(map(inert_cell, [*cells, "yes" if rubric.released else "no"]))
-    return file.getvalue().encode("utf-8-sig")
+            table.append([*cells, "yes" if rubric.released else "no"])
+    return write_table(table)
 
 
 def _mark_cells(rubric: Part, grade: Grade, items: dict[int, Item]) -> list[str]:

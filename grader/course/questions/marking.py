@@ -33,7 +33,7 @@ class Waiting:
     submission_id: int
     part: str
     user_id: int
-    student: str
+    student: str  # The number of the submission while names are hidden.
     section: str
     received_at: datetime
 
@@ -55,9 +55,8 @@ def list_waiting(session: Session, actor: Actor, address: str, part: str | None 
     waiting: dict[tuple[int, str, str], Waiting] = {}
     for sheet, key, words in session.execute(query.where(Item.key == part) if part else query):
         if student := students.get(sheet.user_id):
-            entry = Waiting(
-                sheet.sheet_id, sheet.id, key, student.user_id, student.name, student.section, sheet.received_at
-            )
+            who = (f"Submission {sheet.id}", "") if assignment.hide_names else (student.name, student.section)
+            entry = Waiting(sheet.sheet_id, sheet.id, key, student.user_id, *who, sheet.received_at)
             waiting.setdefault((sheet.team_id, key, words), entry)
     return list(waiting.values())
 

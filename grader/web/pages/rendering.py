@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from grader.course.disputes.disputes import window_refusal
+from grader.course.disputes.disputes import window_end, window_refusal
 from grader.course.inputs import plural
 from grader.course.times import show_time
 from grader.db.types import utcnow
@@ -75,6 +75,7 @@ _TEMPLATES.globals.update(
     asset=asset,
     utcnow=utcnow,
     plot=plot,
+    window_end=window_end,
     window_refusal=window_refusal,
     accepted_days=accepted_days,
     MAX_FILE_BYTES=MAX_FILE_BYTES,

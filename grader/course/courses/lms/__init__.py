@@ -1,6 +1,7 @@
 """Rosters in and grades out, in the files of each learning management system. Nothing here touches the database."""
 
 from grader.course.courses.lms.export import (
+    Cell,
     Grade,
     GradeColumn,
     GradeRow,
@@ -15,6 +16,7 @@ from grader.course.courses.lms.sheet import MAX_ROSTER_BYTES, Problem, RosterRef
 
 __all__ = [
     "MAX_ROSTER_BYTES",
+    "Cell",
     "Grade",
     "GradeColumn",
     "GradeRow",

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
@@ -19,6 +19,7 @@ class NoScore(StrEnum):
 
 
 Grade = float | Fraction | Decimal | NoScore
+Cell = str | float | None
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,10 @@ def write_grades(
     return text.encode("utf-8-sig" if layout in _WORDS and not text.isascii() else "utf-8")
 
 
-def write_table(rows: Sequence[Sequence[str]]) -> bytes:
+def write_table(rows: Iterable[Sequence[Cell]]) -> bytes:
     """A CSV file for a spreadsheet, in which all text stays text."""
     file = io.StringIO()
-    csv.writer(file).writerows(map(inert_cell, row) for row in rows)
+    csv.writer(file).writerows([inert_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return file.getvalue().encode("utf-8-sig")
 
 
