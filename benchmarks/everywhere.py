@@ -48,6 +48,7 @@ from tests.support.questions import parts
 
 SIZES, ASSIGNMENTS, ATTEMPTS, ROUNDS = (600, 6000), 10, 3, 3
 NEED_A_PROVIDER_OR_LINK = ("/sign-in/campus", "/link/")
+NOT_IN_THIS_COURSE = ("/disputes/{dispute_id}", "/leaderboard")
 ON_WRITTEN_QUESTIONS = ("/questions", "/marking")
 
 
@@ -91,6 +92,8 @@ def time_reads(watch, app, people, values):
     for route in iter_route_contexts(app.routes):
         path = route.path
         if "GET" not in (getattr(route, "methods", None) or ()) or path.startswith(NEED_A_PROVIDER_OR_LINK):
+            continue
+        if any(part in path for part in NOT_IN_THIS_COURSE):
             continue
         url = path.format(**values | ({"assignment_id": "paper"} if path.endswith(ON_WRITTEN_QUESTIONS) else {}))
         url += f"?part={values['rubric_id']}" if path.endswith("/marking/comments") else ""

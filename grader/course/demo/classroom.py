@@ -40,6 +40,7 @@ class Demo:
         """`fields` are those of a `NewAssignment`."""
         version, _ = labs.add_lab_version(self.session, lab)
         usual: dict[str, Any] = {"due_at": f"{utcnow() + timedelta(days=120):%Y-%m-%d}", "max_per_hour": None}
+        usual["late_day_cap"] = 0  # Whoever tries a late penalty on one of these should see the penalty.
         new = assignments.NewAssignment(id=id, lab_version_id=version.id, **usual | fields)
         return assignments.create_assignment(self.session, self.actor(ADMIN), COURSE, new)
 
