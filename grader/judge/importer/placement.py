@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 from collections.abc import Iterable
 
 from grader.environments.cache import Progress
@@ -68,7 +69,9 @@ class Placement:
         failures = {id: reasons.get(id, unlisted) for id in self._graded if id not in passed}
         if missing := _missing_files(lab, failures.values()) - self._draft.data:
             self._draft.data |= missing
-        elif not self._move_inside({id: f"Outside, the solution fails it: {why}" for id, why in failures.items()}):
+        elif not self._move_inside(
+            {id: f"Outside, the solution fails it: {_without_frames(why)}" for id, why in failures.items()}
+        ):
             for id, reason in failures.items():
                 del self._draft.inside[id]
                 self._draft.left_out[id] = _one_line(f"It fails even inside. {reason}")
@@ -135,6 +138,10 @@ def _without_bodies(content: bytes) -> bytes:
                 node.body = ast.parse("raise NotImplementedError").body
         return ast.unparse(tree).encode()
     return b""
+
+
+def _without_frames(reason: str) -> str:
+    return re.sub(r'(?m)^ *File ".*\n(?:    .*\n)*', "", reason)
 
 
 def _one_line(text: str) -> str:

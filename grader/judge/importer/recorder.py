@@ -16,13 +16,13 @@ import pytest
 from grader.judge.checks.check_specs import MARKS, by_id
 from grader.judge.importer.checkout import write_files
 from grader.judge.importer.file_use import FileUse
+from grader.judge.importer.identity import identity_question
 from grader.judge.importer.plain_run import PlainRun, PlainTest
 from grader.judge.importer.subclasses import users_of_subclasses
 from grader.judge.labs import Lab
 from grader.judge.layout import Layout, support_files
 from grader.judge.notebook_solution import run_notebook
 
-_ABOUT_MEMORY = {"shares_memory", "may_share_memory", "owndata", "data_ptr"}
 # An optional dependency is often reported in a library's own words.
 _MISSING = re.compile(r"(?:No module named|Missing optional dependency|could not import|`Import) '?(\w+)")
 _REASON_CHARACTERS = 300
@@ -61,6 +61,8 @@ class Recorder:
         items = by_id(session.items)
         for id, item in items.items():
             self.run.tests[id] = self._by_node[item.nodeid] = PlainTest(self.files.within(str(item.path)), item.nodeid)
+            if asked := identity_question(item.function):
+                self.run.tests[id].needs_inside = f"It uses `{asked}`, and outside every result is a copy."
         for id, name in users_of_subclasses(self._lab, items).items():
             self.run.tests[id].needs_inside = f"It uses {name}, which inherits from a class of the student's."
         for start, reason in self._while_collecting.items():
@@ -76,9 +78,6 @@ class Recorder:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         self._current = test = self._by_node.get(item.nodeid, PlainTest("", ""))
         test.outcome, test.reason, start = "passed", "", time.monotonic()
-        code = getattr(getattr(item, "function", None), "__code__", None)
-        if asked := _ABOUT_MEMORY.intersection(code.co_names if code else ()):
-            self._needs_inside(test.file, f"It uses {min(asked)}, and outside every array is a copy.")
         try:
             return (yield)
         except BaseException:
