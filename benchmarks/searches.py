@@ -41,6 +41,9 @@ class Students:
         """The score's reply, with the token that may read it."""
         token = next(self._tokens)
         status, reply = self._web.upload(token, distinct(text), wait=30)
+        for _ in range(10):  # A file that gave way to others takes longer.
+            if status < 300 and reply["status"] in ("queued", "running"):
+                status, reply = self._web.request("GET", f"/api/v1/submissions/{reply['id']}?wait=30", token)
         if status >= 300 or reply["status"] != "graded":
             raise RuntimeError(f"{status}: {reply}")
         return token, reply
@@ -95,7 +98,7 @@ def taking_turns(students, rounds, measure, pause):
     return statistics.median(figures[True]), statistics.median(figures[False])
 
 
-def main(files: int = 66, rounds: int = 6, scale_out: bool = False, sandbox: str = "local"):
+def main(files: int = 44, rounds: int = 6, scale_out: bool = False, sandbox: str = "local"):
     with service(200, scale_out, sandbox) as (classroom, web, _):
         students = Students(classroom, web)
         seconds, found = seconds_to_line(students)
