@@ -122,7 +122,7 @@ def test_a_folder_is_handed_in_and_a_failure_is_marked_on_its_path_in_the_reposi
 
 def test_a_backdated_commit_is_late_and_a_rerun_changes_nothing(checkout, assignment, github):
     now = datetime.now(UTC)
-    assignment.change(due_at=(now - timedelta(hours=2)).isoformat(), late_percent_per_day=20)
+    assignment.change(due_at=(now - timedelta(hours=2)).isoformat(), late_percent_per_day=20, late_day_cap=0)
     github.head = checkout.commit({"ml_lab.py": RIGHT}, date=(now - timedelta(days=1)).isoformat())
 
     pushed = checkout.run(**assignment.inputs, comment="true")
