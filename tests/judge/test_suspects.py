@@ -75,9 +75,9 @@ def places(report):
         ("list(values)", "values", 15),
     ],
 )
-def test_the_first_suspect_is_the_faulty_line(slot, lab, old, new, line):
+def test_the_one_suspect_is_the_faulty_line(slot, lab, old, new, line):
     report = followed(slot, lab, edited(LOOPS, (old, new)))
-    assert places(report)[0] == ("work.py", line)
+    assert places(report) == [("work.py", line)]
     assert old not in report.suspects[0].message
 
 

@@ -1,7 +1,8 @@
 """Weighs the evidence for each of a file's faults, and names a line. It says nothing when unsure."""
 
+import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from grader.errors import GraderFault
 from grader.isolation.remote.termination import Stopped
@@ -34,24 +35,34 @@ class SuspectSearch:
         self._code = StudentsCode(context, self._sound)
 
     def run(self) -> FollowUp:
-        faults = faults_of(self._context, self._reruns.failures, self._variants)[:MAX_SUSPECTS]
+        faults = faults_of(self._context, self._reruns.failures, self._variants)
+        failing = {fault.function for fault in faults}
         suspects: dict[int, Suspect] = {}
         for fault in faults:
+            if len(suspects) == MAX_SUSPECTS or self._budget.left() < 0:
+                break
+            if len(faults) > 1 and self._may_follow(fault, failing - {fault.function}, suspects):
+                continue
             # The first fault matters most, so it may take more than an even share.
             budget = self._budget.share(1 if fault is faults[-1] else 0.8)
-            if budget.left() > 0 and (found := self._suspect(fault, budget)):
+            if found := self._suspect(fault, budget):
                 path, line = self._context.source.locate(found[0])
                 suspects.setdefault(found[0], Suspect(path or self._context.lab.filename, line, found[1]))
         return FollowUp(list(suspects.values()), self._diagnoses)
 
+    def _may_follow(self, fault: Fault, failing: Collection[str], suspected: Collection[int]) -> bool:
+        """Whether it runs through another function that fails its checks, or a line that is suspected already."""
+        with _unless_spoiled():
+            self._code.watch_lines()
+            self._reruns.passes(min(fault.failures, key=self._reruns.cost))
+            return any(one.function in failing or one.line in suspected for one in self._code.slips_on_watched_lines())
+        return True
+
     def _suspect(self, fault: Fault, budget: Budget) -> tuple[int, str] | None:
-        try:
+        with _unless_spoiled():
             leads = self._leads(fault, budget)
             return next(((line, why) for line, why in leads if line and self._context.source.has_line(line)), None)
-        except GraderFault:
-            raise
-        except (Exception, Stopped):  # The student's code can spoil any answer from the sandbox.
-            return None
+        return None
 
     def _leads(self, fault: Fault, budget: Budget) -> Iterator[tuple[int | None, str]]:
         """Lines, each with what to say of it, from the surest kind of evidence to the least sure."""
@@ -108,3 +119,14 @@ class SuspectSearch:
     @functools.cached_property
     def _reference(self) -> AuthorsCode:
         return AuthorsCode(self._context.reference)
+
+
+@contextlib.contextmanager
+def _unless_spoiled() -> Iterator[None]:
+    """The student's code can spoil any answer from the sandbox. That ends only the step at hand."""
+    try:
+        yield
+    except GraderFault:
+        raise
+    except (Exception, Stopped):
+        return
