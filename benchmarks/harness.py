@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.db.models import Evaluation, Run
+from grader.db.models import Evaluation, Run, Search
 from grader.judge.labs import Lab
+from tests.support import wait_for
 from tests.support.classroom import distinct
 from tests.support.server import Server
 
@@ -54,6 +55,7 @@ def warm_service(folder, sandbox):
     """Gives a contender that uploads a file over HTTP and waits for its score."""
     with Server(folder, sandbox=sandbox) as server, server.client("student20@example.edu") as client:
         server.wait_until_idle()
+        wait_for(lambda: not _is_searching(server), 120, "the searches of the demo's files")
 
         def upload(text, assignment="ml_lab", correct=True):
             url = f"/api/v1/assignments/{assignment}/submissions?wait=60"
@@ -70,6 +72,11 @@ def warm_service(folder, sandbox):
 
         upload.server = server
         yield upload
+
+
+def _is_searching(server):
+    with server.database.read() as session:
+        return session.query(Search.id).filter(Search.due_at.is_not(None)).first()
 
 
 def assign(server, folder):

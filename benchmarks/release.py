@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import httpx
@@ -81,6 +82,7 @@ def uploads(checkout: Path, rounds: int = 61):
             client.headers["Authorization"] = f"Bearer {token}"
             for _ in range(40):  # Outlasts the demo's own sample files.
                 upload(SOLUTIONS["numpy"], client)
+        time.sleep(30)  # For the searches of the faulty ones among them.
         for kind, text in SOLUTIONS.items():
             _compare(f"{kind} solution", clients, functools.partial(upload, text), rounds)
 
