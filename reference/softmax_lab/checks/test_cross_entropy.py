@@ -35,6 +35,7 @@ def test_refuses_shapes(student, rng):
         "an X wider than W": (W[:, :1], b, X, y),
         "a b with too few entries": (W, b[:2], X, y % 2),
         "a b with one entry for three classes": (W, b[:1], X, y * 0),
+        "a b with too many entries": (W[:1], b, X, y * 0),
         "fewer labels than examples": (W, b, X, y[:2]),
         "one label for three examples": (W, b, X, y[:1]),
         "more labels than examples": (W, b, X[:1], y),
@@ -48,6 +49,7 @@ def test_refuses_classes(student, rng):
     W, b, X, _ = valid = batch(rng, 2, 1, 2)
     cases = {
         "a class that is too large": (W, b, X, np.array([0, 2])),
+        "a class that is far too large": (W, b, X, np.array([0, 7])),
         "a negative class": (W, b, X, np.array([1, -1])),
     }
     assert_refuses(student.loss_grad, ValueError, cases, accepts=valid)
