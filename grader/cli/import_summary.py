@@ -28,6 +28,10 @@ def summary(result: ImportResult, out: Path) -> Iterator[str]:
         yield from _listed(heading, reasons)
     free = dict.fromkeys((names[id] for id in draft.starter_passes), "")
     yield from _listed("These pass with no work done, and keep their points", free)
+    timed = dict.fromkeys(
+        (test.node for id, test in plain.tests.items() if test.reads_clock and id not in draft.left_out), ""
+    )
+    yield from _listed("These seem to read the clock, so a busy server may fail a right answer", timed)
     inside = {names[id]: reason for id, reason in draft.inside.items()}
     yield from _listed("These run inside" if result.is_written else "These need --allow-inside", inside)
     yield from [_INSIDE_MEANS] * bool(inside)

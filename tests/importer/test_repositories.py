@@ -49,7 +49,7 @@ COURSE = {
     "tests/conftest.py": "def pytest_sessionfinish(): open('results.json', 'w').close()",
     "tests/check_broken.py": "import course.absent",
     "tests/check_stats.py": """
-        import runpy, subprocess, sys
+        import runpy, subprocess, sys, time
         from pathlib import Path
         import pytest
         from course import stats
@@ -90,7 +90,7 @@ COURSE = {
             assert "for " not in (ROOT / "src/course/stats.py").read_text()
 
         def test_free():
-            assert (ROOT / "data/numbers.txt").exists()
+            assert (ROOT / "data/numbers.txt").exists() and time.time()
 
         def test_unfinished():
             assert stats.total("data/numbers.txt") == 7
@@ -126,6 +126,7 @@ def test_a_suite_is_imported_with_each_test_where_it_gets_pytests_verdict(reposi
     assert contents(root) == before
     for part in ("assert 6 == 7", "no GPU", "check_broken.py", "never-imported", "2 outside, 5 inside, 3 left out"):
         assert part in said
+    assert "a right answer (1):\n  tests/check_stats.py::test_free" in said
     lab = Lab.load(tmp_path / "lab")
     assert lab.manifest.all_data == ["data/numbers.txt"]
     assert lab.manifest.starter_passes == ("check_stats.no_loop", "check_stats.free")

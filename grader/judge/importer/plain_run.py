@@ -22,6 +22,7 @@ class PlainTest(msgspec.Struct):
     outcome: Literal["passed", "failed", "skipped"] = "failed"
     reason: str = "pytest stopped before it"
     seconds: float = 0.0
+    reads_clock: bool = False
     needs_inside: str = ""  # Why, where this run already shows it.
 
 

@@ -23,6 +23,7 @@ from grader.judge.labs import Lab
 from grader.judge.layout import Layout, support_files
 from grader.judge.notebook_solution import run_notebook
 
+_CLOCKS = {"time", "timeit", "perf_counter", "monotonic"}
 # An optional dependency is often reported in a library's own words.
 _MISSING = re.compile(r"(?:No module named|Missing optional dependency|could not import|`Import) '?(\w+)")
 _REASON_CHARACTERS = 300
@@ -78,6 +79,8 @@ class Recorder:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         self._current = test = self._by_node.get(item.nodeid, PlainTest("", ""))
         test.outcome, test.reason, start = "passed", "", time.monotonic()
+        code = getattr(getattr(item, "function", None), "__code__", None)
+        test.reads_clock = not _CLOCKS.isdisjoint(code.co_names if code else ())
         try:
             return (yield)
         except BaseException:
