@@ -18,7 +18,7 @@ from tests.support import ROOT
 from tests.support.classroom import distinct
 
 _SOLUTION = (ROOT / "tests/solutions/ml_lab_numpy.py").read_text()
-_FAULTS = tomllib.loads((ROOT / "benchmarks/held_out_faults.toml").read_text())["ml_lab_numpy"]
+_FAULTS = tomllib.loads((ROOT / "benchmarks/tuning_faults.toml").read_text())["ml_lab_numpy"]
 # Numpy files are graded soonest, so any cost of a search shows most beside them.
 FAULTY = [_SOLUTION.replace(*edit) for name, fault in _FAULTS.items() if name != "lab" for edit in fault.items()]
 _CLIENT_SECONDS = 5  # As long as `grader submit` waits for suspects.
