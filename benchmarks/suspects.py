@@ -1,8 +1,9 @@
 """How often the first suspect is a faulty line, on model-labelled files that nothing was tuned on.
 
-python -m benchmarks.suspects [--no-mistakes] [--show]
+python -m benchmarks.suspects [--no-mistakes] [--tuning] [--show]
 
 With --no-mistakes, each lab's own known mistakes are taken out first. The example labs' environments are built.
+While changing the search, use --tuning, which takes other files.
 """
 
 import difflib
@@ -25,9 +26,9 @@ from tests.support.judging import edited
 app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
-def held_out():
+def faulty_files(listing):
     """Each file's lab, name, correct text and faulty text."""
-    for base, faults in tomllib.loads(Path(__file__).with_name("held_out_faults.toml").read_text()).items():
+    for base, faults in tomllib.loads(Path(__file__).with_name(listing).read_text()).items():
         lab, correct = ROOT / faults.pop("lab"), (ROOT / f"tests/solutions/{base}.py").read_text()
         yield lab, base, correct, correct
         for name, edits in faults.items():
@@ -71,8 +72,8 @@ def measure(files, mistakes, show):
 
 
 @app.command()
-def main(mistakes: bool = True, show: bool = False):
-    measure(held_out(), mistakes, show)
+def main(mistakes: bool = True, tuning: bool = False, show: bool = False):
+    measure(faulty_files("tuning_faults.toml" if tuning else "held_out_faults.toml"), mistakes, show)
 
 
 if __name__ == "__main__":

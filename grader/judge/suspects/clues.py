@@ -50,16 +50,20 @@ class Clues:
     def right_lines(self) -> set[int]:
         return {self._students.line(frame.path, frame.line) for frame in self._divergence.right_lines()}
 
-    def sure_line(self) -> int | None:
+    @functools.cached_property
+    def like_mistake(self) -> int | None:
         """The line that computes what the edited line of a matching mistake does."""
         return self._agreed(map(self._divergence.like_edit_of, self._mistakes))
 
     def likely_lines(self) -> Iterator[tuple[int | None, str]]:
         """Each with what to say of it, the likeliest first."""
         divergence = self._divergence
+        yield self.like_mistake, wording.GOES_WRONG
         yield self._agreed(map(divergence.stops_short_like, self._mistakes)), wording.STOPS_SHORT
         if self.failed.call.reply.error is None and blew_up(self.failed):
             yield self._line(divergence.first_not_finite()), wording.NOT_FINITE
+        if any(map(divergence.leaves_out_a_step, self._mistakes)):
+            return  # The numbers then go wrong only after the faulty line.
         yield self._line(divergence.same_call_other_result()), wording.GOES_WRONG
         if passed := self.fault.passed_call_like(self.failed):
             yield self._line(divergence.right_only_in(self._divergence_in(passed))), wording.GOES_WRONG_SOMETIMES

@@ -34,19 +34,29 @@ class Divergence:
 
     def like_edit_of(self, mistake: Trace) -> Stack | None:
         """Where the first number that only the mistake has appears, if it is one from the mistake's edited line."""
-        first = _first_with(self._students, _keys_of(mistake) - self._right)
-        return first.evaluated.stack if first and first.keys & _keys_of(self._edited(mistake)) else None
+        edited, wrong = self._edited(mistake), _keys_of(mistake) - self._right
+        first = _first_with(self._students, wrong)
+        if first and first.keys & _keys_of(edited) and not self.leaves_out_a_step(mistake):
+            return first.evaluated.stack
+        return None
 
     def stops_short_like(self, mistake: Trace) -> Stack | None:
-        """An edit that leaves something out gives only right numbers itself. The last line to give them is at fault."""
-        edited = [one for one in self._edited(mistake) if _keys(one.numbers)]
-        if not edited or not self._right.issuperset(_keys_of(edited)):
-            return None
-        short = _keys([one for one in edited if one.stack[-1] == edited[0].stack[-1]][-1].numbers)
-        first = _first_with(self._students, _keys_of(mistake) - self._right)
-        giving = [one for one in self._students if _keys(one.numbers) == short and not one.is_input]
-        giving = [one for one in giving if not first or one.times[0] < first.time]
-        return max(giving, key=lambda one: one.times[0]).stack if giving else None
+        """Where an edit leaves a step out, the one line that gives the numbers from before that step."""
+        short = self._passed_on(self._edited(mistake))
+        giving = {
+            one.stack[-1]: one.stack for one in self._students if _keys(one.numbers) == short and not one.is_input
+        }
+        return next(iter(giving.values())) if len(giving) == 1 else None
+
+    def leaves_out_a_step(self, mistake: Trace) -> bool:
+        return self._passed_on(self._edited(mistake)) is not None
+
+    def _passed_on(self, edited: Trace) -> set[str] | None:
+        """The numbers of the innermost edited expression, if they are all right ones."""
+        known = {one.text for one in self._reference}
+        first_line = [one for one in edited if one.stack[-1] == edited[0].stack[-1] and _keys(one.numbers)]
+        new = [one for one in first_line if one.text not in known and not one.is_input][:1] or first_line[-1:]
+        return _keys_of(new) if new and self._right.issuperset(_keys_of(new)) else None
 
     def same_call_other_result(self) -> Stack | None:
         """A call that is given right numbers, and misses those that the reference gets from the same function."""

@@ -25,11 +25,11 @@ class RepairSearch:
         self._failing = sorted(failing, key=reruns.cost)
         self._passing = reruns.passed_like(failing)
 
-    def run(self, wanted: Callable[[Candidate], bool], is_likely: Callable[[Candidate], bool]) -> list[Repair]:
-        """The best repairs among the `wanted` edits. They are tried in rounds, up to the first that mends all."""
+    def run(self, wanted: Callable[[Candidate], bool], rank: Callable[[Candidate], int]) -> list[Repair]:
+        """The best repairs among the `wanted` edits. They are tried in rounds by `rank`, up to the first that mends all."""
 
-        def round_of(edit: Candidate) -> tuple[bool, bool, bool]:
-            return edit.kind is Kind.NAME, not is_likely(edit), edit.kind > Kind.ARGUMENT
+        def round_of(edit: Candidate) -> tuple[int, bool]:
+            return rank(edit), edit.kind > Kind.ARGUMENT
 
         found: list[Repair] = []
         for _, edits in itertools.groupby(sorted(filter(wanted, self._candidates()), key=round_of), round_of):

@@ -18,6 +18,7 @@ from grader.judge.suspects.faults import Fault, faults_of
 from grader.judge.suspects.repairs import Repair, RepairSearch
 from grader.judge.suspects.rerunning import Reruns
 from grader.judge.suspects.students_code import Candidate, StudentsCode
+from grader_sandbox.inspection.slip_kinds import Kind
 
 MAX_SUSPECTS = 3
 
@@ -74,9 +75,8 @@ class SuspectSearch:
                 yield failure.line, wording.RAISES
         clues = self._clues(fault, budget)
         if clues:
-            sure = clues.sure_line()
             self._name_unlisted_mistake(clues)
-            yield sure, wording.GOES_WRONG
+        # The numbers may first go wrong a line after the fault, as after a wrong size or layer. A repair is proof.
         repairs = self._repairs(fault, clues, budget)
         if len({repair.line for repair in repairs}) == 1:
             yield repairs[0].line, wording.repaired(repairs[0].kind)
@@ -108,12 +108,15 @@ class SuspectSearch:
         def wanted(edit: Candidate) -> bool:
             return not (edit.in_guard and returned)
 
-        def is_likely(edit: Candidate) -> bool:
-            return edit.line not in right if right else edit.in_guard or edit.function == fault.function
+        def rank(edit: Candidate) -> int:
+            if clues and edit.line == clues.like_mistake:
+                return 0
+            likely = edit.line not in right if right else edit.in_guard or edit.function == fault.function
+            return (1 if likely else 2) + 2 * (edit.kind is Kind.NAME)
 
         # Some time is kept for the clues that come after.
         search = RepairSearch(self._code, self._reruns, list(fault.failures), budget.share(0.9))
-        repairs = search.run(wanted, is_likely)
+        repairs = search.run(wanted, rank)
         return [repair for repair in repairs if repair.line not in right] or repairs
 
     @functools.cached_property

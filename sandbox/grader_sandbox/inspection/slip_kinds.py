@@ -1,6 +1,7 @@
 """The kinds of slip, and what each can put in the place of a piece of code."""
 
 import ast
+import builtins
 import copy
 import itertools
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ class Kind(IntEnum):
 class Scope(NamedTuple):
     variables: dict[str, int]  # Each with the line from which it has a value.
     attributes: list[str]  # Of `self`.
+    optional: list[str]  # The parameters that have a default.
 
     @classmethod
     def of(cls, function: ast.FunctionDef) -> "Scope":
@@ -44,7 +46,8 @@ class Scope(NamedTuple):
                     variables[name] = min(node.lineno, variables.get(name, node.lineno))
                 case ast.Attribute(ast.Name("self"), name):
                     attributes.add(name)
-        return cls(variables, sorted(attributes))
+        optional = function.args.args[len(function.args.args) - len(function.args.defaults) :]
+        return cls(variables, sorted(attributes), [parameter.arg for parameter in optional])
 
 
 Alternatives = Iterator[tuple[Kind, ast.AST]]
@@ -118,6 +121,7 @@ def alternatives(node: ast.AST, parent: ast.AST, scope: Scope) -> Alternatives:
             yield from _of_constant(value, parent)
         case ast.Call():
             yield from _of_call(node)
+            yield from _with_forgotten_argument(node, scope)
         case ast.keyword("axis" | "dim", value):
             yield from ((Kind.AXIS, _with(node, value=ast.Constant(axis))) for axis in _AXES if not _is(value, axis))
         case ast.Subscript(value, _, ast.Load()):
@@ -210,6 +214,13 @@ def _of_call(node: ast.Call) -> Alternatives:
         yield Kind.AXIS if is_axis else Kind.ARGUMENT, _with(node, keywords=kept)
     if name in _REDUCTIONS and isinstance(node.func, ast.Attribute):
         yield from _with_more_keywords(node, name)
+
+
+def _with_forgotten_argument(node: ast.Call, scope: Scope) -> Alternatives:
+    """An option that is not passed on gives no error, since the callee has a default for it too."""
+    if node.args and callee_of(node) not in vars(builtins) and isinstance(node.func, ast.Name):
+        for name in scope.optional:
+            yield Kind.ARGUMENT, _with(node, args=[*node.args, ast.Name(name, ast.Load())])
 
 
 def _with_more_keywords(node: ast.Call, name: str) -> Alternatives:

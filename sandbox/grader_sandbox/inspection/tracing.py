@@ -56,7 +56,7 @@ def tracing(definitions: Sequence[Definition], left_out: Collection[str] = ()) -
 class _Instrumenter(ast.NodeTransformer):
     def __init__(self, texts: list[tuple[str, str, bool]]) -> None:
         self._texts = texts
-        # A mere name counts only where it is assigned, or given to a call.
+        # A mere name counts only where it is assigned or returned, or given to a call.
         self._assigned: set[object] = set()
         self._given: set[object] = set()
 
@@ -68,7 +68,7 @@ class _Instrumenter(ast.NodeTransformer):
             result.ctx = ast.Load()
             noted = ast.Expr(self._recorded(result, self._register(node), node))
             return [self.generic_visit(node), ast.copy_location(noted, node)]
-        if isinstance(node, ast.Assign):
+        if isinstance(node, ast.Assign | ast.Return):
             self._assigned.add(node.value)
         elif isinstance(node, ast.Call):
             self._given.update([*node.args, getattr(node.func, "value", None)])
