@@ -26,7 +26,7 @@ class RepairSearch:
         self._passing = reruns.passed_like(failing)
 
     def run(self, wanted: Callable[[Candidate], bool], rank: Callable[[Candidate], int]) -> list[Repair]:
-        """The best repairs among the `wanted` edits. They are tried in rounds by `rank`, up to the first that mends all."""
+        """The best among the `wanted` edits. They are tried in rounds by `rank`, up to the first that mends all."""
 
         def round_of(edit: Candidate) -> tuple[int, bool]:
             return rank(edit), edit.kind > Kind.ARGUMENT
