@@ -42,6 +42,12 @@ CASES = {
     "np.testing.assert_array_equal(halves([4, 3]), [2, 1.5], err_msg='Look again')": f"{LIST}\nLook again",
     "unittest.TestCase().assertEqual(halves([4, 3]), [2, 1.5])": LIST,
     "unittest.TestCase().assertAlmostEqual(first([3]), 1.5, places=3)": NUMBER,
+    "first([4.0]); assert first([3]) + 0.5 == 2.0": "first([3])\nvalue: the check compares 1.5, with 2",
+    "one, other = halves([4, 3]), halves([2]); assert [2, 1.5] == one": LIST,
+    "assert np.abs(array([4, 3]) - [2, 1.5]).max() < 0.1": ARRAY,
+    "assert float(2 - first([3])) < 0.75": "assert 1.0 < 0.75",
+    "unittest.TestCase().assertGreaterEqual(first([3]), 1.25)": "1 not greater than or equal to 1.25",
+    "unittest.TestCase().assertLessEqual(1.25, first([3]))": "1.25 not less than or equal to 1",
     "assert first([3]) > 1": "first([3])\nreturned 1\nassert 1 > 1",
 }
 
@@ -57,8 +63,7 @@ def feedback_for(slot, folder, statements, imports, packages="numpy"):
 
 def test_each_kind_of_assertion(slot, tmp_path):
     said = feedback_for(slot, tmp_path, CASES, "import math, unittest, pytest, numpy as np")
-    for (statement, wanted), feedback in zip(CASES.items(), said, strict=True):
-        assert feedback.endswith(wanted), statement
+    assert {case: text for case, text in zip(CASES, said, strict=True) if not text.endswith(CASES[case])} == {}
 
 
 def test_pandas(slot, tmp_path):

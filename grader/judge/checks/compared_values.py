@@ -13,10 +13,12 @@ import pytest
 
 from grader.judge.checks import pytest_internals
 from grader.judge.comparison.compare import EXACT, Tolerance
+from grader_sandbox.inspection.slip_kinds import callee_of
 
 _LIBRARIES = ("unittest.case", "numpy.testing", "torch.testing", "pandas._testing")
-_COMPARES = re.compile(r"assert_?(?!not)\w*(equal|close)\w*", re.IGNORECASE)
+_COMPARES = re.compile(r"assert_?(?!not|greater|less|count)\w*(equal|close)\w*", re.IGNORECASE)
 _PREDICATES = {"allclose", "isclose", "array_equal", "array_equiv", "equal", "equals"}
+_DISTANCES = {"abs", "absolute", "fabs", "norm"}
 _USUALLY_CLOSE = Tolerance(1e-8, 1e-5)
 
 
@@ -82,9 +84,8 @@ def _of_test(test: ast.expr, values: Mapping[Any, Any]) -> Compared | None:
         case ast.Compare(left, [ast.Eq()], [right]):
             return _of_equality(values[left], values[right])
         case ast.Compare(ast.Call() as size, [ast.Lt() | ast.LtE()], [limit]):
-            for node in ast.walk(size):
-                if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-                    return Compared(values[node.left], values[node.right], Tolerance(float(values[limit]), 0))
+            if found := _difference_in(size):
+                return Compared(values[found.left], values[found.right], Tolerance(float(values[limit]), 0))
         case ast.Call(ast.Attribute(inner, "all"), []) | ast.Call(ast.Attribute(_, "all") | ast.Name("all"), [inner]):
             return _of_test(inner, values)
         case ast.Call(ast.Attribute(_, name) | ast.Name(name) as function, arguments, keywords) if name in _PREDICATES:
@@ -92,6 +93,17 @@ def _of_test(test: ast.expr, values: Mapping[Any, Any]) -> Compared | None:
             options = {keyword.arg or "": values[keyword.value] for keyword in keywords}
             usual = _USUALLY_CLOSE if "close" in name else EXACT
             return Compared(values[first], values[second], _tolerance(options, usual))
+    return None
+
+
+def _difference_in(size: ast.Call) -> ast.BinOp | None:
+    """Only one whose distance is taken: `loss(w - step) < 1` does not say that `w` is close to `step`."""
+    for node in (one for one in ast.walk(size) if callee_of(one) in _DISTANCES):
+        match node:
+            case ast.Call(_, [ast.BinOp(_, ast.Sub()) as difference, *_]):
+                return difference
+            case ast.Call(ast.Attribute(ast.BinOp(_, ast.Sub()) as difference)):
+                return difference
     return None
 
 

@@ -35,7 +35,8 @@ def explained(context: GradingContext, stage: str, error: BaseException, calls: 
 
 def _explained(context: GradingContext, compared: Compared, calls: Sequence[Reply]) -> CheckFailed | None:
     first, second, tolerance, _ = compared
-    sources = [_source_of(side, calls) for side in (first, second)]
+    # The second side is usually the wanted value, which an earlier call may have rightly given too.
+    sources = [_source_of(first, calls, copies_of=calls), _source_of(second, calls, copies_of=calls[-1:])]
     if sources.count(None) != 1:
         # It cannot be told which side is the wanted one.
         found, latest = mismatch(second, first, tolerance, "value"), calls[-1] if calls else None
@@ -52,12 +53,16 @@ def _explained(context: GradingContext, compared: Compared, calls: Sequence[Repl
     return CheckFailed([shown_call(reply) or reply.function, found.text], reply.function)
 
 
-def _source_of(value: Any, calls: Sequence[Reply]) -> tuple[Reply, str] | None:
-    """The latest call that gave this value, and what to call it. Libraries compare copies, so equal is enough."""
+def _source_of(value: Any, calls: Sequence[Reply], copies_of: Sequence[Reply]) -> tuple[Reply, str] | None:
+    """The latest call that gave this value, and what to call it.
+
+    Libraries compare copies, so an equal value is enough for the calls in `copies_of`.
+    """
     # An earlier call may well have given the same integer or truth value by chance.
     for reply in reversed(calls[-1:] if value is None or isinstance(value, int) else calls):
+        may_be_copy = any(reply is one for one in copies_of)
         for name, part in _parts(reply.value) if reply.error is None else ():
-            if part is value or (is_data(part) and mismatch(part, value, EXACT) is None):
+            if part is value or (may_be_copy and is_data(part) and mismatch(part, value, EXACT) is None):
                 return reply, name
     return None
 
