@@ -1,11 +1,13 @@
 """A host that lacks the scratch space which the lab allows is our fault. A student cannot make it look so."""
 
+import shutil
 import subprocess
 
 import pytest
 
 from grader.errors import GraderFault
 from grader.judge.slot import Slot
+from tests.support import wait_for
 from tests.support.judging import make_lab, source
 
 pytestmark = pytest.mark.slow
@@ -49,6 +51,9 @@ def grade(volume, tmp_path_factory):
         patch.setenv("TMPDIR", str(volume))
 
         def with_free(free, statement):
+            (volume / "filler").unlink(missing_ok=True)
+            # The last file's folder is removed after its report.
+            wait_for(lambda: shutil.disk_usage(volume).used < 20 * KB)
             (volume / "filler").write_bytes(bytes(4 * 2**20 - free))
             return slot.grade(lab, source(saving(statement)), 1)
 
