@@ -70,6 +70,19 @@ def test_a_student_can_tell_nothing_of_a_mark_until_it_is_released(course):
     assert [student.get(f"assignments/{lab}/grade")[key] for key in ("score", "automatic_score")] == [50, None]
 
 
+def test_a_released_mark_does_not_tell_whether_a_held_back_score_is_better(course):
+    def seen_after(score):
+        lab = course.assignment(feedback="after_release")
+        rubric, first = add_rubric(course, lab), course.hand_in(lab, file_scoring(80))
+        mark(course.ta, first, rubric, rubric.clear)
+        course.instructor.patch(rubric.path, released=True)
+        (own,) = course.student.get(f"submissions/{course.hand_in(lab, file_scoring(score))}/marks")
+        grade = course.student.get(f"assignments/{lab}/grade")
+        return own["score"], own["carried_from"] == first, grade["status"], grade["provisional"]
+
+    assert seen_after(70) == seen_after(100) == (6, True, "withheld", True)
+
+
 def test_a_mark_is_carried_to_the_upload_that_counts_until_staff_confirm_it(course):
     lab, code = course.assignment(), file_scoring(70)
     rubric, first = add_rubric(course, lab), course.hand_in(lab, code)

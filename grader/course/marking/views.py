@@ -78,6 +78,8 @@ def list_marks(session: Session, actor: Actor, submission_id: int) -> list[MarkV
     else:
         grade = grade_of(session, assignment, actor.user_id)
     visible, views = access.visible_to(session, actor, assignment, grade), []
+    # While scores are held back, so is which upload counts.
+    may_count = not visible.grade or (grade.counted and grade.counted.id == submission_id)
     for rubric in filter(visible.marks, assignment.rubrics):
         source_id = marks.carried_from(grade.attempts, rubric, submission_id)
         mark = marks.find_mark(session, rubric, submission_id)
@@ -85,7 +87,7 @@ def list_marks(session: Session, actor: Actor, submission_id: int) -> list[MarkV
             item = mark.items[0] if mark else marks.first_item(session, rubric, submission_id, source_id)
         elif mark and mark.shares:
             item = mark.items[0]
-        elif source_id and grade.counted and grade.counted.id == submission_id:
+        elif source_id and may_count:
             item = marks.first_item(session, rubric, submission_id, source_id)
         else:
             continue

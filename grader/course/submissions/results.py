@@ -196,7 +196,8 @@ def _grade_view(session: Session, actor: Actor, assignment: Assignment, user_id:
         automatic_score=rounded(grade.automatic) if shown and grade.automatic is not None else None,
         override=_override_view(grade) if shown else None,
         counted_id=next((attempt.id for attempt in attempts if attempt.counts), None),
-        provisional=grade.provisional,
+        # Whether a mark waits to be confirmed would tell which upload counts.
+        provisional=grade.provisional or bool(not shown and assignment.rubrics and grade.counted),
         due_at=grade.policy.due_at,
         closes_at=grade.policy.closes_at,
         closed=grade.policy.is_closed(utcnow()),
