@@ -28,7 +28,7 @@ class Search(msgspec.Struct, tag=True):
 
     source: Source
     seed: str
-    checks: list[str]  # The ids of those to run again.
+    checks: dict[str, bool]  # The ids of those to run again, and whether each passed.
 
 
 class Interrupt(msgspec.Struct, tag=True):

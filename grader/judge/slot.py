@@ -46,11 +46,11 @@ def broken_report(lab: Lab, reason: Exception | str) -> Report:
     return Report(lab.id, max_score=float(lab.manifest.points or 0), fault=str(reason)[:10_000])
 
 
-def _worth_repeating(report: Report) -> list[str]:
+def _worth_repeating(report: Report) -> dict[str, bool]:
     """The checks up to the last section with a root cause. One that ran into a limit would only do so again."""
     roots = [n for n, one in enumerate(report.sections) if any(not (c.passed or c.follows) for c in one.checks)]
     checks = (check for section in report.sections[: max(roots, default=-1) + 1] for check in section.checks)
-    return [check.id for check in checks if check.outcome in (Outcome.PASSED, Outcome.WRONG, Outcome.RAISED)]
+    return {one.id: one.passed for one in checks if one.outcome in (Outcome.PASSED, Outcome.WRONG, Outcome.RAISED)}
 
 
 class Slot:

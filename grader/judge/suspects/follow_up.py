@@ -3,7 +3,7 @@
 import contextlib
 import gc
 import resource
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from grader.judge.context import GradingContext
@@ -20,12 +20,12 @@ _HARD_LIMIT = 4
 
 
 def follow_up(
-    loaded: LoadedLab, source: Source, seed: int, wanted: Collection[str], interrupted: Callable[[], bool]
+    loaded: LoadedLab, source: Source, seed: int, passed: Mapping[str, bool], interrupted: Callable[[], bool]
 ) -> FollowUp:
     """Only checks whose failure the student sees in full take part, so a suspect gives nothing else away."""
     shown = (c for c in loaded.checks if c.visibility == "visible" and not (c.secret or c.hides_errors or c.inside))
-    checks = [replace(check, requires=()) for check in shown if check.id in wanted]
-    if not checks:
+    checks = [replace(check, requires=()) for check in shown if check.id in passed]
+    if all(passed[check.id] for check in checks):
         return FollowUp()
     sandbox, seconds = loaded.launcher.acquire(), loaded.lab.manifest.limits.search_seconds
 
@@ -35,8 +35,14 @@ def follow_up(
         context = GradingContext(loaded.lab, loaded.reference, loaded.policy, sandbox, source, seed)
         budget, found = Budget(seconds, sandbox, interrupted), [FollowUp()]
         reruns = Reruns(context, checks, loaded.collected, loaded.suite, budget)
+
+        def look() -> None:
+            # The report and the suspects must be about the same failures.
+            if not any(passed[check] for check in reruns.failures):
+                found.append(SuspectSearch(context, reruns, loaded.variants, budget).run())
+
         with contextlib.suppress(Interrupted):
-            reruns.run_and(lambda: found.append(SuspectSearch(context, reruns, loaded.variants, budget).run()))
+            reruns.run_and(look)
         return found[-1]
 
     try:
