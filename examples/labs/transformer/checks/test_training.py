@@ -10,7 +10,8 @@ def training_run(module, weights_seed, batches):
     model = with_weights(nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2)), weights_seed).eval()
     model(batches[0][0]).sum().backward()
     losses = module.train(model, torch.optim.SGD(model.parameters(), lr=0.1), batches)
-    return {"losses": losses, "weights": dict(model.named_parameters())}
+    tensors = sum(map(torch.is_tensor, losses))
+    return {"losses": losses, "losses that are still tensors": tensors, "weights": dict(model.named_parameters())}
 
 
 @points(15)
