@@ -39,7 +39,7 @@ class Reruns(CheckRunner):
         self._session: Collected | None = None
         self._items: dict[str, pytest.Function] = {}
         self._keys = {check.id: check.key for check in checks}
-        self._failed_calls = functools.cache(self._find_failed_calls)
+        self._known_calls = functools.cache(self._find_known_calls)
         self._latest: pytest.Function | None = None
 
     def run_and(self, then: Callable[[], None]) -> None:
@@ -49,7 +49,7 @@ class Reruns(CheckRunner):
 
     def cost(self, check: str) -> tuple[bool, float]:
         """Sorts the checks that are quickest to run again first."""
-        return not self._failed_calls(check), self.seconds[check]
+        return not self._known_calls(check), self.seconds[check]
 
     def passed_like(self, checks: Sequence[str]) -> list[str]:
         """The quick checks that passed, and ended with a call of one of the same functions."""
@@ -60,13 +60,13 @@ class Reruns(CheckRunner):
     def passes(self, check: str) -> bool:
         """Where the check failed on calls that we know, only those are made again, which is much quicker."""
         context, policy = self.context, self.context.session.policy
-        failed = self._failed_calls(check)
+        known = self._known_calls(check)
         seconds = min(max(_LEAST_SECONDS, _SLOWER * self.seconds[check]), policy.call_seconds)
         context.session.policy = replace(policy, call_seconds=seconds)
         context.begin_check(check, self._keys[check])
         passed = False
         with contextlib.suppress(Overrun, Stopped), context.unreported(), context.session.refunded():
-            passed = all(map(self._agrees, failed)) if failed else self._rerun(self._items[check])
+            passed = all(map(self._agrees, known)) if known else self._rerun(self._items[check])
         context.session.policy = policy
         self._require_sandbox()
         if context.process.lost_objects and self._session:
@@ -89,9 +89,11 @@ class Reruns(CheckRunner):
             errors = self._session.run(item, item.parent)  # type: ignore[arg-type]
         return not errors and self.context.tally.share in (None, 1)
 
-    def _find_failed_calls(self, check: str) -> list[Observation]:
-        failed = (one for one in self.context.observations if one.check == check and one.failed)
-        return [one for one in failed if one.call.prelude is None and check in self.failures]
+    def _find_known_calls(self, check: str) -> list[Observation]:
+        """Empty unless some failed. Those come first, and an edit must also keep the others right."""
+        own = [one for one in self.context.observations if one.check == check and one.call.prelude is None]
+        has_failed = check in self.failures and any(one.failed for one in own)
+        return sorted(own, key=lambda one: not one.failed) if has_failed else []
 
     def _run_items(self, collected: Collected, pending: list[CheckSpec]) -> None:
         super()._run_items(collected, pending)

@@ -43,5 +43,5 @@ def repaired(kind: Kind) -> str:
 
 
 def unlisted(function: str, part: str | None, kind: Kind) -> str:
-    subject = f"The {part} that {function} returns is" if part else f"The results of {function} are"
+    subject = f"In the result of {function}, {part} is" if part else f"The results of {function} are"
     return f"{subject} the same as from code that {WORDS[kind].mistake}."
