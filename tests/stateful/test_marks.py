@@ -12,22 +12,25 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, precondition, rule
 
 from tests.stateful import test_grades
-from tests.stateful.marks_model import Mark, MarkedModel, Rubric
-from tests.stateful.test_grades import (
+from tests.stateful.machine import (
     POLICY,
     STUDENTS,
+    Grades,
     decisions,
     files,
-    graded_labs,
-    new_machine,
     number,
     pairs,
     pick,
     places,
     read,
-    search,
     shown,
     students,
+)
+from tests.stateful.marks_model import Mark, MarkedModel, Rubric
+from tests.stateful.test_grades import (
+    graded_labs,
+    new_machine,
+    search,
 )
 
 pytestmark = pytest.mark.slow
@@ -40,7 +43,7 @@ marks = st.tuples(st.sets(st.integers(0, 3)), st.sampled_from([None, None, 0, 2]
 has_rubric = precondition(lambda self: self.model.rubrics)
 
 
-class Marks(test_grades.Grades):
+class Marks(Grades):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.model, self.titles = MarkedModel(STUDENTS), (f"Title {n}" for n in itertools.count())
