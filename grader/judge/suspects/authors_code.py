@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 from grader.judge.comparison.evidence import Call, Observation
 from grader.judge.feedback.matching import explained_by, result_of
 from grader.judge.reference import Solution, SolutionImport
-from grader.judge.suspects.budget import Budget
+from grader.judge.suspects.budget import Budget, limit_for_edit
 from grader.judge.watchdog import Overrun, watchdog
 from grader_sandbox.inspection.definitions import Definition, definitions_in
 from grader_sandbox.inspection.slips import Slip, slips_of
 from grader_sandbox.inspection.tracing import Evaluated, tracing
-
-_SLOWER = 10  # An edit that makes a call this many times as slow is taken to loop.
-_LEAST_SECONDS = 0.05
 
 
 class Edit(NamedTuple):
@@ -40,7 +37,7 @@ class AuthorsCode:
         """Those of the most telling kind that give the student's results, in one failed call and those like it."""
         started = budget.clock()
         edits = sorted(self._slips_in(self.trace(failed.call), sound), key=lambda edit: edit.slip.kind)
-        seconds = max(_LEAST_SECONDS, _SLOWER * (budget.clock() - started))
+        seconds = limit_for_edit(budget.clock() - started)
         found: list[Edit] = []
         for edit in edits:
             if budget.left() < 0 or (found and edit.slip.kind > found[0].slip.kind):

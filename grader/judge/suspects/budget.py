@@ -5,6 +5,14 @@ from collections.abc import Callable
 
 from grader.isolation.connection import Sandbox
 
+_SLOWER = 10
+_LEAST_SECONDS = 0.05
+
+
+def limit_for_edit(unedited_seconds: float) -> float:
+    """Edited code that runs for longer than this is taken to loop."""
+    return max(_LEAST_SECONDS, _SLOWER * unedited_seconds)
+
 
 class Budget:
     """It counts CPU time, the judge's and the sandbox's, so that a busy machine finds the same lines."""

@@ -14,11 +14,9 @@ from grader.judge.checks.inside.suite import Suite
 from grader.judge.checks.runner import CheckRunner
 from grader.judge.comparison.evidence import Observation
 from grader.judge.context import GradingContext
-from grader.judge.suspects.budget import Budget, Interrupted
+from grader.judge.suspects.budget import Budget, Interrupted, limit_for_edit
 from grader.judge.watchdog import Overrun, watchdog
 
-_SLOWER = 10  # An edit that makes a check this many times as slow is taken to loop.
-_LEAST_SECONDS = 0.05
 _QUICK_SECONDS = 0.05
 
 
@@ -61,7 +59,7 @@ class Reruns(CheckRunner):
         """Where the check failed on calls that we know, only those are made again, which is much quicker."""
         context, policy = self.context, self.context.session.policy
         known = self._known_calls(check)
-        seconds = min(max(_LEAST_SECONDS, _SLOWER * self.seconds[check]), policy.call_seconds)
+        seconds = min(limit_for_edit(self.seconds[check]), policy.call_seconds)
         context.session.policy = replace(policy, call_seconds=seconds)
         context.begin_check(check, self._keys[check])
         passed = False
